@@ -1,0 +1,3 @@
+module github.com/spindle/spindle
+
+go 1.26.0
