@@ -1,0 +1,93 @@
+// Package clock is the time base of every counter: nanoseconds since the
+// process started, cheap enough to read around a task.
+package clock
+
+import (
+	"math"
+	"math/bits"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A scale turns cycle counts into nanoseconds, going on from one reading of
+// the monotonic clock so that the change of source makes no step.
+type scale struct {
+	cycles     uint64
+	nanos      int64
+	perCycle32 uint64 // nanoseconds per cycle, times 2^32
+}
+
+var (
+	epoch      = monotonic()
+	calibrated sync.Once
+	cycleScale atomic.Pointer[scale] // set at most once, by Calibrate
+	readCost   atomic.Int64          // set once, by Calibrate
+)
+
+// Now returns the nanoseconds since the process started. Readings taken on
+// different CPUs may disagree by some nanoseconds, so callers clamp
+// differences at zero.
+func Now() int64 {
+	s := cycleScale.Load()
+	if s == nil {
+		return monotonic() - epoch
+	}
+	hi, lo := bits.Mul64(cycles()-s.cycles, s.perCycle32)
+	return s.nanos + int64(hi<<32|lo>>32)
+}
+
+// ReadCost returns what two calls of Now in a row measure, or 0 before
+// Calibrate. It is the part of a short measurement that the clock itself took.
+func ReadCost() int64 { return readCost.Load() }
+
+// Calibrate moves Now to the CPU's cycle counter, where the kernel keeps its
+// own time with it. The first call takes about half a millisecond.
+func Calibrate() {
+	calibrated.Do(func() {
+		if kernelUsesCycles() {
+			cycleScale.Store(measureScale())
+		}
+		readCost.Store(measureReadCost())
+	})
+}
+
+func measureScale() *scale {
+	// Each end is known to some 20 ns, so the rate is right to about 0.01%.
+	const baseline = int64(500 * time.Microsecond)
+	firstCycles, firstNanos := readBoth()
+	for monotonic()-firstNanos < baseline {
+		continue
+	}
+	lastCycles, lastNanos := readBoth()
+	perCycle := float64(lastNanos-firstNanos) / float64(lastCycles-firstCycles)
+	// The origin lies in the past, so that no CPU reads a count below it.
+	return &scale{cycles: firstCycles, nanos: firstNanos - epoch, perCycle32: uint64(perCycle * (1 << 32))}
+}
+
+// readBoth reads the two clocks at one instant. Of several tries it keeps the
+// one that was disturbed least.
+func readBoth() (cycleCount uint64, nanos int64) {
+	tightest := uint64(math.MaxUint64)
+	for range 16 {
+		before := cycles()
+		now := monotonic()
+		if gap := cycles() - before; gap < tightest {
+			tightest, cycleCount, nanos = gap, before+gap/2, now
+		}
+	}
+	return cycleCount, nanos
+}
+
+func measureReadCost() int64 {
+	const reads = 32
+	best := int64(math.MaxInt64)
+	for range 4 {
+		start := Now()
+		for range reads - 1 {
+			Now()
+		}
+		best = min(best, (Now()-start)/reads)
+	}
+	return max(best, 0)
+}

@@ -1,0 +1,90 @@
+//go:build (amd64 || arm64) && !purego
+
+package goroutine
+
+import (
+	"context"
+	"runtime"
+	"runtime/pprof"
+	"sync"
+	"unsafe"
+)
+
+// gWords is how much of g is searched. The structure has 57 words in Go 1.26
+// and has only ever grown.
+const gWords = 52
+
+const notFound = -1
+
+// The layout of g is private to each Go release, so fields are found by
+// watching them change. Prepare writes these, once.
+var (
+	prepared   sync.Once
+	lockedWord = notFound
+	labelsWord = notFound
+)
+
+func getg() *[gWords]uintptr
+
+// Current returns the ID of the calling goroutine.
+func Current() ID { return ID(uintptr(unsafe.Pointer(getg()))) }
+
+// Prepare finds the fields that LockedToThread and OwnLabels read. It must
+// have returned before either is called.
+func Prepare() {
+	prepared.Do(func() {
+		done := make(chan struct{})
+		go func() { // a new goroutine is not locked
+			defer close(done)
+			labelled := pprof.WithLabels(context.Background(), pprof.Labels("probe", "probe"))
+			lockedWord = findWord(runtime.LockOSThread, runtime.UnlockOSThread)
+			labelsWord = findWord(func() { pprof.SetGoroutineLabels(labelled) }, clearLabels)
+		}()
+		<-done
+	})
+}
+
+// findWord returns the index of the only word of g that is non-zero after each
+// set and zero after each unset.
+func findWord(set, unset func()) int {
+	var ruledOut [gWords]bool
+	g := getg()
+	for range 4 {
+		set()
+		for i := range gWords {
+			ruledOut[i] = ruledOut[i] || g[i] == 0
+		}
+		unset()
+		for i := range gWords {
+			ruledOut[i] = ruledOut[i] || g[i] != 0
+		}
+	}
+	found := notFound
+	for i, out := range ruledOut {
+		if out {
+			continue
+		}
+		if found != notFound {
+			return notFound
+		}
+		found = i
+	}
+	return found
+}
+
+// LockedToThread reports whether the caller is inside runtime.LockOSThread or
+// a callback from C.
+func LockedToThread() bool {
+	if lockedWord == notFound {
+		return lockedByTrace()
+	}
+	return getg()[lockedWord] != 0
+}
+
+// OwnLabels returns the calling goroutine's labels.
+func OwnLabels() Labels {
+	if labelsWord == notFound {
+		return Labels{&unknownLabels}
+	}
+	return Labels{&getg()[labelsWord]}
+}

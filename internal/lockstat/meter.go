@@ -1,0 +1,128 @@
+package lockstat
+
+import (
+	"sync"
+	"time"
+
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/relaxed"
+	"github.com/spindle/spindle/internal/sampling"
+)
+
+const (
+	// holdPrice is the time held that pays for timing one hold.
+	holdPrice = int64(time.Microsecond)
+	// freeHolds is how many of a lock's first holds are timed however short.
+	freeHolds = 1024
+	// restDivisor lets time between holds pay too, at a lower rate: a lock
+	// taken less than once a millisecond has every hold timed.
+	restDivisor = 1000
+)
+
+// A Meter counts the acquisitions of one lock and times its holds: all of them
+// while they are long or rare, and otherwise a sample.
+type Meter struct {
+	// Only the lock's holder writes these two, so the lock orders the writes.
+	acquired relaxed.Int64
+	due      int64 // the acquisition to time next
+
+	row  *Row
+	wait waitSum // guarded by row.mu
+
+	// Written under mu; waiters read them without it.
+	began       relaxed.Int64 // the start of the latest timed hold
+	typicalHold relaxed.Int64 // a moving average
+
+	mu          sync.Mutex
+	timing      bool  // a timed hold is in progress
+	sampled     bool  // it was timed from its start
+	lastSample  int64 // which acquisition the previous sample was
+	lastEnd     int64 // when it ended
+	noticedTime int64 // the time of the holds noticed since then
+	held, shown int64
+	budget      sampling.Budget
+}
+
+func newMeter(r *Row) *Meter {
+	return &Meter{row: r, lastEnd: clock.Now(), budget: sampling.NewBudget(holdPrice, freeHolds)}
+}
+
+// Row returns the row that the meter reports to.
+func (m *Meter) Row() *Row { return m.row }
+
+// BeginWait records that a caller on the given worker starts to wait for the lock.
+func (m *Meter) BeginWait(on reading.WorkerID, now int64) Wait { return m.row.beginWait(m, on, now) }
+
+// Acquire counts an acquisition, and reports whether its hold should be timed.
+func (m *Meter) Acquire() (timed bool) {
+	n := m.acquired.Load() + 1
+	m.acquired.Store(n)
+	return n >= m.due
+}
+
+// BeginHold starts to time the hold that the caller has just acquired.
+func (m *Meter) BeginHold() {
+	m.mu.Lock()
+	m.timing, m.sampled = true, true
+	m.began.Store(clock.Now())
+	m.mu.Unlock()
+}
+
+// NoticeHold times the rest of an untimed hold that keeps the caller waiting,
+// so that sampling never hides a hold that matters. It calls claim, which must
+// either make sure that the holder calls EndHold, or return false.
+func (m *Meter) NoticeHold(claim func() bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if claim() {
+		m.timing, m.sampled = true, false
+		m.began.Store(clock.Now())
+	}
+}
+
+// EndHold ends the timed hold. The caller still holds the lock.
+func (m *Meter) EndHold(now int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	began := m.began.Load()
+	hold := max(now-began-clock.ReadCost(), 0)
+	m.timing = false
+	m.held += hold
+	m.budget.Earn(hold)
+	if !m.sampled {
+		m.noticedTime += hold
+		m.due = 0
+		return
+	}
+	// The sample stands for the untimed holds before it, which cannot have
+	// taken more time than there was.
+	acquired := m.acquired.Load()
+	rest := max(began-m.lastEnd-m.noticedTime, 0)
+	m.held += min((acquired-m.lastSample-1)*hold, rest)
+	m.lastSample, m.lastEnd, m.noticedTime = acquired, now, 0
+
+	typical := m.typicalHold.Load()
+	// The cap keeps one preempted holder from passing for a slow lock.
+	typical += (min(hold, 8*typical+holdPrice) - typical) / 4
+	m.typicalHold.Store(typical)
+	m.budget.Earn(rest / restDivisor)
+	m.due = acquired + 1 + m.budget.Spend(typical)
+}
+
+// HoldBegan returns when the latest timed hold began.
+func (m *Meter) HoldBegan() int64 { return m.began.Load() }
+
+// TypicalHold returns about how long the recent holds were.
+func (m *Meter) TypicalHold() int64 { return m.typicalHold.Load() }
+
+func (m *Meter) holdTime(now int64) int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	held := m.held
+	if m.timing {
+		held += max(now-m.began.Load(), 0)
+	}
+	m.shown = max(m.shown, held)
+	return m.shown
+}

@@ -1,0 +1,137 @@
+// Package lockstat measures locks and signals. A [Row] holds the figures of one
+// name, and a [Meter] those of one lock.
+package lockstat
+
+import (
+	"runtime"
+	"sync"
+
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/hist"
+	"github.com/spindle/spindle/internal/reading"
+)
+
+// A Row is what all locks of one name share. It outlives them.
+type Row struct {
+	name string
+
+	mu        sync.Mutex // guards the rest; taken before a Meter's
+	waits     map[reading.WorkerID]*waitSum
+	waitTimes hist.Recorder
+	contended int64
+	meters    map[*Meter]struct{} // of the locks that still exist
+	instances int64
+	retired   struct{ acquired, hold, hottestWait int64 }
+}
+
+// A waitSum is the total of some waits, those in progress included.
+type waitSum struct {
+	ends, starts int64 // sums of clock readings; only their difference counts, so they may wrap
+	waiting      int64
+	shown        int64 // a wait can end just before a reader's time; this keeps the total from falling
+}
+
+func (s *waitSum) begin(now int64) { s.starts += now; s.waiting++ }
+
+func (s *waitSum) end(now int64) { s.ends += now; s.waiting-- }
+
+func (s *waitSum) total(now int64) int64 {
+	s.shown = max(s.shown, s.ends+s.waiting*now-s.starts)
+	return s.shown
+}
+
+// Name returns the name under which the row is shown.
+func (r *Row) Name() string { return r.name }
+
+// A Wait is a wait in progress.
+type Wait struct {
+	row      *Row
+	worker   *waitSum
+	instance *Meter // nil for a signal
+	began    int64
+}
+
+// BeginWait records that a caller on the given worker starts to wait for a
+// signal.
+func (r *Row) BeginWait(on reading.WorkerID, now int64) Wait { return r.beginWait(nil, on, now) }
+
+func (r *Row) beginWait(instance *Meter, on reading.WorkerID, now int64) Wait {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	sum := r.waits[on]
+	if sum == nil {
+		sum = new(waitSum)
+		r.waits[on] = sum
+	}
+	sum.begin(now)
+	if instance != nil {
+		instance.wait.begin(now)
+	}
+	return Wait{r, sum, instance, now}
+}
+
+// End records that the wait is over.
+func (w Wait) End(now int64) {
+	now = max(now, w.began)
+	w.row.mu.Lock()
+	defer w.row.mu.Unlock()
+	w.worker.end(now)
+	if w.instance != nil {
+		w.instance.wait.end(now)
+	}
+	w.row.contended++
+	w.row.waitTimes.Record(now-w.began, 1)
+}
+
+// Attach returns a meter for one more lock of this name. When the collector
+// frees owner, which the meter must not reach, its figures move into the row.
+func Attach[T any](r *Row, owner *T) *Meter {
+	m := newMeter(r)
+	r.mu.Lock()
+	r.meters[m] = struct{}{}
+	r.instances++
+	r.mu.Unlock()
+	runtime.AddCleanup(owner, r.retire, m)
+	return m
+}
+
+func (r *Row) retire(m *Meter) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now := clock.Now()
+	r.retired.acquired += m.acquired.Load()
+	r.retired.hold += m.holdTime(now)
+	r.retired.hottestWait = max(r.retired.hottestWait, m.wait.total(now))
+	delete(r.meters, m)
+	if len(r.meters) == 0 {
+		r.meters = map[*Meter]struct{}{} // a map never shrinks
+	}
+}
+
+func (r *Row) read(now int64) reading.Lock {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	lock := reading.Lock{
+		Name:        r.name,
+		HottestWait: r.retired.hottestWait,
+		WaitTimes:   r.waitTimes.Counts(),
+		Contended:   r.contended,
+		Hold:        r.retired.hold,
+		Acquired:    r.retired.acquired,
+		Instances:   r.instances,
+	}
+	if len(r.waits) > 0 {
+		lock.Wait = make(map[reading.WorkerID]int64, len(r.waits))
+	}
+	for worker, sum := range r.waits {
+		lock.Wait[worker] = sum.total(now)
+		lock.Waiters += sum.waiting
+	}
+	for m := range r.meters {
+		lock.Acquired += m.acquired.Load()
+		lock.Hold += m.holdTime(now)
+		lock.HottestWait = max(lock.HottestWait, m.wait.total(now))
+	}
+	lock.HottestWait = min(lock.HottestWait, lock.TotalWait())
+	return lock
+}

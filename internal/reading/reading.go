@@ -1,0 +1,111 @@
+// Package reading is the raw material of the counters: plain figures, taken at
+// one time and never changed afterwards. Workers and locks produce it, and
+// package counters gives it names. All times are nanoseconds.
+package reading
+
+import "github.com/spindle/spindle/internal/hist"
+
+// A Process is one reading of some pools and of all locks.
+type Process struct {
+	Origin int64 // the clock at timestamp 0: when the runtime or the process started
+	From   int64 // the clock at the start of the span that the figures cover
+	To     int64 // the clock when they were read
+
+	Pools []Pool // in order of ID
+	Locks []Lock // mutexes, in order of name
+	Waits []Lock // events and other signals, in order of name; only their waits are set
+}
+
+// A Pool is the workers of one runtime. Runtimes that are open at the same
+// time have different IDs and names.
+type Pool struct {
+	ID      int
+	Name    string
+	Workers []Worker
+
+	Queued    int64 // now: runnable tasks in no worker's queue (from outside, or ready to resume)
+	Suspended int64 // now: tasks that wait
+}
+
+// A Worker is one worker's time account and counts.
+type Worker struct {
+	Times
+	IdleCaused map[string]int64 // Times.Locks by name of lock; the values add up to it
+	Durations  hist.Counts      // of finished tasks, without their waits
+
+	Tasks      int64 // finished
+	Phases     int64 // stretches that ended, by finishing or by waiting
+	StolenTo   int64 // tasks that it took from others
+	StolenFrom int64 // tasks that others took from it
+	Wakeups    int64 // times that it was woken from sleep
+
+	Queued int64 // now: tasks in its queue
+	Active bool  // now: it is inside a task
+
+	Unpinned  string // why it has no thread and CPU of its own; if set, the rest is unknown
+	CPU       int
+	CPUUser   int64
+	CPUSystem int64
+}
+
+// Times splits a worker's wall time. Task, Scheduling, Locks and NoWork add up
+// to all of it. Spinning is the part of Locks and NoWork that burned CPU.
+type Times struct {
+	Task, Scheduling, Locks, NoWork int64
+	Spinning                        int64
+}
+
+// Overall returns the wall time.
+func (t Times) Overall() int64 { return t.Task + t.Overhead() }
+
+// Overhead returns the time outside tasks.
+func (t Times) Overhead() int64 { return t.Scheduling + t.Locks + t.NoWork }
+
+// Parked returns the idle time that burned no CPU.
+func (t Times) Parked() int64 { return t.Locks + t.NoWork - t.Spinning }
+
+// A WorkerID names a worker in the process.
+type WorkerID struct{ Pool, Index int }
+
+// External stands for every goroutine that is no worker.
+var External = WorkerID{-1, -1}
+
+// A Lock is all the locks, or all the signals, of one name.
+type Lock struct {
+	Name string
+
+	// Wait is by the worker on which each wait began, waits in progress
+	// included. It may name pools that are not in the reading.
+	Wait        map[WorkerID]int64
+	HottestWait int64       // the part of it that fell on the instance with the most
+	WaitTimes   hist.Counts // of the waits that have ended
+	Contended   int64       // waits that have ended
+	Waiters     int64       // now
+
+	Hold      int64
+	Acquired  int64
+	Instances int64 // measured so far, whether or not they still exist; Since keeps it whole
+}
+
+// TotalWait returns the wait of all waiters.
+func (l *Lock) TotalWait() (total int64) {
+	for _, nanos := range l.Wait {
+		total += nanos
+	}
+	return total
+}
+
+// Sealed hides a Process in a type that a public one can be defined from, so
+// that sched can make a counters.Snapshot and users cannot.
+type Sealed struct{ process *Process }
+
+// Seal wraps a reading.
+func Seal(p *Process) *Sealed { return &Sealed{p} }
+
+// Open returns the reading. That of the zero Sealed is empty.
+func (s *Sealed) Open() *Process {
+	if s.process == nil {
+		return &Process{}
+	}
+	return s.process
+}

@@ -1,0 +1,118 @@
+// Package registry knows every runtime of the process, and puts their figures
+// and those of the locks together into one reading.
+package registry
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/reading"
+)
+
+// A Source reads a runtime's workers. It returns the clock at that instant,
+// and leaves the pool's ID and name to the registry.
+type Source func() (pool reading.Pool, now int64)
+
+// A slot is a pool name. It is used again once its runtime has closed, so
+// memory follows the number of runtimes open at once.
+type slot struct {
+	taken  bool
+	source Source       // nil until the runtime has started
+	closed reading.Pool // the sum of the runtimes that had the name before
+}
+
+var (
+	mu    sync.Mutex // guards slots and every Entry, and makes readers take turns
+	slots []slot
+)
+
+// An Entry is one runtime's place in the registry.
+type Entry struct {
+	id       int
+	baseline *reading.Process // the locks when the runtime was made
+	final    *reading.Process // set by Close
+}
+
+// Reserve takes the first pool name that is free.
+func Reserve() *Entry {
+	mu.Lock()
+	defer mu.Unlock()
+	id := 0
+	for id < len(slots) && slots[id].taken {
+		id++
+	}
+	if id == len(slots) {
+		slots = append(slots, slot{})
+	}
+	slots[id].taken = true
+	return &Entry{id: id, baseline: withLocks(nil, clock.Now())}
+}
+
+// ID returns the number of the pool.
+func (e *Entry) ID() int { return e.id }
+
+// Publish makes the runtime visible to readers. It comes before Read and Close.
+func (e *Entry) Publish(source Source) {
+	mu.Lock()
+	defer mu.Unlock()
+	slots[e.id].source = source
+}
+
+// Read returns the runtime's figures, with what the locks of the process did
+// during its life.
+func (e *Entry) Read() *reading.Process {
+	mu.Lock()
+	defer mu.Unlock()
+	if e.final != nil {
+		return e.final
+	}
+	return e.read()
+}
+
+func (e *Entry) read() *reading.Process {
+	pool, now := slots[e.id].source()
+	own := withLocks([]reading.Pool{named(pool, e.id)}, now).Since(e.baseline)
+	own.Origin = e.baseline.To
+	return own
+}
+
+// Close takes the runtime's last reading and frees its name.
+func (e *Entry) Close() {
+	mu.Lock()
+	defer mu.Unlock()
+	e.final, e.baseline = e.read(), nil
+	slots[e.id] = slot{closed: e.final.Pools[0].After(slots[e.id].closed)}
+}
+
+// ReadAll returns the figures of the whole process. A pool's name covers every
+// runtime that has had it.
+func ReadAll() *reading.Process {
+	mu.Lock()
+	defer mu.Unlock()
+	var pools []reading.Pool
+	for id, s := range slots {
+		pool := s.closed
+		if s.source != nil {
+			open, _ := s.source()
+			pool = open.After(s.closed)
+		}
+		if len(pool.Workers) > 0 {
+			pools = append(pools, named(pool, id))
+		}
+	}
+	return withLocks(pools, clock.Now())
+}
+
+func withLocks(pools []reading.Pool, now int64) *reading.Process {
+	return &reading.Process{To: now, Pools: pools, Locks: lockstat.Locks.Read(now), Waits: lockstat.Signals.Read(now)}
+}
+
+func named(pool reading.Pool, id int) reading.Pool {
+	pool.ID, pool.Name = id, "default"
+	if id > 0 {
+		pool.Name = fmt.Sprintf("runtime-%d", id+1)
+	}
+	return pool
+}
