@@ -1,0 +1,154 @@
+package counters
+
+import "github.com/spindle/spindle/internal/reading"
+
+const (
+	unitCount   = ""
+	unitNanos   = "ns"
+	unitSeconds = "s"
+	unitPercent = "%"
+	unitRate    = "0.01%"
+)
+
+const (
+	exact          = "exact"
+	exactButSplit  = "exact; the split between task and scheduling time is estimated while tasks average under about 4 µs"
+	exactByKernel  = "exact, to the kernel's accounting"
+	exactButSpan   = "exact; a lower bound over a span in which another instance became the hottest"
+	sampledTasks   = "sampled, within 0.8%"
+	sampledLongest = "sampled; misses no task above 30 ms, and normally none above 100 µs"
+	sampledWaits   = "sampled, within 6.3%"
+	sampledHolds   = "sampled while holds are frequent and average under 1 µs, otherwise exact"
+	exactIfRecord  = "exact; within 6.3% over a span that began after a longer wait"
+)
+
+func lockRows(p *reading.Process) []reading.Lock   { return p.Locks }
+func signalRows(p *reading.Process) []reading.Lock { return p.Waits }
+
+var (
+	workerTime   = family{scope: onWorkers, needs: needsWorkers}
+	taskCount    = family{scope: everywhere, needs: needsWorkers}
+	threadTime   = family{scope: onWorkers, needs: needsPinning}
+	threadFact   = family{scope: eachWorker, needs: needsPinning}
+	poolFact     = family{scope: eachPool, needs: needsWorkers}
+	processFact  = family{scope: wholeProcess}
+	lockByWorker = family{scope: everywhere, rows: lockRows}
+	lockTotal    = family{scope: wholeLock, rows: lockRows}
+	waitByWorker = family{scope: everywhere, rows: signalRows}
+	waitTotal    = family{scope: wholeLock, rows: signalRows}
+)
+
+var (
+	endedWaits = sumLocks(func(l reading.Lock) int64 { return l.Contended })
+	waiters    = sumLocks(func(l reading.Lock) int64 { return l.Waiters })
+)
+
+// catalog is the one list of counter types. Selection, the listings and the
+// table in docs/counters.md all come from it.
+var catalog = []*kind{
+	{workerTime, "/threads/time/overall", unitNanos, overall,
+		exact, "Wall time since the worker started."},
+	{workerTime, "/threads/time/cumulative", unitNanos, taskTime,
+		exactButSplit, "Time inside task code: not suspended, not spinning for a lock."},
+	{workerTime, "/threads/time/cumulative-overhead", unitNanos, overhead,
+		exactButSplit, "Time outside tasks, idleness included: overall less cumulative, and the sum of the three parts of overhead."},
+	{workerTime, "/threads/time/overhead/scheduling", unitNanos, sumWorkers(func(m member) int64 { return m.Scheduling }),
+		exactButSplit, "Time spent taking, stealing and switching tasks."},
+	{workerTime, "/threads/time/overhead/locks", unitNanos, sumWorkers(func(m member) int64 { return m.Locks }),
+		exact, "Time spent spinning for a lock, or idle for want of a task that waits for one; at most one idle worker is charged for each waiter."},
+	{workerTime, "/threads/time/overhead/no-work", unitNanos, sumWorkers(func(m member) int64 { return m.NoWork }),
+		exact, "Time with nothing to run, for any reason but a lock."},
+	{workerTime, "/threads/time/spinning", unitNanos, sumWorkers(func(m member) int64 { return m.Spinning }),
+		exact, "The part of overhead/locks and overhead/no-work that burned CPU."},
+	{workerTime, "/threads/time/parked", unitNanos, sumWorkers(member.Parked),
+		exact, "The part of overhead/locks and overhead/no-work spent asleep."},
+	{threadTime, "/threads/time/cpu-user", unitNanos, sumWorkers(func(m member) int64 { return m.CPUUser }),
+		exactByKernel, "CPU time of the worker's thread in user mode. Only a pinned worker has it."},
+	{threadTime, "/threads/time/cpu-system", unitNanos, sumWorkers(func(m member) int64 { return m.CPUSystem }),
+		exactByKernel, "CPU time of the worker's thread in the kernel. Only a pinned worker has it."},
+	{workerTime, "/threads/time/average", unitNanos, mean(taskTime, tasks),
+		exactButSplit, "Task time for each finished task; 0 if there is none."},
+	{workerTime, "/threads/time/average-overhead", unitNanos, mean(overhead, tasks),
+		exactButSplit, "Overhead, idleness included, for each finished task; 0 if there is none."},
+	{workerTime, "/threads/time/average-phase", unitNanos, mean(taskTime, phases),
+		exactButSplit, "Task time for each phase; 0 if there is none."},
+	{workerTime, "/threads/time/average-phase-overhead", unitNanos, mean(overhead, phases),
+		exactButSplit, "Overhead, idleness included, for each phase; 0 if there is none."},
+	{workerTime, "/threads/time/p50", unitNanos, percentile(taskDurations, 50),
+		sampledTasks, "Median duration of the finished tasks, without their waits."},
+	{workerTime, "/threads/time/p90", unitNanos, percentile(taskDurations, 90),
+		sampledTasks, "The duration that 90% of the finished tasks did not exceed."},
+	{workerTime, "/threads/time/p99", unitNanos, percentile(taskDurations, 99),
+		sampledTasks, "The duration that 99% of the finished tasks did not exceed."},
+	{workerTime, "/threads/time/p99.9", unitNanos, percentile(taskDurations, 99.9),
+		sampledTasks, "The duration that 99.9% of the finished tasks did not exceed."},
+	{workerTime, "/threads/time/max", unitNanos, longest(taskDurations),
+		sampledLongest, "Duration of the longest finished task, without its waits."},
+	{workerTime, "/threads/idle-rate", unitRate, idleRate,
+		exactButSplit, "cumulative-overhead as a share of overall; 10000 if no time has passed."},
+
+	{taskCount, "/threads/count/cumulative", unitCount, tasks,
+		exact, "Tasks finished, the root included."},
+	{taskCount, "/threads/count/cumulative-phases", unitCount, phases,
+		exact, "Phases ended. A phase is one stretch of a task on a worker, so a task that suspends once has two."},
+	{taskCount, "/threads/count/stolen-to-pending", unitCount, sumWorkers(func(m member) int64 { return m.StolenTo }),
+		exact, "Tasks that the worker took from other workers."},
+	{taskCount, "/threads/count/stolen-from-pending", unitCount, sumWorkers(func(m member) int64 { return m.StolenFrom }),
+		exact, "Tasks that other workers took from the worker."},
+	{taskCount, "/threads/count/wake-ups", unitCount, sumWorkers(func(m member) int64 { return m.Wakeups }),
+		exact, "Times that the worker was woken from sleep."},
+	{taskCount, "/threads/count/instantaneous/active", unitCount, active,
+		exact, "Tasks running now."},
+	{taskCount, "/threads/count/instantaneous/pending", unitCount, pending,
+		exact, "Tasks ready to run now. Those in no worker's queue are external."},
+	{taskCount, "/threads/count/instantaneous/suspended", unitCount, suspended,
+		exact, "Tasks waiting now. They hold no worker, so all of them are external."},
+	{taskCount, "/threads/count/instantaneous/all", unitCount, add(active, pending, suspended),
+		exact, "Tasks active, pending or suspended now."},
+	{threadFact, "/threads/bind/cpu", unitCount, sumWorkers(func(m member) int64 { return int64(m.CPU) }),
+		exact, "The CPU to which the worker is pinned. Only a pinned worker has it."},
+	{taskCount, "/threadqueue/length", unitCount, pending,
+		exact, "Tasks queued now: the same as /threads/count/instantaneous/pending."},
+	{poolFact, "/scheduler/utilization/instantaneous", unitPercent, activeShare,
+		exact, "The share of the workers that are inside a task now."},
+	{processFact, "/runtime/uptime", unitSeconds, uptime,
+		exact, "Time since the runtime started; in a snapshot of the whole process, since the process did."},
+
+	{lockByWorker, "/locks/time/wait", unitNanos, lockWait,
+		exact, "Time from asking for the lock to holding it, summed over all waiters, waits in progress included. A wait belongs to the worker on which it began."},
+	{lockTotal, "/locks/time/wait-hottest-instance", unitNanos, sumLocks(func(l reading.Lock) int64 { return l.HottestWait }),
+		exactButSpan, "The part of the wait that fell on one lock, the most waited for of those that share the name."},
+	{lockTotal, "/locks/time/hold", unitNanos, sumLocks(func(l reading.Lock) int64 { return l.Hold }),
+		sampledHolds, "Time for which the lock was held."},
+	{lockTotal, "/locks/utilization", unitRate, lockUtilization,
+		sampledHolds, "Time held as a share of wall time. Each lock of the name adds at most 10000."},
+	{lockByWorker, "/locks/time/idle-caused", unitNanos, idleCaused,
+		exact, "The lock's part of /threads/time/overhead/locks: the worker time that it cost."},
+	{lockTotal, "/locks/time/wait-p50", unitNanos, percentile(waitDurations, 50),
+		sampledWaits, "Median wait of the contended acquisitions."},
+	{lockTotal, "/locks/time/wait-p99", unitNanos, percentile(waitDurations, 99),
+		sampledWaits, "The wait that 99% of the contended acquisitions did not exceed."},
+	{lockTotal, "/locks/time/wait-max", unitNanos, longest(waitDurations),
+		exactIfRecord, "The longest wait for the lock that has ended."},
+	{lockTotal, "/locks/count/acquired", unitCount, sumLocks(func(l reading.Lock) int64 { return l.Acquired }),
+		exact, "Times that the lock was taken."},
+	{lockTotal, "/locks/count/contended", unitCount, endedWaits,
+		exact, "Acquisitions that had to wait."},
+	{lockTotal, "/locks/count/waiters", unitCount, waiters,
+		exact, "Tasks and goroutines waiting for the lock now."},
+	{lockTotal, "/locks/count/instances", unitCount, sumLocks(func(l reading.Lock) int64 { return l.Instances }),
+		exact, "Locks measured under the name since the process started, whether or not they still exist."},
+
+	{waitByWorker, "/waits/time/wait", unitNanos, lockWait,
+		exact, "Time spent waiting for a signal, such as an event, summed over all waiters, waits in progress included. It is not contention."},
+	{waitTotal, "/waits/time/wait-p50", unitNanos, percentile(waitDurations, 50),
+		sampledWaits, "Median of the waits for the signal that have ended."},
+	{waitTotal, "/waits/time/wait-p99", unitNanos, percentile(waitDurations, 99),
+		sampledWaits, "The time that 99% of the ended waits for the signal did not exceed."},
+	{waitTotal, "/waits/time/wait-max", unitNanos, longest(waitDurations),
+		exactIfRecord, "The longest wait for the signal that has ended."},
+	{waitTotal, "/waits/count/waited", unitCount, endedWaits,
+		exact, "Waits for the signal that have ended."},
+	{waitTotal, "/waits/count/waiters", unitCount, waiters,
+		exact, "Tasks and goroutines waiting for the signal now."},
+}

@@ -1,0 +1,73 @@
+package counters
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spindle/spindle/internal/reading"
+)
+
+// A counter is one figure: a type, at a place, of some locks, in a reading.
+type counter struct {
+	kind      *kind
+	process   *reading.Process
+	place     place
+	locks     []reading.Lock
+	parameter string // the @ and the escaped name of its one lock, or ""
+}
+
+func (c counter) ofLock(l *reading.Lock) counter {
+	c.locks, c.parameter = []reading.Lock{*l}, "@"+escapeLockName(l.Name)
+	return c
+}
+
+// An identity is the same for every spelling of a counter.
+type identity struct {
+	kind      *kind
+	level     level
+	first     reading.WorkerID
+	parameter string
+}
+
+func (c counter) identity() identity {
+	id := identity{kind: c.kind, level: c.place.level, parameter: c.parameter}
+	if len(c.place.members) > 0 {
+		id.first = c.place.members[0].id
+	}
+	return id
+}
+
+func (c counter) name() string {
+	object, rest, _ := strings.Cut(c.kind.name[1:], "/")
+	return "/" + object + "{" + thisLocality + "/" + c.place.label + "}/" + rest + c.parameter
+}
+
+// absence returns why the counter has no figure, or nil if it has one.
+func (c counter) absence() error {
+	if c.kind.needs == needsNothing {
+		return nil
+	}
+	if len(c.process.Pools) == 0 {
+		return errNoWorkers
+	}
+	if c.kind.needs == needsPinning {
+		for _, m := range c.place.members {
+			if m.Unpinned != "" {
+				return absence(fmt.Sprintf("worker %d of pool %s is not pinned: %s", m.id.Index, m.pool, m.Unpinned))
+			}
+		}
+	}
+	return nil
+}
+
+func (c counter) sample() Sample {
+	figure := c.kind.read(c)
+	s := Sample{Name: c.name(), Unit: c.kind.unit, Time: time.Duration(uptime(c))}
+	if s.Unit == unitSeconds {
+		s.Value = float64(figure) / float64(time.Second)
+	} else {
+		s.Value, s.whole = float64(figure), figure
+	}
+	return s
+}

@@ -1,0 +1,21 @@
+// Package counters reads what the workers and the locks of a process have
+// done, under the names of HPX's performance counters.
+//
+// Begin with [Read], or with a runtime's Snapshot method. Ask the [Snapshot]
+// for one number with [Snapshot.Value], for many with [Snapshot.Select], or
+// for a report with [Snapshot.WriteTo]. [Snapshot.Since] measures one phase of
+// a program alone, and [Types] lists what there is to read.
+//
+// A name has a type, and may say where (in braces) and which lock (after @):
+//
+//	/threads/idle-rate
+//	/threads{locality#0/worker-thread#1}/count/cumulative
+//	/locks/time/wait@queue
+//
+// As in HPX, a "thread" is a task, and "overhead" is all of a worker's time
+// outside tasks, idleness included. docs/counters.md is the reference.
+//
+// Reading order: catalog.go (what each counter means), name.go and instance.go
+// (the grammar), place.go (what the braces stand for), select.go (from a name
+// to samples).
+package counters

@@ -1,0 +1,160 @@
+package counters
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/spindle/spindle/internal/hist"
+	"github.com/spindle/spindle/internal/reading"
+)
+
+// A formula computes a counter's figure. Times are in nanoseconds.
+type formula func(counter) int64
+
+// hundredPercent is in the unit 0.01%.
+const hundredPercent = 10000
+
+// The sums that HPX calls T, E, T − E, N and P.
+var (
+	overall  = sumWorkers(member.Overall)
+	taskTime = sumWorkers(func(m member) int64 { return m.Task })
+	overhead = sumWorkers(member.Overhead)
+	tasks    = sumWorkers(func(m member) int64 { return m.Tasks })
+	phases   = sumWorkers(func(m member) int64 { return m.Phases })
+)
+
+// The tasks in each state.
+var (
+	active = sumWorkers(func(m member) int64 {
+		if m.Active {
+			return 1
+		}
+		return 0
+	})
+	pending = add(
+		sumWorkers(func(m member) int64 { return m.Queued }),
+		sumOffWorkers(func(p reading.Pool) int64 { return p.Queued }))
+	suspended = sumOffWorkers(func(p reading.Pool) int64 { return p.Suspended })
+)
+
+func sum[T any](items []T, figure func(T) int64) (total int64) {
+	for _, item := range items {
+		total += figure(item)
+	}
+	return total
+}
+
+func sumWorkers(figure func(member) int64) formula {
+	return func(c counter) int64 { return sum(c.place.members, figure) }
+}
+
+// sumOffWorkers adds up a figure that belongs to no worker, and so shows only
+// in the external line and in the total.
+func sumOffWorkers(figure func(reading.Pool) int64) formula {
+	return func(c counter) int64 {
+		if c.place.level != levelProcess && c.place.level != levelExternal {
+			return 0
+		}
+		return sum(c.process.Pools, figure)
+	}
+}
+
+func sumLocks(figure func(reading.Lock) int64) formula {
+	return func(c counter) int64 { return sum(c.locks, figure) }
+}
+
+func add(terms ...formula) formula {
+	return func(c counter) int64 { return sum(terms, func(term formula) int64 { return term(c) }) }
+}
+
+func mean(total, count formula) formula {
+	return func(c counter) int64 { return scaled(1, total(c), count(c)) }
+}
+
+// scaled returns scale×part/whole, truncated, or 0 if whole is 0. The product
+// has 128 bits, because 10000 times eleven days does not fit in 64.
+func scaled(scale uint64, part, whole int64) int64 {
+	if part <= 0 || whole <= 0 {
+		return 0
+	}
+	high, low := bits.Mul64(scale, uint64(part))
+	if high >= uint64(whole) {
+		return math.MaxInt64
+	}
+	quotient, _ := bits.Div64(high, low, uint64(whole))
+	return int64(min(quotient, math.MaxInt64))
+}
+
+func idleRate(c counter) int64 {
+	if overall(c) == 0 {
+		return hundredPercent
+	}
+	return scaled(hundredPercent, overhead(c), overall(c))
+}
+
+func activeShare(c counter) int64 { return scaled(100, active(c), int64(len(c.place.members))) }
+
+func uptime(c counter) int64 { return c.process.To - c.process.Origin }
+
+// A distribution merges the histograms that a counter covers.
+type distribution func(counter) hist.Counts
+
+func taskDurations(c counter) (all hist.Counts) {
+	for _, m := range c.place.members {
+		all = all.Plus(m.Durations)
+	}
+	return all
+}
+
+func waitDurations(c counter) (all hist.Counts) {
+	for i := range c.locks {
+		all = all.Plus(c.locks[i].WaitTimes)
+	}
+	return all
+}
+
+func percentile(of distribution, p float64) formula {
+	return func(c counter) int64 { return of(c).Percentile(p) }
+}
+
+func longest(of distribution) formula {
+	return func(c counter) int64 { return of(c).Max() }
+}
+
+func lockWait(c counter) int64 {
+	return sum(c.locks, func(l reading.Lock) int64 {
+		switch c.place.level {
+		case levelProcess:
+			return l.TotalWait()
+		case levelExternal:
+			return waitOffWorkers(c.process, l.Wait)
+		}
+		return sum(c.place.members, func(m member) int64 { return l.Wait[m.id] })
+	})
+}
+
+func waitOffWorkers(p *reading.Process, waits map[reading.WorkerID]int64) (total int64) {
+	for id, nanos := range waits {
+		hasWorker := func(pool reading.Pool) bool {
+			return pool.ID == id.Pool && 0 <= id.Index && id.Index < len(pool.Workers)
+		}
+		if !slices.ContainsFunc(p.Pools, hasWorker) {
+			total += nanos
+		}
+	}
+	return total
+}
+
+func idleCaused(c counter) int64 {
+	return sum(c.locks, func(l reading.Lock) int64 {
+		return sum(c.place.members, func(m member) int64 { return m.IdleCaused[l.Name] })
+	})
+}
+
+// lockUtilization caps each row, since a sampled hold time can overshoot.
+func lockUtilization(c counter) int64 {
+	return sum(c.locks, func(l reading.Lock) int64 {
+		return min(scaled(hundredPercent, l.Hold, c.process.To-c.process.From), hundredPercent*l.Instances)
+	})
+}

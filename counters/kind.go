@@ -1,0 +1,101 @@
+package counters
+
+import (
+	"slices"
+
+	"github.com/spindle/spindle/internal/reading"
+)
+
+// A Type describes one type of counter.
+type Type struct {
+	Name     string // such as /threads/idle-rate
+	Unit     string // as in a [Sample]
+	Per      string // what it can be split by, such as "pool, worker"; "" if by nothing
+	Meaning  string
+	Accuracy string // begins with "exact" or "sampled"
+}
+
+// Types lists every type of counter, related ones together. A type is listed
+// even where it is unavailable.
+func Types() []Type {
+	types := make([]Type, len(catalog))
+	for i, k := range catalog {
+		types[i] = Type{Name: k.name, Unit: k.unit, Per: k.per(), Meaning: k.meaning, Accuracy: k.accuracy}
+	}
+	return types
+}
+
+// A kind is a row of the catalog: a Type, and how to read it.
+type kind struct {
+	family
+	name, unit        string
+	read              formula
+	accuracy, meaning string
+}
+
+// A family is what types with the same instances and parameters share.
+type family struct {
+	scope scope
+	needs requirement
+	rows  func(*reading.Process) []reading.Lock // what @ chooses from; nil if it takes no @
+}
+
+func (f family) per() string {
+	switch {
+	case f.rows == nil:
+		return f.scope.per
+	case f.scope.per == "":
+		return "name"
+	}
+	return "name, " + f.scope.per
+}
+
+// A requirement is what a snapshot must have for a figure to exist.
+type requirement int
+
+const (
+	needsNothing requirement = iota
+	needsWorkers
+	needsPinning
+)
+
+// A scope is the levels at which a type has figures.
+type scope struct {
+	levels          []level
+	per             string // the levels in words
+	limit           string // what to tell someone who asks for another level
+	keepsShortTotal bool   // {locality#0/total} is printed as typed, as HPX does for /scheduler and /runtime
+}
+
+func (s scope) has(l level) bool { return slices.Contains(s.levels, l) }
+
+const askForTotal = "; ask for {" + thisLocality + "/total}"
+
+var (
+	everywhere = scope{
+		levels: []level{levelProcess, levelPool, levelWorker, levelExternal},
+		per:    "pool, worker, external",
+	}
+	onWorkers = scope{
+		levels: []level{levelProcess, levelPool, levelWorker},
+		per:    "pool, worker",
+		limit:  "covers the workers only" + askForTotal,
+	}
+	eachWorker = scope{
+		levels: []level{levelWorker},
+		per:    "worker (no total)",
+		limit:  "has no total; ask for a worker, as in {" + thisLocality + "/worker-thread#0}",
+	}
+	eachPool = scope{
+		levels:          []level{levelProcess, levelPool},
+		per:             "pool",
+		limit:           "is kept per pool, not per worker" + askForTotal,
+		keepsShortTotal: true,
+	}
+	wholeProcess = scope{
+		levels:          []level{levelProcess},
+		limit:           "is not kept per pool or per worker" + askForTotal,
+		keepsShortTotal: true,
+	}
+	wholeLock = scope{levels: wholeProcess.levels, limit: wholeProcess.limit}
+)

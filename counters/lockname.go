@@ -1,0 +1,90 @@
+package counters
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// emptyLockName stands for the name "", because nothing after @ is an error.
+const emptyLockName = `\e`
+
+// escapeLockName returns a lock's name as it is printed after @: printable
+// text on one line, without a quote, that selects this lock alone.
+func escapeLockName(name string) string {
+	if name == "" {
+		return emptyLockName
+	}
+	var out strings.Builder
+	for name != "" {
+		r, size := utf8.DecodeRuneInString(name)
+		switch {
+		case r == '*' || r == ',' || r == '\\':
+			out.WriteString(`\` + name[:size])
+		case r == '"' || r == utf8.RuneError && size == 1:
+			fmt.Fprintf(&out, `\x%02x`, name[0])
+		case unicode.IsPrint(r):
+			out.WriteRune(r)
+		default:
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+		name = name[size:]
+	}
+	return out.String()
+}
+
+// A lockPattern is the literal texts between the stars of what follows @.
+// Only * is a wildcard there, so that names with ? or [ work as typed.
+type lockPattern []string
+
+func parseLockPattern(text string) lockPattern {
+	if text == emptyLockName {
+		return lockPattern{""}
+	}
+	var pattern lockPattern
+	var literal strings.Builder
+	for text != "" {
+		if text[0] == '*' {
+			pattern, text = append(pattern, literal.String()), text[1:]
+			literal.Reset()
+			continue
+		}
+		var decoded string
+		decoded, text = unescapeFirst(text)
+		literal.WriteString(decoded)
+	}
+	return append(pattern, literal.String())
+}
+
+// unescapeFirst decodes the escape or the byte with which text begins. A
+// backslash that begins no escape stands for itself.
+func unescapeFirst(text string) (decoded, rest string) {
+	if text[0] != '\\' {
+		return text[:1], text[1:]
+	}
+	if strings.HasPrefix(text, `\*`) || strings.HasPrefix(text, `\,`) {
+		return text[1:2], text[2:]
+	}
+	r, isRune, rest, err := strconv.UnquoteChar(text, '"')
+	switch {
+	case err != nil:
+		return text[:1], text[1:]
+	case isRune:
+		return string(r), rest
+	}
+	return string([]byte{byte(r)}), rest
+}
+
+func (p lockPattern) matches(name string) bool {
+	last := len(p) - 1
+	if last == 0 {
+		return name == p[0]
+	}
+	rest, ok := strings.CutPrefix(name, p[0])
+	for i := 1; ok && i < last; i++ {
+		_, rest, ok = strings.Cut(rest, p[i])
+	}
+	return ok && strings.HasSuffix(rest, p[last])
+}

@@ -1,0 +1,140 @@
+package counters
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/suggest"
+)
+
+// A place is a part of the process that has figures of its own.
+type place struct {
+	level   level
+	label   string // what follows the locality in a printed name
+	members []member
+	implied bool // it was not asked for by name, and shows only if its figure is not 0
+}
+
+// A member is a worker and its address.
+type member struct {
+	*reading.Worker
+	id   reading.WorkerID
+	pool string
+}
+
+func membersOf(pools ...reading.Pool) []member {
+	var members []member
+	for _, pool := range pools {
+		for i := range pool.Workers {
+			members = append(members, member{&pool.Workers[i], reading.WorkerID{Pool: pool.ID, Index: i}, pool.Name})
+		}
+	}
+	return members
+}
+
+func processPlace(p *reading.Process) place {
+	return place{level: levelProcess, label: "total/total", members: membersOf(p.Pools...)}
+}
+
+func externalPlace(implied bool) place {
+	return place{level: levelExternal, label: "external/total", implied: implied}
+}
+
+func workerPlace(m member, number string) place {
+	return place{level: levelWorker, label: "pool#" + m.pool + "/worker-thread#" + number, members: []member{m}}
+}
+
+func workerPlaces(members []member) []place {
+	places := make([]place, len(members))
+	for i, m := range members {
+		places[i] = workerPlace(m, strconv.Itoa(m.id.Index))
+	}
+	return places
+}
+
+// places returns what an instance stands for, at every level. The caller keeps
+// the levels that a counter type has.
+func (in instance) places(p *reading.Process, d depth) ([]place, error) {
+	switch in.level {
+	case levelExternal:
+		return []place{externalPlace(false)}, nil
+	case levelProcess:
+		total := processPlace(p)
+		if !in.hasParts || d == totalsOnly {
+			return []place{total}, nil
+		}
+		return slices.Concat([]place{total}, workerPlaces(total.members), []place{externalPlace(true)}), nil
+	}
+	pools, err := in.pools(p)
+	if err != nil {
+		return nil, err
+	}
+	if in.level == levelWorker {
+		return in.workers(membersOf(pools...))
+	}
+	var places []place
+	for _, pool := range pools {
+		members := membersOf(pool)
+		places = append(places, place{level: levelPool, label: "pool#" + pool.Name + "/total", members: members})
+		if in.hasParts && d == withParts {
+			places = append(places, workerPlaces(members)...)
+		}
+	}
+	return places, nil
+}
+
+func (in instance) pools(p *reading.Process) ([]reading.Pool, error) {
+	if len(p.Pools) == 0 {
+		return nil, errNoWorkers
+	}
+	if in.pool == "" || in.pool == "*" {
+		return p.Pools, nil
+	}
+	var names []string
+	for _, pool := range p.Pools {
+		if pool.Name == in.pool {
+			return []reading.Pool{pool}, nil
+		}
+		names = append(names, pool.Name)
+	}
+	return nil, errors.New("there is no such pool; the nearest is pool#" + suggest.Nearest(in.pool, names))
+}
+
+func (in instance) workers(members []member) ([]place, error) {
+	wanted, err := strconv.Atoi(in.worker)
+	if err != nil {
+		wanted = -1 // *, or too many digits
+	}
+	var places []place
+	highest := 0
+	for number, m := range members {
+		index := strconv.Itoa(m.id.Index)
+		if in.pool != "" {
+			number = m.id.Index
+		}
+		highest = max(highest, number)
+		if in.worker != "*" && number != wanted {
+			continue
+		}
+		// HPX prints an instance of three parts as it was typed.
+		typed := in.worker
+		if typed == "*" {
+			typed = strconv.Itoa(number)
+		}
+		if in.pool != "" {
+			index = typed
+		}
+		at := workerPlace(m, index)
+		if in.shape == shapeWorkerTotal {
+			at.label = "worker-thread#" + typed + "/total"
+		}
+		places = append(places, at)
+	}
+	if len(places) == 0 {
+		return nil, fmt.Errorf("there is no such worker; the last is worker-thread#%d", highest)
+	}
+	return places, nil
+}

@@ -1,0 +1,105 @@
+package counters
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/registry"
+	"github.com/spindle/spindle/internal/suggest"
+)
+
+// A Snapshot holds every counter as it stood at one instant. It never changes,
+// and any number of goroutines may use it. The zero value has no workers and
+// no locks.
+type Snapshot reading.Sealed
+
+// Read returns a snapshot of the whole process: every lock, and every runtime,
+// open or closed. A pool's name covers all the runtimes that have had it.
+// Reading needs no free worker and changes no count.
+func Read() *Snapshot { return seal(registry.ReadAll()) }
+
+func seal(p *reading.Process) *Snapshot { return (*Snapshot)(reading.Seal(p)) }
+
+func (s *Snapshot) open() *reading.Process { return (*reading.Sealed)(s).Open() }
+
+// Since returns what happened between two snapshots, whichever of them is the
+// receiver. Instantaneous figures are those of the later one. If earlier is
+// nil, or was taken before s began to count, the result is s.
+//
+// Otherwise both must count from the same instant, as two from [Read] or two
+// from one runtime do. No other difference has a meaning, so all of its
+// counters report [ErrUnavailable].
+func (s *Snapshot) Since(earlier *Snapshot) *Snapshot {
+	if earlier == nil {
+		return s
+	}
+	last, first := s.open(), earlier.open()
+	if last.To < first.To {
+		last, first = first, last
+	}
+	switch {
+	case !hasSpan(last) || !hasSpan(first):
+		return spanless()
+	case first.To <= last.From:
+		return seal(last)
+	case first.From != last.From || first.Origin != last.Origin:
+		return spanless()
+	}
+	return seal(last.Since(first))
+}
+
+// spanless returns a snapshot that ends before it begins, which marks it as
+// having no figures.
+func spanless() *Snapshot { return seal(&reading.Process{From: 1}) }
+
+func hasSpan(p *reading.Process) bool { return p.From <= p.To }
+
+// Value returns the figure of one counter. Where [Snapshot.Select] would give a
+// total and then its parts, Value gives the total. It is an error for the name
+// to select several counters even so, or none.
+func (s *Snapshot) Value(name string) (float64, error) {
+	found, err := find(s.open(), name, totalsOnly)
+	switch {
+	case err != nil:
+		return 0, refuse(name, err)
+	case found.absent != nil:
+		return 0, refuse(name, found.absent)
+	case len(found.counters) == 0:
+		return 0, refuse(name, found.unmatched())
+	case len(found.counters) > 1:
+		return 0, fmt.Errorf("%s selects %d counters and Value returns one; name one, such as %s, or call Select",
+			suggest.Quote(name), len(found.counters), found.counters[0].name())
+	}
+	return found.counters[0].sample().Value, nil
+}
+
+// Select returns the counters that the patterns name, in the order of the
+// patterns, each counter once. A lock that does not exist selects nothing, and
+// is no error: it may appear in a later snapshot.
+//
+// If a pattern is bad, Select returns no samples and an error that wraps
+// [ErrUnknown]. If it names figures that were not measured, Select returns all
+// the others and an error that wraps [ErrUnavailable]. A wildcard in the type
+// leaves such figures out silently, unless nothing else is left.
+func (s *Snapshot) Select(patterns ...string) ([]Sample, error) {
+	var samples []Sample
+	var absences []error
+	seen := map[identity]bool{}
+	for _, pattern := range patterns {
+		found, err := find(s.open(), pattern, withParts)
+		if err != nil {
+			return nil, refuse(pattern, err)
+		}
+		if found.absent != nil {
+			absences = append(absences, refuse(pattern, found.absent))
+		}
+		for _, c := range found.counters {
+			if id := c.identity(); !seen[id] {
+				seen[id] = true
+				samples = append(samples, c.sample())
+			}
+		}
+	}
+	return samples, errors.Join(absences...)
+}

@@ -1,0 +1,95 @@
+package settings
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/internal/suggest"
+)
+
+// Flags collects what a command line says.
+type Flags struct {
+	set   *flag.FlagSet
+	given []assignment // in the order of the command line
+}
+
+const aliasPrefix = "hpx:"
+
+// Register defines a flag and an --hpx: alias for each setting, except where
+// the program has taken the name. A second call for one set returns the result
+// of the first.
+func Register(fs *flag.FlagSet) *Flags {
+	f := &Flags{set: fs}
+	for _, s := range table {
+		for name, usage := range map[string]string{s.name: s.usage, aliasPrefix + s.name: "HPX's spelling of --" + s.name} {
+			if taken := fs.Lookup(name); taken == nil {
+				fs.Var(&flagValue{flags: f, setting: s, name: name}, name, usage)
+			} else if ours, ok := taken.Value.(*flagValue); ok {
+				return ours.flags
+			}
+		}
+	}
+	return f
+}
+
+// Resolve checks the values, once the set has been parsed. Flags beat the
+// environment.
+func (f *Flags) Resolve() (Settings, error) {
+	if err := f.checkMissingEquals(); err != nil {
+		return Settings{}, err
+	}
+	return resolve(f.given)
+}
+
+// checkMissingEquals catches "--print-counters /threads/...", which would print
+// the wrong counters and hide the flags behind it.
+func (f *Flags) checkMissingEquals() error {
+	bare := slices.IndexFunc(f.given, func(a assignment) bool {
+		return a.setting.name == printCounters && a.value == "true"
+	})
+	stray := slices.IndexFunc(f.set.Args(), looksLikeCounter)
+	if bare < 0 || stray < 0 {
+		return nil
+	}
+	source, name := f.given[bare].source, suggest.Quote(f.set.Arg(stray))
+	return fmt.Errorf("%s takes a counter name only after an =; write %s=%s", source, source, name)
+}
+
+// looksLikeCounter reports whether arg is a counter's name, or a misspelt one,
+// rather than the path of a file.
+func looksLikeCounter(arg string) bool {
+	if _, err := new(counters.Snapshot).Select(arg); !errors.Is(err, counters.ErrUnknown) {
+		return true
+	}
+	return strings.Contains(arg, "{locality#") || slices.ContainsFunc(counters.Types(), func(t counters.Type) bool {
+		object, _, _ := strings.Cut(t.Name[1:], "/")
+		return strings.HasPrefix(arg, "/"+object+"/") || strings.HasPrefix(arg, "/"+object+"{")
+	})
+}
+
+// A flagValue records what is given for one flag. It checks nothing, so that
+// the messages are the same whichever package parses the command line.
+type flagValue struct {
+	flags   *Flags
+	setting *setting
+	name    string
+	last    string
+}
+
+func (v *flagValue) Set(value string) error {
+	v.last = value
+	v.flags.given = append(v.flags.given, assignment{v.setting, value, "--" + v.name})
+	return nil
+}
+
+func (v *flagValue) String() string { return v.last }
+
+// IsBoolFlag tells packages flag and pflag that the value is optional.
+func (v *flagValue) IsBoolFlag() bool { return v.setting.bare }
+
+// Type names the value in pflag's usage.
+func (v *flagValue) Type() string { return v.setting.valueType }

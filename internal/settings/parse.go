@@ -1,0 +1,61 @@
+package settings
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spindle/spindle/internal/suggest"
+)
+
+// Parse parses args without exiting, panicking or printing, whatever the set's
+// error handling. The exception is -h, for which it prints the set's usage and
+// returns [flag.ErrHelp].
+func Parse(fs *flag.FlagSet, args []string) error {
+	err := parseQuietly(fs, args)
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, flag.ErrHelp) {
+		printUsage(fs)
+		return flag.ErrHelp
+	}
+	// Package flag tells its errors apart by their text alone.
+	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
+		return unknownFlag(fs, name)
+	}
+	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
+		return fmt.Errorf("--%s needs a value; write --%s=VALUE", name, name)
+	}
+	return fmt.Errorf("%w; -h lists the flags", err)
+}
+
+func parseQuietly(fs *flag.FlagSet, args []string) error {
+	handling, output, usage := fs.ErrorHandling(), fs.Output(), fs.Usage
+	defer func() {
+		fs.Init(fs.Name(), handling)
+		fs.SetOutput(output)
+		fs.Usage = usage
+	}()
+	fs.Init(fs.Name(), flag.ContinueOnError)
+	fs.SetOutput(io.Discard)
+	fs.Usage = func() {}
+	return fs.Parse(args)
+}
+
+func printUsage(fs *flag.FlagSet) {
+	if fs.Usage != nil {
+		fs.Usage()
+	} else {
+		fs.PrintDefaults()
+	}
+}
+
+func unknownFlag(fs *flag.FlagSet, name string) error {
+	names := []string{"help"}
+	fs.VisitAll(func(f *flag.Flag) { names = append(names, f.Name) })
+	return fmt.Errorf("unknown flag %s; the nearest is --%s, and -h lists them all",
+		suggest.Quote("--"+name), suggest.Nearest(name, names))
+}

@@ -1,0 +1,79 @@
+// Package settings reads what the person who runs a program asks of Spindle,
+// from flags and from the environment. It never exits and never reads os.Args.
+//
+// One table (table.go) gives each setting its flag, its --hpx: alias and its
+// SPINDLE_ variable.
+package settings
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spindle/spindle/internal/suggest"
+)
+
+// MaxWorkers is the most workers that a runtime may have.
+const MaxWorkers = 4096
+
+// Settings is what was asked for. The zero value asks for nothing.
+type Settings struct {
+	Threads          int    // 0 if not given
+	Bind             string // "auto", "none", or "" if not given
+	PrintBind        bool
+	ListCounters     bool
+	ListCounterInfos bool
+	Report           Report
+}
+
+// CheckThreads returns an error if a runtime cannot have n workers.
+func CheckThreads(n int) error {
+	if n < 1 || n > MaxWorkers {
+		return badThreads(fmt.Sprint(n))
+	}
+	return nil
+}
+
+func badThreads(value string) error {
+	return fmt.Errorf("%s is not a valid number of workers; give a whole number from 1 to %d", value, MaxWorkers)
+}
+
+// CheckBind returns an error if b is no way to bind workers.
+func CheckBind(b string) error {
+	if b != "auto" && b != "none" {
+		return fmt.Errorf("unknown binding %s; give auto (a CPU for each worker) or none (no pinning)", suggest.Quote(b))
+	}
+	return nil
+}
+
+// FromEnv returns the settings of the environment.
+func FromEnv() (Settings, error) { return resolve(nil) }
+
+// An assignment is one value for one setting, not yet checked.
+type assignment struct {
+	setting *setting
+	value   string
+	source  string // the flag or the variable, for messages
+}
+
+// resolve applies the environment where the flags are silent, then the flags.
+func resolve(flags []assignment) (Settings, error) {
+	overridden := map[string]bool{}
+	for _, a := range flags {
+		overridden[a.setting.subject()] = true
+	}
+	var assignments []assignment
+	for _, s := range table {
+		variable := "SPINDLE_" + strings.ToUpper(strings.ReplaceAll(s.name, "-", "_"))
+		if value := os.Getenv(variable); value != "" && !overridden[s.subject()] {
+			assignments = append(assignments, assignment{s, value, variable})
+		}
+	}
+	var settings Settings
+	for _, a := range append(assignments, flags...) {
+		if err := a.setting.apply(&settings, a); err != nil {
+			return Settings{}, fmt.Errorf("%s: %w", a.source, err)
+		}
+	}
+	return settings, nil
+}
