@@ -1,0 +1,172 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spindle/spindle/bench/internal/work"
+)
+
+type config struct {
+	workloads  []*workload
+	contenders []*contender
+	workers    []int // ascending
+	rounds     int
+	budget     time.Duration
+	timeout    time.Duration
+	all        bool // also run what a default run leaves out to save time
+	json       bool
+	sizes      sizes
+}
+
+// sizes holds the shapes and sizes of the workloads.
+type sizes struct {
+	depth, fanout int
+	tasks         int
+	locksDepth    int
+	taskLength    time.Duration
+	heldPercents  []int
+	utsTrees      []string
+	utsDepth      int
+	trickleTasks  int
+	gap, silence  time.Duration
+	mutexPairs    int
+}
+
+// mostTasks is far more than any contender finishes in a sitting, and fits an int everywhere.
+const mostTasks = 1<<31 - 1
+
+// parseFlags writes to help only when asked for it.
+func parseFlags(args []string, help io.Writer) (*config, error) {
+	cfg := &config{}
+	s := &cfg.sizes
+	fs := flag.NewFlagSet("bench", flag.ContinueOnError)
+	fs.SetOutput(io.Discard)
+
+	define(fs, &cfg.workloads, "workloads", "", "`names` of the workloads to run (default all)",
+		pick(workloads, func(w *workload) string { return w.name }))
+	define(fs, &cfg.contenders, "contenders", "", "`names` of the contenders to run (default all)",
+		pick(contenders, func(c *contender) string { return c.name }))
+	define(fs, &cfg.workers, "workers", "1,2", "worker `counts`", list(between(1, 4096)))
+	define(fs, &cfg.rounds, "rounds", "5", "most `rounds` for a row", between(1, 10_000))
+	define(fs, &cfg.budget, "budget", "1s", "a row gets no further round once it has taken this `time`", duration)
+	define(fs, &cfg.timeout, "timeout", "1m", "`time` after which one measurement fails", duration)
+	fs.BoolVar(&cfg.all, "all", false, "give every row every round, and leave no row out")
+	fs.BoolVar(&cfg.json, "json", false, "print raw results as JSON in place of the tables")
+
+	define(fs, &s.depth, "depth", "20", "tree: `levels` below the root", between(0, 10_000))
+	define(fs, &s.fanout, "fanout", "2", "tree, locks: `children` of a task", between(1, mostTasks))
+	define(fs, &s.tasks, "tasks", "1000000", "flat, chain: `number` of tasks", between(1, mostTasks))
+	define(fs, &s.locksDepth, "locks-depth", "16", "locks: `levels` below the root", between(0, 10_000))
+	define(fs, &s.taskLength, "task-length", "15us", "locks: `time` that a task computes for", duration)
+	define(fs, &s.heldPercents, "held", "0,10,50,90", "locks: `percentages` of a task spent holding the mutex",
+		list(between(0, 100)))
+	define(fs, &s.utsTrees, "uts", "T1,T3", "uts: `names` of the trees",
+		pick(slices.Sorted(maps.Keys(work.PublishedTrees)), func(name string) string { return name }))
+	define(fs, &s.utsDepth, "uts-depth", "0", "uts: cut the trees off at this `depth`; 0 for whole trees",
+		between(0, mostTasks))
+	define(fs, &s.trickleTasks, "trickle-tasks", "50", "trickle: `number` of tasks", between(1, mostTasks))
+	define(fs, &s.gap, "gap", "10ms", "trickle: `time` between tasks", duration)
+	define(fs, &s.silence, "silence", "1s", "trickle: `time` watched after the last task", duration)
+	define(fs, &s.mutexPairs, "mutex-pairs", "5000000", "mutex: `number` of Lock and Unlock pairs", between(1, mostTasks))
+
+	if err := fs.Parse(args); err != nil {
+		if errors.Is(err, flag.ErrHelp) {
+			fs.SetOutput(help)
+			fs.Usage()
+		}
+		return nil, err
+	}
+	if fs.NArg() > 0 {
+		return nil, fmt.Errorf("unexpected argument %q; choose workloads with -workloads", fs.Arg(0))
+	}
+	return cfg, cmp.Or(checkTreeSize("depth", s.depth, s.fanout), checkTreeSize("locks-depth", s.locksDepth, s.fanout))
+}
+
+func checkTreeSize(flagName string, depth, fanout int) error {
+	var tasks int64
+	for level, width := 0, int64(1); level <= depth; level, width = level+1, width*int64(fanout) {
+		if tasks += width; tasks > mostTasks {
+			return fmt.Errorf("-%s %d with -fanout %d makes more than %d tasks; lower either", flagName, depth, fanout, mostTasks)
+		}
+	}
+	return nil
+}
+
+type parser[T any] func(text string) (T, error)
+
+// define adds a flag whose default goes through the same parser as a user's value.
+func define[T any](fs *flag.FlagSet, into *T, name, preset, usage string, parse parser[T]) {
+	set := func(text string) (err error) {
+		*into, err = parse(text)
+		return err
+	}
+	if err := set(preset); err != nil {
+		panic(fmt.Sprintf("default of -%s: %v", name, err))
+	}
+	fs.Func(name, usage, set)
+	fs.Lookup(name).DefValue = preset
+}
+
+func between(low, high int) parser[int] {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < low || n > high {
+			return 0, fmt.Errorf("want a whole number from %d to %d", low, high)
+		}
+		return n, nil
+	}
+}
+
+func duration(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 {
+		return 0, errors.New("want a positive duration, such as 15us or 2s")
+	}
+	return d, nil
+}
+
+// list parses numbers between commas, and returns them sorted and without repeats.
+func list(parse parser[int]) parser[[]int] {
+	return func(text string) ([]int, error) {
+		var numbers []int
+		for item := range strings.SplitSeq(text, ",") {
+			n, err := parse(strings.TrimSpace(item))
+			if err != nil {
+				return nil, err
+			}
+			numbers = append(numbers, n)
+		}
+		slices.Sort(numbers)
+		return slices.Compact(numbers), nil
+	}
+}
+
+// pick parses names between commas into those of the choices, or nothing into them all.
+func pick[T any](choices []T, nameOf func(T) string) parser[[]T] {
+	return func(text string) ([]T, error) {
+		if text == "" {
+			return choices, nil
+		}
+		var known []string
+		for _, choice := range choices {
+			known = append(known, nameOf(choice))
+		}
+		wanted := map[string]bool{}
+		for name := range strings.SplitSeq(text, ",") {
+			if name = strings.TrimSpace(name); !slices.Contains(known, name) {
+				return nil, fmt.Errorf("no %q among %s", name, strings.Join(known, ", "))
+			}
+			wanted[name] = true
+		}
+		return slices.DeleteFunc(slices.Clone(choices), func(choice T) bool { return !wanted[nameOf(choice)] }), nil
+	}
+}

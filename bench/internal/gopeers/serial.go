@@ -1,0 +1,87 @@
+package gopeers
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/spindle/spindle/bench/internal/work"
+)
+
+// Serial returns the workloads with a plain call in place of each task.
+func Serial() work.Starters {
+	return work.Starters{
+		work.Tree:    serialStarter(func(s *serial) { s.tree(s.job.Depth) }),
+		work.Flat:    serialStarter((*serial).loop),
+		work.Outside: serialStarter((*serial).loop),
+		work.Chain:   serialStarter((*serial).loop),
+		work.Locks:   serialStarter(func(s *serial) { s.locks(s.job.Depth) }),
+		work.UTS:     serialStarter((*serial).uts),
+	}
+}
+
+// SerialCopies returns workloads in which each worker does the whole serial
+// job by itself. No scheduler can gain more from the machine's cores than that.
+func SerialCopies() work.Starters {
+	return work.Starters{work.UTS: copies((*serial).uts)}
+}
+
+type serial struct {
+	job    work.Job
+	answer work.Answer
+}
+
+func serialStarter(body func(*serial)) work.Starter {
+	return func(int) (work.Runner, error) {
+		return work.Runner{Run: func(job work.Job) (work.Answer, error) { return runSerial(body, job), nil }}, nil
+	}
+}
+
+func runSerial(body func(*serial), job work.Job) work.Answer {
+	s := serial{job: job}
+	body(&s)
+	return s.answer
+}
+
+func copies(body func(*serial)) work.Starter {
+	return func(workers int) (work.Runner, error) {
+		return work.Runner{Run: func(job work.Job) (work.Answer, error) {
+			answers := make([]work.Answer, workers)
+			var running sync.WaitGroup
+			for i := range answers {
+				running.Go(func() { answers[i] = runSerial(body, job) })
+			}
+			running.Wait()
+			if len(slices.Compact(answers)) > 1 {
+				return work.Answer{}, nil // copies that disagree fail the check
+			}
+			return answers[0], nil
+		}}, nil
+	}
+}
+
+func (s *serial) tree(below int) {
+	s.answer.Tasks++
+	for range s.job.Children(below) {
+		s.tree(below - 1)
+	}
+}
+
+func (s *serial) loop() {
+	for range s.job.Tasks {
+		s.emptyTask()
+		s.job.Rest()
+	}
+}
+
+//go:noinline
+func (s *serial) emptyTask() { s.answer.Tasks++ }
+
+func (s *serial) locks(below int) {
+	s.answer.Tasks++
+	s.answer.Checksum += work.Spin(s.job.SpinFree(below), s.job.HeldSteps)
+	for range s.job.Children(below) {
+		s.locks(below - 1)
+	}
+}
+
+func (s *serial) uts() { s.answer = work.NewSearch(s.job).Serial() }

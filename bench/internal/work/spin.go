@@ -1,0 +1,36 @@
+package work
+
+import (
+	"slices"
+	"time"
+)
+
+// Spin does a fixed amount of arithmetic. Each step needs the one before and
+// no two steps fold into one, so it takes as long in Go as in C++ or Rust.
+//
+//go:noinline
+func Spin(x uint64, steps int) uint64 {
+	for range steps {
+		x = (x ^ x>>29) * 0x9E3779B97F4A7C15
+	}
+	return x
+}
+
+// SpinFree does the part of a [Locks] task that comes before the lock.
+func (j *Job) SpinFree(below int) uint64 {
+	return Spin(uint64(below)+1, j.FreeSteps)
+}
+
+// StepsFor measures how many steps of [Spin] take d on this machine.
+func StepsFor(d time.Duration) int {
+	const steps = 200_000
+	var trials [31]time.Duration
+	x := uint64(1)
+	for i := range trials {
+		start := time.Now()
+		x = Spin(x, steps)
+		trials[i] = time.Since(start)
+	}
+	slices.Sort(trials[:])
+	return int(float64(steps) * float64(d) / float64(max(trials[len(trials)/2], 1)))
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// The test binary stands in for the program when a measurement starts a child.
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == childCommand {
+		main()
+	}
+	// A race build otherwise sleeps for a second as each child exits.
+	if err := os.Setenv("GORACE", os.Getenv("GORACE")+" atexit_sleep_ms=0"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+const tiny = "-rounds 1 -depth 4 -fanout 3 -tasks 200 -locks-depth 3 -task-length 1us -held 50 " +
+	"-uts-depth 3 -trickle-tasks 2 -gap 1ms -silence 1ms -mutex-pairs 100 "
+
+func bench(flags string) (status int, stdout, stderr string) {
+	var out, errOut strings.Builder
+	status = run(strings.Fields(tiny+flags), &out, &errOut)
+	return status, out.String(), errOut.String()
+}
+
+func TestEveryContenderFindsTheRightAnswers(t *testing.T) {
+	for _, c := range contenders {
+		t.Run(c.name, func(t *testing.T) {
+			if _, err := c.command(); err != nil && os.Getenv("CI") != "true" {
+				t.Skipf("%s: %v", c.name, err)
+			}
+			status, stdout, stderr := bench("-json -contenders " + c.name)
+			require.Zero(t, status, stderr)
+			var report struct{ Cases []result }
+			require.NoError(t, json.Unmarshal([]byte(stdout), &report))
+			checked := 0
+			for _, r := range report.Cases {
+				for _, row := range r.Rows {
+					if row.Status != cannotRun {
+						require.Equal(t, healthy, row.Status, "%s: %s", r.Name, row.Reason)
+						assert.Equal(t, r.Want, row.Samples[0].Answer, r.Name)
+						checked++
+					}
+				}
+			}
+			assert.Positive(t, checked)
+		})
+	}
+}
+
+func TestRowsWithoutFiguresSayWhy(t *testing.T) {
+	t.Setenv("SPINDLE_BENCH_CACHE", t.TempDir())
+	for flags, want := range map[string]string{
+		"-workloads tree -contenders tbb":               "missing: not built from these sources; run bench/install-peers.sh",
+		"-workloads trickle -contenders openmp":         "cannot run: takes no tasks from outside",
+		"-workloads tree -contenders pond -timeout 1ns": "failed: timed out after 1ns",
+	} {
+		status, stdout, stderr := bench(flags)
+		assert.Zero(t, status, stderr)
+		assert.Contains(t, stdout, want)
+	}
+}
+
+func TestAPeersWrongAnswerFailsTheCommand(t *testing.T) {
+	cfg, err := parseFlags(strings.Fields(tiny+"-contenders goroutines"), nil)
+	require.NoError(t, err)
+	r := plan("tree", treeCases(&cfg.sizes)[0], cfg)
+	r.Want.Tasks++
+	require.NoError(t, r.measure(t.Context(), cfg))
+	assert.ErrorContains(t, firstFault([]*result{r}), "tree, goroutines, 1 worker: WRONG ANSWER")
+}
+
+func TestSlowRowsStopAtTheirLeastRounds(t *testing.T) {
+	slow := row{Status: healthy, Samples: make([]sample, 2), leastRounds: 3, spent: time.Minute}
+	assert.True(t, slow.wantsRound(time.Second))
+	slow.leastRounds = 2
+	assert.False(t, slow.wantsRound(time.Second))
+	assert.True(t, slow.wantsRound(time.Hour))
+}
+
+func TestBadFlagsGetOneLine(t *testing.T) {
+	for flags, want := range map[string]string{
+		"-workers 1,0":     "-workers: want a whole number from 1",
+		"-held 101":        "from 0 to 100",
+		"-timeout 5":       "want a positive duration",
+		"-workloads trees": `no "trees" among tree, flat`,
+		"-uts T2":          `no "T2" among T1, T3`,
+		"-depth 64":        "-depth 64 with -fanout 3 makes more than",
+		"tree":             `unexpected argument "tree"`,
+	} {
+		status, stdout, stderr := bench(flags)
+		assert.Equal(t, 2, status, flags)
+		assert.Empty(t, stdout, flags)
+		assert.Contains(t, stderr, want)
+		assert.Equal(t, 1, strings.Count(stderr, "\n"), stderr)
+	}
+}

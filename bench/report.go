@@ -1,0 +1,149 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A column shows one figure of each row.
+type column struct {
+	title string
+	cell  func(r *result, row *row, workers int) string
+}
+
+var (
+	roundsColumn = column{"rounds", func(_ *result, row *row, _ int) string { return strconv.Itoa(len(row.Samples)) }}
+	peakColumn   = rowColumn("peak MB", "", (*row).peakMegabytes)
+
+	timeColumns = []column{
+		roundsColumn,
+		rowColumn("median ms", "", func(row *row) float64 { return row.nanoseconds() / 1e6 }),
+		rowColumn("spread", "%", func(row *row) float64 { return spread(row.times()) }),
+		{"ns/task", func(r *result, row *row, _ int) string { return number(row.nanoseconds()/float64(r.Want.Tasks), "") }},
+		peakColumn,
+		rowColumn("allocs/task", "", (*row).allocsPerTask),
+		{"/spindle", func(r *result, row *row, workers int) string { return timeRatio(row, r.find(spindleName, workers)) }},
+		{"/best peer", func(r *result, row *row, workers int) string { return timeRatio(row, r.fastestPeer(workers)) }},
+		{"/1 worker", func(r *result, row *row, _ int) string {
+			if row.Workers == 1 {
+				return blank
+			}
+			return timeRatio(row, r.find(row.Contender, 1))
+		}},
+	}
+
+	// cpuColumns suit a job that mostly sleeps, whose wall time says nothing.
+	cpuColumns = []column{
+		roundsColumn,
+		rowColumn("core used in trickle", "%", func(row *row) float64 { return median(row.runPercents()) }),
+		rowColumn("spread", "%", func(row *row) float64 { return spread(row.runPercents()) }),
+		rowColumn("core used in silence", "%", (*row).silencePercent),
+		peakColumn,
+	}
+)
+
+func rowColumn(title, unit string, read func(*row) float64) column {
+	return column{title, func(_ *result, row *row, _ int) string { return number(read(row), unit) }}
+}
+
+func timeRatio(a, b *row) string { return number(a.nanoseconds()/b.nanoseconds(), "") }
+
+func formatHeading(host machine, cfg *config) string {
+	heading := fmt.Sprintf("%s, %d CPUs, %s, %s\nRounds: %d", host.CPU, host.CPUs, host.Platform, host.Go, cfg.rounds)
+	if !cfg.all {
+		heading += fmt.Sprintf("; a row stops early once it has taken %v, but not before %d if a target rests on it",
+			cfg.budget, min(targetRounds, cfg.rounds))
+	}
+	return heading + ".\nA ratio is the row's median time over the other's: lower is faster.\n"
+}
+
+func formatResult(r *result, workerCounts []int) string {
+	heading := fmt.Sprintf("\n== %s: %s (%d tasks)\n", r.Name, r.About, r.Want.Tasks)
+	if len(r.Rows) == 0 {
+		return heading + "\nNone of the chosen contenders runs this.\n"
+	}
+	columns := timeColumns
+	if r.Job.Silence > 0 {
+		columns = cpuColumns
+	}
+	parts := []string{heading}
+	for _, workers := range workerCounts {
+		parts = append(parts, formatRows(r, workers, columns))
+	}
+	return strings.Join(parts, "\n")
+}
+
+func formatRows(r *result, workers int, columns []column) string {
+	titles := []string{workerCount(workers)}
+	for _, c := range columns {
+		titles = append(titles, c.title)
+	}
+	t := table{{cells: titles}}
+	for _, row := range r.Rows {
+		if !row.shownFor(workers) {
+			continue
+		}
+		l := line{[]string{row.Contender}, fmt.Sprintf("%s: %s", row.Status, row.Reason)}
+		if row.Status == healthy {
+			for _, c := range columns {
+				l.cells = append(l.cells, c.cell(r, row, workers))
+			}
+			notes := []string{row.who.note, row.who.notes[r.Job.Kind]}
+			l.remark = strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
+		}
+		t = append(t, l)
+	}
+	return t.String()
+}
+
+func formatVerdicts(verdicts []verdict) string {
+	t := table{{cells: []string{"case", "workers", "measured", "target", "outcome"}}}
+	for _, v := range verdicts {
+		workers, value := blank, blank
+		if v.Workers > 0 {
+			workers = strconv.Itoa(v.Workers)
+		}
+		if v.Value != nil {
+			value = number(*v.Value, "")
+		}
+		t = append(t, line{[]string{v.Case, workers, value, v.Bound, string(v.Outcome)}, v.Claim})
+	}
+	return "\n== Spindle's targets\n\n" + t.String()
+}
+
+func writeJSON(out io.Writer, host machine, results []*result, verdicts []verdict) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(struct {
+		Machine machine   `json:"machine"`
+		Cases   []*result `json:"cases"`
+		Targets []verdict `json:"targets"`
+	}{host, results, verdicts})
+}
+
+const blank = "-"
+
+// number gives about three significant digits, and never an exponent.
+func number(v float64, unit string) string {
+	if math.IsNaN(v) {
+		return blank
+	}
+	decimals := 0
+	if v > 0 {
+		decimals = min(max(2-int(math.Floor(math.Log10(v))), 0), 4)
+	}
+	return strconv.FormatFloat(v, 'f', decimals, 64) + unit
+}
+
+func workerCount(n int) string {
+	if n == 1 {
+		return "1 worker"
+	}
+	return fmt.Sprint(n, " workers")
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// targetRounds is the fewest rounds for a row that a target rests on: enough
+// for the median to pass over one disturbed run.
+const targetRounds = 3
+
+// plan lays out the rows of a case, with no samples yet.
+func plan(workloadName string, c benchCase, cfg *config) *result {
+	r := &result{Workload: workloadName, benchCase: c, Want: c.Job.Want()}
+	for _, who := range cfg.contenders {
+		if !who.enters(c.Job.Kind) {
+			continue
+		}
+		counts := cfg.workers
+		if who.oneWorker {
+			counts = []int{1}
+		}
+		for _, workers := range counts {
+			r.Rows = append(r.Rows, r.planRow(who, workers, cfg))
+		}
+	}
+	return r
+}
+
+func (r *result) planRow(who *contender, workers int, cfg *config) *row {
+	row := &row{Contender: who.name, Workers: workers, Status: healthy, who: who, leastRounds: 1}
+	if cfg.all {
+		row.leastRounds = cfg.rounds
+	} else if targetsRead(r.Workload, who.name) {
+		row.leastRounds = targetRounds
+	}
+	askedFor := cfg.all || len(cfg.contenders) < len(contenders)
+	var err error
+	row.command, err = who.command()
+	switch kind := r.Job.Kind; {
+	case who.unable[kind] != "":
+		row.Status, row.Reason = cannotRun, who.unable[kind]
+	case who.optional[kind] != "" && !askedFor:
+		row.Status, row.Reason = leftOut, who.optional[kind]+"; -all runs it"
+	case err != nil:
+		row.Status, row.Reason = missing, err.Error()
+	}
+	return row
+}
+
+// measure gives the rows a sample each in turn, so that a drift in the
+// machine's speed falls on them all alike.
+func (r *result) measure(ctx context.Context, cfg *config) error {
+	for round := range cfg.rounds {
+		for i := range r.Rows {
+			row := r.Rows[(i+round)%len(r.Rows)] // nobody always goes first
+			if !row.wantsRound(cfg.budget) {
+				continue
+			}
+			start := time.Now()
+			s, err := launch(ctx, row.command, row.Workers, &r.benchCase, cfg.timeout)
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			row.spent += time.Since(start)
+			switch {
+			case err != nil:
+				row.Status, row.Reason = failed, err.Error()
+			case s.Answer != r.Want:
+				row.Status, row.Reason = wrongAnswer, fmt.Sprintf("got %+v, want %+v", s.Answer, r.Want)
+			default:
+				row.Samples = append(row.Samples, s)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *row) wantsRound(budget time.Duration) bool {
+	return r.Status == healthy && (len(r.Samples) < r.leastRounds || r.spent < budget)
+}

@@ -1,0 +1,229 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/spindle/spindle/bench/internal/work"
+	"github.com/spindle/spindle/lock"
+	"github.com/spindle/spindle/sched"
+)
+
+// Spindle's rows go first in every table.
+func init() {
+	unpinned := sched.Bind(sched.BindNone)
+	contenders = append([]*contender{
+		{
+			name: spindleName, role: own,
+			starters: work.Starters{
+				work.Tree:        onSpindle(inTask(treeRoot)),
+				work.Flat:        onSpindle(inTask(flatRoot)),
+				work.Outside:     onSpindle(fromOutside),
+				work.Chain:       onSpindle(inTask(chainRoot)),
+				work.Locks:       onSpindle(inTask(locksRoot)),
+				work.UTS:         onSpindle(inTask(utsRoot)),
+				work.Mutex:       onSpindle(onGoroutine(namedPairs)),
+				work.MutexInTask: onSpindle(aloneInTask(namedPairs)),
+			},
+			notes: byKind{work.Tree: "typed Apply", work.Mutex: "lock.NewMutex", work.MutexInTask: "lock.NewMutex"},
+		},
+		{name: "spindle-closures", role: own, starters: work.Starters{work.Tree: onSpindle(inTask(closureTreeRoot))}},
+		{name: "spindle-unpinned", role: own, starters: work.Starters{
+			work.Tree:    onSpindle(inTask(treeRoot), unpinned),
+			work.Flat:    onSpindle(inTask(flatRoot), unpinned),
+			work.Outside: onSpindle(fromOutside, unpinned),
+		}},
+		{name: "spindle-unnamed", role: own, starters: mutexStarters(unnamedPairs), note: "the zero lock.Mutex"},
+		{name: "sync.Mutex", starters: mutexStarters(syncPairs)},
+	}, contenders...)
+}
+
+// A spindleRun is what the tasks of one job share.
+type spindleRun struct {
+	rt     *sched.Runtime
+	job    work.Job
+	search *work.Search
+	tally  *work.Tally
+	mu     *lock.Mutex
+
+	_        [128]byte // keeps what tasks write away from what they read
+	checksum uint64
+	pairs    int64 // of Lock and Unlock
+	drivers  int64 // tasks that are not in the tally, over all jobs
+}
+
+// A driver runs a job to its end.
+type driver func(*spindleRun) error
+
+func onSpindle(drive driver, opts ...sched.Option) work.Starter {
+	return func(workers int) (work.Runner, error) {
+		rt, err := sched.New(append([]sched.Option{sched.Workers(workers)}, opts...)...)
+		if err != nil {
+			return work.Runner{}, err
+		}
+		r := &spindleRun{rt: rt, tally: work.NewTally(workers), mu: lock.NewMutex("bench")}
+		var tallied int64
+		return work.Runner{
+			Run: func(job work.Job) (work.Answer, error) {
+				r.job, r.search, r.checksum, r.pairs = job, work.NewSearch(job), 0, 0
+				err := drive(r)
+				answer := r.tally.Drain()
+				tallied += answer.Tasks
+				answer.Tasks += r.pairs
+				answer.Checksum = r.checksum
+				return answer, err
+			},
+			Close: func() error { return closeAndAudit(rt, tallied+r.drivers) },
+		}, nil
+	}
+}
+
+// closeAndAudit shows that the runtime's counters were on while it was timed.
+func closeAndAudit(rt *sched.Runtime, tasks int64) error {
+	if err := rt.Close(); err != nil {
+		return err
+	}
+	counted, err := rt.Snapshot().Value("/threads{locality#0/total/total}/count/cumulative")
+	if err == nil && counted != float64(tasks) {
+		return fmt.Errorf("the runtime counted %.0f tasks, but %d ran", counted, tasks)
+	}
+	return err
+}
+
+func inTask(root func(*sched.Task, *spindleRun)) driver {
+	return func(r *spindleRun) error {
+		return r.rt.Run(context.Background(), func(t *sched.Task) error {
+			root(t, r)
+			return nil
+		})
+	}
+}
+
+// A countdown is the argument of a task with levels, or links of a chain, below it.
+type countdown struct {
+	*spindleRun
+	below int
+}
+
+func treeRoot(t *sched.Task, r *spindleRun) { treeTask(t, countdown{r, r.job.Depth}) }
+
+func treeTask(t *sched.Task, c countdown) {
+	c.tally.Task(t.Worker())
+	for range c.job.Children(c.below) {
+		sched.Apply(t, treeTask, countdown{c.spindleRun, c.below - 1})
+	}
+}
+
+func closureTreeRoot(t *sched.Task, r *spindleRun) { r.closureTree(t, r.job.Depth) }
+
+func (r *spindleRun) closureTree(t *sched.Task, below int) {
+	r.tally.Task(t.Worker())
+	for range r.job.Children(below) {
+		t.Apply(func(t *sched.Task) { r.closureTree(t, below-1) })
+	}
+}
+
+func flatRoot(t *sched.Task, r *spindleRun) {
+	r.drivers++
+	for range r.job.Tasks {
+		sched.Apply(t, emptyTask, r.tally)
+	}
+}
+
+func emptyTask(t *sched.Task, tally *work.Tally) { tally.Task(t.Worker()) }
+
+// fromOutside waits as the Go peers do, since its tasks belong to no Run.
+func fromOutside(r *spindleRun) error {
+	var open sync.WaitGroup
+	task := func(t *sched.Task) {
+		emptyTask(t, r.tally)
+		open.Done()
+	}
+	for range r.job.Tasks {
+		open.Add(1)
+		if err := r.rt.Apply(task); err != nil {
+			return err
+		}
+		r.job.Rest()
+	}
+	open.Wait()
+	return nil
+}
+
+func chainRoot(t *sched.Task, r *spindleRun) { chainTask(t, countdown{r, r.job.Tasks - 1}) }
+
+func chainTask(t *sched.Task, c countdown) {
+	c.tally.Task(t.Worker())
+	if c.below > 0 {
+		sched.Apply(t, chainTask, countdown{c.spindleRun, c.below - 1})
+	}
+}
+
+func locksRoot(t *sched.Task, r *spindleRun) { locksTask(t, countdown{r, r.job.Depth}) }
+
+func locksTask(t *sched.Task, c countdown) {
+	c.tally.Task(t.Worker())
+	for range c.job.Children(c.below) {
+		sched.Apply(t, locksTask, countdown{c.spindleRun, c.below - 1})
+	}
+	x := c.job.SpinFree(c.below)
+	c.mu.Lock()
+	c.checksum += work.Spin(x, c.job.HeldSteps)
+	c.mu.Unlock()
+}
+
+type visit struct {
+	*spindleRun
+	node work.Node
+}
+
+func utsRoot(t *sched.Task, r *spindleRun) { utsTask(t, visit{r, r.search.Root()}) }
+
+func utsTask(t *sched.Task, v visit) {
+	children := v.search.Children(&v.node)
+	v.tally.Node(t.Worker(), v.node.Depth(), children)
+	for i := range children {
+		sched.Apply(t, utsTask, visit{v.spindleRun, v.node.Child(i)})
+	}
+}
+
+func mutexStarters(pairs func(*spindleRun)) work.Starters {
+	return work.Starters{work.Mutex: onSpindle(onGoroutine(pairs)), work.MutexInTask: onSpindle(aloneInTask(pairs))}
+}
+
+func onGoroutine(body func(*spindleRun)) driver {
+	return func(r *spindleRun) error {
+		body(r)
+		return nil
+	}
+}
+
+func aloneInTask(body func(*spindleRun)) driver {
+	return inTask(func(_ *sched.Task, r *spindleRun) {
+		r.drivers++
+		body(r)
+	})
+}
+
+func namedPairs(r *spindleRun)   { lockPairs(r, r.mu) }
+func unnamedPairs(r *spindleRun) { lockPairs(r, new(lock.Mutex)) }
+
+// lockPairs and syncPairs are two functions because an interface or a type
+// parameter would make the calls indirect and keep them from being inlined.
+func lockPairs(r *spindleRun, mu *lock.Mutex) {
+	for range r.job.Tasks {
+		mu.Lock()
+		r.pairs++
+		mu.Unlock()
+	}
+}
+
+func syncPairs(r *spindleRun) {
+	mu := new(sync.Mutex)
+	for range r.job.Tasks {
+		mu.Lock()
+		r.pairs++
+		mu.Unlock()
+	}
+}
