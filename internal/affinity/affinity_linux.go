@@ -1,0 +1,114 @@
+package affinity
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxCPUs is the most that Linux can be built for.
+const maxCPUs = 8192
+
+// Allowed returns the CPUs that the process may use. It asks the main thread,
+// which Go never pins, because the caller's own thread may be pinned.
+func Allowed() ([]int, error) {
+	mask, err := maskOf(os.Getpid())
+	if err != nil {
+		return nil, err
+	}
+	return cpusIn(mask), nil
+}
+
+func maskOf(tid int) (unix.CPUSetDynamic, error) {
+	mask := unix.NewCPUSet(maxCPUs)
+	if err := unix.SchedGetaffinityDynamic(tid, mask); err != nil {
+		return nil, fmt.Errorf("read the CPU mask: %w", err)
+	}
+	return mask, nil
+}
+
+func cpusIn(mask unix.CPUSetDynamic) (cpus []int) {
+	for cpu, count := 0, mask.Count(); len(cpus) < count; cpu++ {
+		if mask.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus
+}
+
+// A Thread is a thread that is pinned to one CPU.
+type Thread struct {
+	cpu      int
+	original unix.CPUSetDynamic
+	usage    usage
+}
+
+// CPU returns the CPU that the thread is pinned to, as read back from the kernel.
+func (t *Thread) CPU() int { return t.cpu }
+
+// Time returns the CPU time that the thread has used while pinned. Any
+// goroutine may call it.
+func (t *Thread) Time() CPUTime { return t.usage.read() }
+
+// Go calls run on a new goroutine that is locked to a thread pinned to cpu. If
+// the kernel refuses, run gets the reason, on an ordinary goroutine. When run
+// has returned and the thread is as it was before, Go calls done.
+func Go(cpu int, run func(*Thread, error), done func()) {
+	goLocked(func() {
+		defer done()
+		thread, err := pin(cpu)
+		if err != nil {
+			runtime.UnlockOSThread()
+			run(nil, err)
+			return
+		}
+		run(thread, nil)
+		thread.usage.stop()
+		// A thread that keeps its mask stays locked, so Go ends it with the goroutine.
+		if unix.SchedSetaffinityDynamic(0, thread.original) == nil {
+			runtime.UnlockOSThread()
+		}
+	})
+}
+
+// goLocked runs f on a new goroutine that is locked to any thread but the main
+// one, whose mask is the one that the process shows.
+func goLocked(f func()) {
+	go func() {
+		runtime.LockOSThread()
+		if unix.Gettid() != os.Getpid() {
+			f()
+			return
+		}
+		// While this goroutine holds the main thread, the next cannot land on it.
+		defer runtime.UnlockOSThread()
+		moved := make(chan struct{})
+		goLocked(func() {
+			close(moved)
+			f()
+		})
+		<-moved
+	}()
+}
+
+func pin(cpu int) (*Thread, error) {
+	original, err := maskOf(0)
+	if err != nil {
+		return nil, err
+	}
+	wanted := unix.NewCPUSet(maxCPUs)
+	wanted.Set(cpu)
+	if err := unix.SchedSetaffinityDynamic(0, wanted); err != nil {
+		return nil, fmt.Errorf("pin a thread to CPU %d: %w", cpu, err)
+	}
+	// Some sandboxes accept the call and do nothing.
+	if actual, err := maskOf(0); err != nil || actual.Count() != 1 || !actual.IsSet(cpu) {
+		_ = unix.SchedSetaffinityDynamic(0, original) // in case it did something else
+		return nil, fmt.Errorf("pin a thread to CPU %d: the kernel ignored the request", cpu)
+	}
+	thread := &Thread{cpu: cpu, original: original}
+	thread.usage.start(unix.Gettid())
+	return thread, nil
+}

@@ -1,0 +1,30 @@
+//go:build !linux
+
+package affinity
+
+import (
+	"errors"
+	"runtime"
+)
+
+var errUnsupported = errors.New("threads cannot be pinned on " + runtime.GOOS)
+
+// Allowed returns the CPUs that the process may use.
+func Allowed() ([]int, error) { return nil, errUnsupported }
+
+// A Thread is a pinned thread. There are none on this system.
+type Thread struct{}
+
+// Go calls run on a new goroutine, with the reason why it is not pinned.
+func Go(_ int, run func(*Thread, error), done func()) {
+	go func() {
+		defer done()
+		run(nil, errUnsupported)
+	}()
+}
+
+// CPU returns the CPU that the thread is pinned to.
+func (*Thread) CPU() int { return -1 }
+
+// Time returns the CPU time that the thread has used while pinned.
+func (*Thread) Time() CPUTime { return CPUTime{} }

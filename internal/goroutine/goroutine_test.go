@@ -1,0 +1,49 @@
+package goroutine
+
+import (
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func growStack(depth int) ID {
+	if depth == 0 {
+		runtime.Gosched()
+		return Current()
+	}
+	return growStack(depth - 1)
+}
+
+func TestIDsAreStableAndDistinct(t *testing.T) {
+	const goroutines = 50
+	ids, release := make(chan [2]ID), make(chan struct{})
+	var all sync.WaitGroup
+	defer all.Wait()
+	defer close(release)
+	seen := map[ID]bool{0: true}
+	for range goroutines {
+		all.Go(func() {
+			ids <- [2]ID{Current(), growStack(1000)}
+			<-release
+		})
+		pair := <-ids
+		require.Equal(t, pair[0], pair[1])
+		require.False(t, seen[pair[0]])
+		seen[pair[0]] = true
+	}
+}
+
+func TestLockedToThread(t *testing.T) {
+	Prepare()
+	for _, locked := range []func() bool{LockedToThread, lockedByTrace} {
+		require.False(t, locked())
+		runtime.LockOSThread()
+		runtime.LockOSThread()
+		runtime.UnlockOSThread()
+		require.True(t, locked())
+		runtime.UnlockOSThread()
+		require.False(t, locked())
+	}
+}
