@@ -1,0 +1,66 @@
+// Package wait is where locks and the scheduler meet. It tells who is calling,
+// and makes that caller wait: a task by suspending it, and any other goroutine
+// by blocking it.
+package wait
+
+import (
+	"sync"
+
+	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/reading"
+)
+
+// A Task is a goroutine that the scheduler runs tasks on. Only the goroutine
+// itself calls its methods, but for Unpark and Parked.
+type Task interface {
+	// Park waits for one Unpark, which may have come already. lock is what the
+	// task waits for, or nil if that is a signal.
+	Park(lock Lock)
+	// Unpark ends the current or the next Park.
+	Unpark()
+	// Parked reports whether the task is suspended.
+	Parked() bool
+
+	// BeginSpin reports whether another worker could release a lock while this
+	// one spins. If so, the time until EndSpin goes to that lock.
+	BeginSpin(lock *lockstat.Row, now int64) bool
+	EndSpin(now int64)
+
+	// WorkerID names the worker that runs the task now.
+	WorkerID() reading.WorkerID
+}
+
+// A Lock is what the scheduler needs to know of a lock that tasks wait for.
+type Lock interface {
+	Row() *lockstat.Row
+	// Progressing reports whether the waiters can expect their turn even if no
+	// new task is started.
+	Progressing(now int64) bool
+}
+
+var tasks sync.Map // goroutine.ID → Task; each goroutine writes its own entry
+
+// Adopt makes the calling goroutine known as a task, until it calls Disown.
+func Adopt(t Task) { tasks.Store(goroutine.Current(), t) }
+
+// Disown undoes Adopt.
+func Disown() { tasks.Delete(goroutine.Current()) }
+
+// Current returns the calling task, or nil for an ordinary goroutine.
+func Current() Task { return TaskOf(goroutine.Current()) }
+
+// TaskOf returns the task that a goroutine is, or nil.
+func TaskOf(id goroutine.ID) Task {
+	entry, _ := tasks.Load(id)
+	task, _ := entry.(Task)
+	return task
+}
+
+// WorkerOf names the worker of a task, and is External for nil.
+func WorkerOf(t Task) reading.WorkerID {
+	if t == nil {
+		return reading.External
+	}
+	return t.WorkerID()
+}

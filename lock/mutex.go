@@ -1,0 +1,116 @@
+package lock
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/spindle/spindle/internal/lockstat"
+)
+
+// The bits of Mutex.state. Any but locked sends Lock and Unlock to their slow
+// paths.
+const (
+	locked = 1 << iota
+	timed  // this hold is being timed; set only while locked, cleared with it
+	handed // the holder is a waiter that has yet to run; it clears this
+
+	// These two change only under contention.guard.
+	queued // the queue is not empty
+	woken  // the first in the queue is awake and competing
+)
+
+// A Mutex is a mutual exclusion lock that can stand in for a [sync.Mutex]. The
+// zero value is unlocked, and a Mutex must not be copied after first use.
+//
+// Each Unlock happens before the next Lock returns, as in the Go memory model.
+// The lock belongs to nobody: one task or goroutine may lock it and another
+// unlock it. Newcomers may overtake waiters, until the first waiter has waited
+// a millisecond.
+//
+// A named mutex is measured from the start. One without a name is measured from
+// its first contention, under the file and line of that call.
+type Mutex struct {
+	state      atomic.Uint32
+	contention atomic.Pointer[contention] // set once: by SetName, or by the first waiter
+}
+
+// NewMutex returns an unlocked mutex that reports under /locks/...@name.
+// Mutexes of one name share one set of counters.
+func NewMutex(name string) *Mutex {
+	m := new(Mutex)
+	m.SetName(name)
+	return m
+}
+
+// SetName names a mutex that is a variable or a field. Call it once, before the
+// first Lock; it panics if the mutex already reports under a name. The empty
+// name leaves the mutex unnamed.
+func (m *Mutex) SetName(name string) {
+	if name == "" {
+		return
+	}
+	if m.contention.Load() != nil || !m.contention.CompareAndSwap(nil, newContention(lockstat.Locks.Row(name))) {
+		panic(fmt.Sprintf("lock: SetName(%q) on a mutex that already reports as %q; name it once, before its first use",
+			name, m.contention.Load().Row().Name()))
+	}
+}
+
+// Lock waits until the mutex is free, and takes it. It waits even when the
+// calling task's Run has been cancelled.
+func (m *Mutex) Lock() {
+	if !m.state.CompareAndSwap(0, locked) {
+		m.lockSlow()
+	} else if c := m.contention.Load(); c != nil && c.meter.Acquire() {
+		m.timeHold(c)
+	}
+}
+
+// TryLock takes the mutex if it is free, and reports whether it did.
+func (m *Mutex) TryLock() bool {
+	if !m.take() {
+		return false
+	}
+	m.count()
+	return true
+}
+
+// Unlock frees the mutex. It panics if the mutex is not locked.
+func (m *Mutex) Unlock() {
+	if !m.state.CompareAndSwap(locked, 0) {
+		m.unlockSlow()
+	}
+}
+
+// take sets the locked bit, unless it is set.
+func (m *Mutex) take() bool {
+	for {
+		state := m.state.Load()
+		if state&locked != 0 {
+			return false
+		}
+		if m.state.CompareAndSwap(state, state|locked) {
+			return true
+		}
+	}
+}
+
+// count records an acquisition that was not on the fast path. While there is a
+// queue every hold is timed, which is how waiters see progress.
+func (m *Mutex) count() {
+	if c := m.contention.Load(); c != nil && (c.meter.Acquire() || m.state.Load()&queued != 0) {
+		m.timeHold(c)
+	}
+}
+
+func (m *Mutex) timeHold(c *contention) {
+	m.state.Or(timed)
+	c.noteHolder()
+	c.meter.BeginHold()
+}
+
+func (m *Mutex) panicUnlocked() {
+	if c := m.contention.Load(); c != nil {
+		panic(fmt.Sprintf("lock: unlock of unlocked mutex %q", c.Row().Name()))
+	}
+	panic("lock: unlock of unlocked mutex")
+}
