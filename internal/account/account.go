@@ -1,0 +1,153 @@
+// Package account keeps the books of a worker's time.
+//
+// A worker is always in one state, and each nanosecond goes to the state that
+// it passed in. A reader closes the stretch in progress exactly as the worker
+// does, under the same mutex. So the totals are current, add up to the wall
+// time and never fall, by construction.
+//
+// Reading order: account.go (the states), tasks.go (which tasks are timed),
+// blame.go (which lock an idle worker is idle for).
+package account
+
+import (
+	"maps"
+	"sync"
+
+	"go.uber.org/atomic"
+
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/hist"
+	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/sampling"
+)
+
+// A State is what a worker is doing.
+type State uint8
+
+// The states of a worker.
+const (
+	Scheduling State = iota // between tasks, with work at hand
+	Running                 // in a task, or in a row of untimed ones
+	Spinning                // idle, and burning CPU
+	Parked                  // idle, and asleep
+	Stopped                 // no time is counted
+)
+
+// An Account is one worker's books. Only that worker calls its methods, but for
+// Interrupt.
+type Account struct {
+	tasks taskTimer
+
+	ledger *Ledger
+	idle   atomic.Bool // the worker writes it; see Ledger
+	claim  *Claim      // guarded by ledger.mu
+
+	mu         sync.Mutex // guards the rest
+	state      State
+	since      int64
+	times      reading.Times
+	culprit    *lockstat.Row // the lock that idle time goes to, or nil
+	idleCaused map[string]int64
+	waits      int64 // phases that ended in a wait
+	durations  hist.Recorder
+}
+
+// Open starts the books, in the state Stopped. dispatchCost is what taking
+// and calling an untimed task costs, in nanoseconds.
+func (a *Account) Open(ledger *Ledger, dispatchCost float64) {
+	a.ledger, a.state = ledger, Stopped
+	a.durations.Precision = hist.Fine
+	a.idleCaused = map[string]int64{}
+	a.tasks.dispatchCost = dispatchCost
+	a.tasks.budget = sampling.NewBudget(taskPrice, freeTasks)
+	ledger.accounts = append(ledger.accounts, a)
+}
+
+// Enter moves a worker that is outside any task to a state other than Running.
+func (a *Account) Enter(state State, now int64) {
+	a.mu.Lock()
+	a.advance(now)
+	a.state = state
+	if state != Scheduling {
+		a.settleUntimed(a.tasks.typical)
+	}
+	a.mu.Unlock()
+	if idle := state == Spinning || state == Parked; idle != a.idle.Load() {
+		a.idle.Store(idle)
+		a.ledger.idlenessChanged(a)
+	}
+}
+
+// Stall records that the running task keeps its worker while it waits, Spinning
+// or Parked, for a lock or, if that is nil, for a signal. Unstall must follow.
+func (a *Account) Stall(state State, lock *lockstat.Row, now int64) {
+	a.mu.Lock()
+	a.advance(now)
+	a.state, a.culprit = state, lock
+	a.mu.Unlock()
+}
+
+// Unstall records that the task runs on.
+func (a *Account) Unstall(now int64) { a.Stall(Running, nil, now) }
+
+// advance books the time up to now. A reader may already have gone further.
+func (a *Account) advance(now int64) {
+	elapsed := now - a.since
+	if elapsed <= 0 {
+		return
+	}
+	a.since = now
+	switch a.state {
+	case Scheduling:
+		a.times.Scheduling += elapsed
+	case Running:
+		dispatch := min(a.tasks.unbookedDispatch(), elapsed)
+		a.times.Scheduling += dispatch
+		a.times.Task += elapsed - dispatch
+	case Spinning:
+		a.times.Spinning += elapsed
+		a.bookIdle(elapsed)
+	case Parked:
+		a.bookIdle(elapsed)
+	case Stopped:
+	}
+}
+
+func (a *Account) bookIdle(elapsed int64) {
+	if a.culprit == nil {
+		a.times.NoWork += elapsed
+		return
+	}
+	a.times.Locks += elapsed
+	a.idleCaused[a.culprit.Name()] += elapsed
+}
+
+// Read returns the books of all the ledger's workers, as of one instant.
+func (l *Ledger) Read() (workers []reading.Worker, now int64) {
+	workers = make([]reading.Worker, len(l.accounts))
+	for _, a := range l.accounts {
+		a.mu.Lock()
+	}
+	now = clock.Now()
+	for _, a := range l.accounts {
+		now = max(now, a.since) // another CPU's clock may be slightly ahead
+	}
+	for i, a := range l.accounts {
+		a.advance(now)
+		w := &workers[i]
+		w.Times = a.times
+		w.IdleCaused = maps.Clone(a.idleCaused)
+		w.Tasks = a.tasks.finished.Load()
+		w.Phases = w.Tasks + a.waits
+		w.Active = a.state == Running
+		a.mu.Unlock()
+	}
+	// Histograms take longer to copy, so they hold up one worker at a time.
+	for i, a := range l.accounts {
+		a.mu.Lock()
+		workers[i].Durations = a.durations.Counts()
+		a.mu.Unlock()
+	}
+	return workers, now
+}

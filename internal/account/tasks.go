@@ -1,0 +1,177 @@
+package account
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/relaxed"
+	"github.com/spindle/spindle/internal/sampling"
+)
+
+const (
+	// taskPrice is the task time that pays for timing one task.
+	taskPrice = int64(4 * time.Microsecond)
+	// freeTasks is how many of a worker's first tasks are timed however short.
+	freeTasks = 256
+	// outlier is how much longer than its sample suggests a row of untimed
+	// tasks must take to be read as holding one long task.
+	outlier = int64(100 * time.Microsecond)
+)
+
+// A taskTimer divides a worker's Running time into stretches. A stretch is one
+// timed task, or a row of untimed ones. The worker reads the clock at both
+// ends of either, so sampling blurs durations but loses no time.
+type taskTimer struct {
+	finished relaxed.Int64 // the worker writes it; readers may see it late
+	due      atomic.Int64  // the stretch ends when finished gets here; Interrupt zeroes it
+
+	interrupted atomic.Int64 // when Interrupt was last called
+
+	// Guarded by Account.mu.
+	untimed      bool
+	dispatchCost float64
+	dispatched   int64 // finished, when dispatch costs were last booked
+
+	// The rest is the worker's alone.
+	began, baseTime, baseCount int64 // the clock, the task time and finished at the stretch's start
+	carried                    int64 // the earlier phases of the timed task
+	skip                       int64 // how many tasks the next stretch may leave untimed
+	typical                    int64 // a recent duration of a short task
+	unsettled                  row
+	budget                     sampling.Budget
+}
+
+// A row is some untimed tasks that are not yet in the histogram. They wait for
+// the next timed task, which stands for them.
+type row struct {
+	count, nanos int64
+	longest      int64 // one of them is known to have taken this long
+}
+
+func (t *taskTimer) unbookedDispatch() int64 {
+	if !t.untimed {
+		return 0
+	}
+	finished := t.finished.Load()
+	count := finished - t.dispatched
+	t.dispatched = finished
+	return int64(float64(count) * t.dispatchCost)
+}
+
+// Finish counts a finished task, and reports whether the worker must call
+// EndStretch before it takes another.
+func (a *Account) Finish() (due bool) {
+	n := a.tasks.finished.Load() + 1
+	a.tasks.finished.Store(n)
+	return n >= a.tasks.due.Load()
+}
+
+// BeginStretch records that the worker starts a task, and reports whether that
+// is the first of an untimed row. If so, the caller sees to it that Interrupt is
+// called soon, in case the tasks have become long.
+func (a *Account) BeginStretch(now int64) (untimed bool) {
+	t := &a.tasks
+	skip := t.skip
+	a.begin(0, skip, now)
+	return skip > 0
+}
+
+// ResumeTask records that a task goes on, having run for ran before its wait.
+func (a *Account) ResumeTask(ran, now int64) { a.begin(ran, 0, now) }
+
+func (a *Account) begin(carried, skip, now int64) {
+	t := &a.tasks
+	a.mu.Lock()
+	a.advance(now)
+	a.state = Running
+	t.began, t.baseTime, t.baseCount = now, a.times.Task, t.finished.Load()
+	t.untimed, t.dispatched = skip > 0, t.baseCount
+	a.mu.Unlock()
+	t.carried, t.skip = carried, 0
+	if skip > 0 {
+		t.due.Store(t.baseCount + skip)
+	} else if t.due.Load() > t.baseCount {
+		t.due.Store(0)
+	}
+}
+
+// Interrupt ends a row of untimed tasks after the one now running. Any
+// goroutine may call it.
+func (a *Account) Interrupt() {
+	a.tasks.due.Store(0)
+	a.tasks.interrupted.Store(clock.Now())
+}
+
+// EndStretch moves the worker from Running to Scheduling, between two tasks.
+func (a *Account) EndStretch(now int64) {
+	t := &a.tasks
+	a.mu.Lock()
+	ran := a.leaveRunning(now)
+	if t.untimed {
+		t.unsettled = row{count: t.finished.Load() - t.baseCount, nanos: ran}
+		if at := t.interrupted.Load(); at > t.began {
+			t.unsettled.longest = min(now-at, ran)
+		}
+		a.mu.Unlock()
+		return
+	}
+	duration := t.carried + ran
+	mean := (t.unsettled.nanos + ran) / (t.unsettled.count + 1)
+	a.settleUntimed(duration)
+	a.durations.Record(duration, 1)
+	a.mu.Unlock()
+	t.typical = min(duration, taskPrice)
+	t.skip = t.budget.Spend(mean + int64(t.dispatchCost))
+}
+
+// SuspendTask moves the worker from Running to Scheduling, because its task
+// waits. It returns how long the task has run in all.
+func (a *Account) SuspendTask(now int64) (ran int64) {
+	t := &a.tasks
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	ran = a.leaveRunning(now)
+	a.waits++
+	if t.untimed {
+		count := t.finished.Load() - t.baseCount
+		t.unsettled = row{count: count, nanos: min(count*t.typical, ran)}
+		ran -= t.unsettled.nanos
+	}
+	return t.carried + ran
+}
+
+func (a *Account) leaveRunning(now int64) (ran int64) {
+	a.advance(now)
+	a.state = Scheduling
+	ran = a.times.Task - a.tasks.baseTime
+	a.tasks.budget.Earn(ran)
+	return ran
+}
+
+// Settle puts every finished task into the histogram. The worker is not Running.
+func (a *Account) Settle() {
+	if a.tasks.unsettled.count > 0 {
+		a.mu.Lock()
+		a.settleUntimed(a.tasks.typical)
+		a.mu.Unlock()
+	}
+}
+
+// settleUntimed records the unsettled tasks as being like the sample, unless
+// the time that they took together says otherwise.
+func (a *Account) settleUntimed(sample int64) {
+	r := a.tasks.unsettled
+	if r.count == 0 {
+		return
+	}
+	a.tasks.unsettled = row{}
+	if longest := max(r.nanos-(r.count-1)*sample, r.longest); longest > outlier {
+		a.durations.Record(longest, 1)
+		r.count, r.nanos = r.count-1, r.nanos-longest
+	}
+	if r.count > 0 && r.count*sample > r.nanos+outlier {
+		sample = r.nanos / r.count
+	}
+	a.durations.Record(sample, r.count)
+}

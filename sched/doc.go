@@ -1,0 +1,16 @@
+// Package sched runs short tasks on a fixed set of pinned threads, and counts
+// where their time goes.
+//
+// Begin with [Main], which gives a program the flags --threads and
+// --print-counters, or with [New] and [Runtime.Run]. A task starts more with
+// [Task.Apply], or with [Apply], which allocates nothing.
+//
+// One rule shapes the API: spawning takes a *Task, while waiting takes a
+// context, or nothing, and works from tasks and goroutines alike. A task that
+// waits in package lock is suspended and frees its worker. One that blocks on a
+// channel, a sync.Mutex or I/O keeps its worker.
+//
+// Reading order: task.go and frame.go (how a task is queued), loop.go (how it
+// is run), find.go (how it is found), suspend.go (how it waits), scope.go (how a
+// Run ends), worker.go and runtime.go (start and stop).
+package sched

@@ -1,0 +1,23 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrClosed is returned for work that is given to a runtime after its Close.
+var ErrClosed = errors.New("sched: the runtime is closed; it takes no work after Close")
+
+var (
+	errCloseInside = errors.New("sched: Close called from one of the runtime's own tasks, which it would wait for; call it from outside")
+	errNoTask      = errors.New("sched: use of a nil or zero *Task; use the one that was passed to the task")
+)
+
+func errNilFunction(call string) error { return fmt.Errorf("sched: %s with a nil function", call) }
+
+func errEnded(call string, background bool) error {
+	if background {
+		return fmt.Errorf("sched: %s on a *Task that was kept after Close: %w", call, ErrClosed)
+	}
+	return fmt.Errorf("sched: %s on a *Task whose Run has ended; a task must wait for any goroutine that uses its *Task", call)
+}

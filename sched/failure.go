@@ -1,0 +1,115 @@
+package sched
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"time"
+)
+
+// A PanicError is the failure of a task that panicked or called runtime.Goexit.
+type PanicError struct {
+	Value any    // what was passed to panic; nil after a Goexit
+	Stack []byte // the task's stack at that moment
+}
+
+// Error returns the value and the stack.
+func (e *PanicError) Error() string {
+	if e.Value == nil {
+		return fmt.Sprintf("sched: task called runtime.Goexit\n\n%s", e.Stack)
+	}
+	return fmt.Sprintf("sched: task panicked: %v\n\n%s", e.Value, e.Stack)
+}
+
+// Unwrap returns the value, if it is an error.
+func (e *PanicError) Unwrap() error {
+	err, _ := e.Value.(error)
+	return err
+}
+
+// newPanicError is called by a deferred function of the failing task.
+func newPanicError(value any) *PanicError {
+	header, frames, _ := bytes.Cut(debug.Stack(), []byte("\n"))
+	// Drop the frames of the recovery, so that the task's own come first.
+	cause := "\npanic("
+	if value == nil {
+		cause = "\nruntime.Goexit("
+	}
+	if _, rest, found := bytes.Cut(frames, []byte(cause)); found {
+		if lines := bytes.SplitN(rest, []byte("\n"), 3); len(lines) == 3 {
+			frames = lines[2]
+		}
+	}
+	return &PanicError{value, fmt.Appendf(nil, "%s\n%s", header, bytes.TrimSpace(frames))}
+}
+
+// stuckAfter is how long a Run may go on after a panic before that is printed.
+const stuckAfter = time.Second
+
+// fail records a task's error. The caller keeps the scope open.
+func (s *scope) fail(err error) {
+	if s.isBackground() && s.rt.config.onFailure != nil {
+		s.rt.handle(err)
+		return
+	}
+	s.mu.Lock()
+	if s.err == nil {
+		s.err = err
+	}
+	first := s.err
+	s.mu.Unlock()
+	if !s.isBackground() {
+		s.cancel(first)
+	}
+}
+
+// panicked records a task's panic or Goexit. The caller keeps the scope open.
+func (s *scope) panicked(err *PanicError) {
+	if s.isBackground() {
+		if err.Value != nil && s.rt.config.onFailure == nil {
+			s.rt.crash(err)
+		}
+		s.fail(err)
+		return
+	}
+	s.mu.Lock()
+	if s.alarm == nil {
+		s.alarm = time.AfterFunc(stuckAfter, func() { s.rt.reportStuck(err) })
+		if s.err != nil {
+			s.err = errors.Join(s.err, err)
+		}
+	}
+	s.mu.Unlock()
+	s.fail(err)
+}
+
+func (rt *Runtime) handle(err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			rt.crash(newPanicError(value))
+		}
+	}()
+	rt.config.onFailure(err)
+}
+
+// crash ends the process as an uncaught panic does. It never returns, so that
+// the program cannot close the runtime and exit in good order meanwhile.
+func (rt *Runtime) crash(err *PanicError) {
+	if rt.config.abort != nil {
+		rt.config.abort(err)
+	} else {
+		go panic(err) // no panic may leave a fiber
+	}
+	select {}
+}
+
+func (rt *Runtime) reportStuck(cause *PanicError) {
+	err := fmt.Errorf("sched: a Run still has tasks %v after one of them failed: %w", stuckAfter, cause)
+	if rt.config.abort != nil {
+		rt.config.abort(err)
+	} else {
+		fmt.Fprintln(os.Stderr, err)
+	}
+}

@@ -1,0 +1,64 @@
+package sched
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"os"
+	"sync/atomic"
+
+	"github.com/spindle/spindle/internal/settings"
+)
+
+var (
+	defaultRuntime atomic.Pointer[Runtime]
+
+	errSecondDefault = errors.New("sched: the default runtime is running already; stop it first, or make another with New")
+)
+
+// Default returns the runtime that [Main] or [Flags.Start] has made, or nil if
+// none is running.
+func Default() *Runtime { return defaultRuntime.Load() }
+
+// Flags is Spindle's part of a command line.
+type Flags struct{ flags *settings.Flags }
+
+// RegisterFlags adds --threads, --print-counters and Spindle's other flags to
+// fs, for a program that owns its main function. Call it after defining the
+// program's own flags: where a name is taken, the program keeps it, and
+// Spindle's flag is still there as --hpx:NAME.
+func RegisterFlags(fs *flag.FlagSet) *Flags { return &Flags{settings.Register(fs)} }
+
+// Start makes the [Default] runtime, once the flags have been parsed. A bad
+// value or counter name is an error. stop closes the runtime, and prints the
+// counters that were asked for.
+func (f *Flags) Start(opts ...Option) (stop func() error, err error) {
+	rt, err := f.start(config{}, opts)
+	if err != nil {
+		return nil, err
+	}
+	return rt.Close, nil
+}
+
+func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
+	if err := c.apply(opts); err != nil {
+		return nil, err
+	}
+	given, err := f.flags.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	given.Threads, given.Bind = cmp.Or(given.Threads, c.Threads), cmp.Or(given.Bind, c.Bind)
+	c.Settings = given
+	if err := given.PrintLists(os.Stdout); err != nil {
+		return nil, err
+	}
+	rt, err := start(c)
+	if err != nil {
+		return nil, err
+	}
+	if !defaultRuntime.CompareAndSwap(nil, rt) {
+		return nil, errors.Join(errSecondDefault, rt.shutDown())
+	}
+	return rt, nil
+}

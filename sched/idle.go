@@ -1,0 +1,108 @@
+package sched
+
+import (
+	"slices"
+	"time"
+
+	"github.com/spindle/spindle/internal/account"
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/spin"
+)
+
+const (
+	// searchFor is how long a worker spins without seeing work before it sleeps:
+	// about what waking a locked thread costs.
+	searchFor = int64(50 * time.Microsecond)
+	lookEvery = int64(200 * time.Nanosecond)
+	// lookAfterMiss is longer, for each look at a busy queue costs its owner a
+	// cache miss.
+	lookAfterMiss = int64(10 * time.Microsecond)
+
+	// A worker holds back new tasks for at most holdBackFor at a time.
+	holdBackFor = int64(10 * time.Millisecond)
+	holdBackNap = 100 * time.Microsecond
+)
+
+// search spins and sleeps until there is work, or the runtime has stopped.
+// Package sleep gives the protocol and why it loses no wake-up.
+func (w *worker) search() work {
+	rt := w.rt
+	w.account.Enter(account.Spinning, clock.Now())
+	// A goroutine that this worker has just woken waits for this worker's P.
+	maySpin := !w.returnCredits()
+	rt.idle.BeginSearch()
+	defer rt.idle.EndSearch(rt.hasWork)
+	for !rt.stopped.Load() {
+		if found := w.spinForWork(maySpin && rt.idle.Searching() <= rt.maxSpinners); found.any() {
+			w.account.Enter(account.Scheduling, clock.Now())
+			return found
+		}
+		w.sleep()
+		maySpin = true
+	}
+	return work{}
+}
+
+func (w *worker) spinForWork(maySpin bool) work {
+	for deadline := clock.Now() + searchFor; ; {
+		found, missed := w.lookAround()
+		switch {
+		case found.any() || !maySpin || w.rt.stopped.Load():
+			return found
+		case missed:
+			deadline = spin.For(lookAfterMiss) + searchFor
+		case spin.For(lookEvery) > deadline:
+			return work{}
+		}
+	}
+}
+
+func (w *worker) sleep() {
+	w.enter(nil)
+	w.deque.Trim()
+	for _, pool := range w.framePools {
+		pool.trim()
+	}
+	w.account.Enter(account.Parked, clock.Now())
+	if w.rt.idle.Sleep(w.sleeper, w.rt.hasWork) {
+		w.wakeups.Inc()
+	}
+	w.account.Enter(account.Spinning, clock.Now())
+}
+
+// hasWork looks at every queue. The order to stop counts as work that nobody
+// uses up, so each worker that stops wakes the next.
+func (rt *Runtime) hasWork() bool {
+	return rt.stopped.Load() || rt.ready.Len() > 0 || rt.inbox.Len() > 0 ||
+		slices.ContainsFunc(rt.workers, func(w *worker) bool { return w.queued() > 0 })
+}
+
+func (w *worker) queued() int64 {
+	_, count := w.deque.Top().Look()
+	return count
+}
+
+// holdBack keeps a worker whose task has just joined a crowd at a lock from
+// starting another, which would most likely join it too and take one more stack.
+// The worker stays outside the sleep protocol, and polls.
+func (w *worker) holdBack() {
+	rt, lock := w.rt, w.crowdedLock
+	w.crowdedLock = nil
+	start := clock.Now()
+	now := start
+	for rt.ready.Len() == 0 && rt.crowded() && now-start < holdBackFor && lock.Progressing(now) {
+		w.returnCredits()
+		if now-start < searchFor {
+			w.account.Enter(account.Spinning, now)
+			now = spin.For(lookEvery)
+		} else {
+			w.account.Enter(account.Parked, now)
+			time.Sleep(holdBackNap)
+			now = clock.Now()
+		}
+	}
+	w.account.Enter(account.Scheduling, now)
+}
+
+// crowded reports whether enough tasks wait for locks to keep all workers fed.
+func (rt *Runtime) crowded() bool { return rt.ledger.Waiting() >= 16+4*len(rt.workers) }

@@ -1,0 +1,80 @@
+package sched
+
+import (
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/wait"
+)
+
+// serve is the body of every runner. It returns when the runner is not needed
+// any more, and a task's Goexit passes through it.
+func (r *runner) serve() {
+	r.id, r.labels = goroutine.Current(), goroutine.OwnLabels()
+	r.labels.Reset() // inherited from whoever made the runtime
+	wait.Adopt(r)
+	defer wait.Disown()
+	r.arrive()
+	defer r.depart()
+	for !r.runTasks() {
+		continue
+	}
+}
+
+// runTasks is the worker loop. Tasks are plain calls on this stack, and a task
+// that waits takes the stack with it, so r.worker may differ after each call.
+// It returns false after a task has panicked.
+func (r *runner) runTasks() (finished bool) {
+	defer func() {
+		if !finished {
+			r.recovered(newPanicError(recover()))
+		}
+	}()
+	for j := r.next(nil); j != nil; {
+		j.frame.call(r.worker)
+		r.labels.Reset()
+		w := r.worker
+		w.credits++
+		j = nil
+		if !w.account.Finish() && w.rt.ready.Len() == 0 {
+			if j = w.deque.Pop(); j != nil && j.scope == w.scope {
+				continue
+			}
+		}
+		w.account.EndStretch(clock.Now())
+		j = r.next(j)
+	}
+	return true
+}
+
+// recovered finishes a task that panicked or called Goexit.
+func (r *runner) recovered(err *PanicError) {
+	defer func() { // even if the failure handler calls Goexit
+		r.labels.Reset()
+		w := r.worker
+		w.credits++
+		w.account.Finish()
+		w.account.EndStretch(clock.Now())
+	}()
+	r.worker.scope.panicked(err)
+}
+
+// next returns the job to run, which is j if the caller has taken one already,
+// and starts the clock for it. It returns nil when the runner should end.
+func (r *runner) next(j *job) *job {
+	for j == nil {
+		found := r.worker.find()
+		if found.resume == nil {
+			if j = found.job; j == nil {
+				return nil
+			}
+		} else if !r.giveWay(found.resume) {
+			return nil
+		}
+	}
+	w := r.worker
+	w.enter(j.scope)
+	if w.account.BeginStretch(clock.Now()) {
+		w.rt.interrupter.arm()
+	}
+	return j
+}

@@ -1,0 +1,115 @@
+package sched
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spindle/spindle/internal/settings"
+)
+
+// The exit statuses of Main. The last is that of an uncaught panic in Go.
+const (
+	statusError = 1
+	statusUsage = 2
+	statusPanic = 2
+)
+
+// signalGrace is how long tasks have to end after a signal.
+const signalGrace = 2 * time.Second
+
+// Main parses the command line, with the flags that the program has put on
+// [flag.CommandLine], and runs root on a new [Default] runtime. Then it prints
+// the counters that were asked for, however the run has ended.
+//
+// It returns on success. Otherwise it prints the cause and exits: with status 1
+// after an error, and 2 after a panic or, before any work, for a bad flag.
+// SIGINT and SIGTERM cancel root's context. Main then exits with 128 plus the
+// signal's number, as soon as the tasks have ended, a second signal comes, or
+// two seconds have passed.
+func Main(root func(*Task) error, opts ...Option) {
+	flags := RegisterFlags(flag.CommandLine)
+	err := settings.Parse(flag.CommandLine, os.Args[1:])
+	if errors.Is(err, flag.ErrHelp) {
+		os.Exit(0)
+	}
+	if err == nil && root == nil {
+		err = errNilFunction("Main")
+	}
+	outcome := make(chan error, 1)
+	finish := func(err error) {
+		select {
+		case outcome <- err:
+		default: // the first one counts
+		}
+	}
+	var rt *Runtime
+	if err == nil {
+		rt, err = flags.start(config{abort: finish}, opts)
+	}
+	if err != nil {
+		complain(err)
+		os.Exit(statusUsage)
+	}
+
+	signals := make(chan os.Signal, 2)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
+		if !signal.Ignored(s) { // as a shell has it for a job in the background
+			signal.Notify(signals, s)
+		}
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	go func() { finish(errors.Join(rt.Run(ctx, root), rt.shutDown())) }()
+	status := awaitEnd(outcome, signals, cancel)
+	cancel(nil)
+	signal.Stop(signals)
+
+	if err := rt.report(); err != nil {
+		complain(err)
+		status = max(status, statusError)
+	}
+	if status != 0 {
+		os.Exit(status)
+	}
+}
+
+// awaitEnd waits for the outcome or a signal, says what went wrong, and returns
+// the exit status.
+func awaitEnd(outcome <-chan error, signals <-chan os.Signal, cancel context.CancelCauseFunc) int {
+	var received os.Signal
+	select {
+	case err := <-outcome:
+		if err == nil {
+			return 0
+		}
+		complain(err)
+		if _, panicked := errors.AsType[*PanicError](err); panicked {
+			return statusPanic
+		}
+		return statusError
+	case received = <-signals:
+	}
+	cause := fmt.Errorf("%w by signal: %v", context.Canceled, received)
+	cancel(cause)
+	select {
+	case err := <-outcome:
+		complain(cmp.Or(err, cause))
+	case <-signals:
+		complain(cause)
+	case <-time.After(signalGrace):
+		complain(fmt.Errorf("%w; tasks were still running %v later", cause, signalGrace))
+	}
+	if received == os.Interrupt {
+		return 128 + int(syscall.SIGINT)
+	}
+	return 128 + int(syscall.SIGTERM)
+}
+
+func complain(err error) { fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(os.Args[0]), err) }

@@ -1,0 +1,86 @@
+package sched
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/reading"
+)
+
+// Snapshot returns the runtime's counters, with what the locks of the process
+// have done since it was made. It needs no free worker and runs no task. After
+// Close it returns the final figures.
+func (rt *Runtime) Snapshot() *counters.Snapshot {
+	return (*counters.Snapshot)(reading.Seal(rt.entry.Read()))
+}
+
+func (rt *Runtime) read() (reading.Pool, int64) {
+	workers, now := rt.ledger.Read()
+	for i, w := range rt.workers {
+		read := &workers[i]
+		read.StolenTo, read.StolenFrom, read.Wakeups = w.stolenTo.Load(), w.stolenFrom.Load(), w.wakeups.Load()
+		read.Queued = w.queued()
+		if w.thread == nil {
+			read.Unpinned = w.unpinned.Error()
+			continue
+		}
+		used := w.thread.Time()
+		read.CPU, read.CPUUser, read.CPUSystem = w.thread.CPU(), used.User, used.System
+	}
+	return reading.Pool{Workers: workers, Queued: rt.inbox.Len() + rt.ready.Len(), Suspended: rt.suspended.Load()}, now
+}
+
+// dispatchCost measures what the worker loop spends on an untimed task, in
+// nanoseconds. That is less than a reading of the clock, so it cannot be timed
+// in place: this times a row of empty tasks on a worker that is never started.
+var dispatchCost = sync.OnceValue(func() float64 {
+	const tasks = dequeCapacity
+	w := newWorker(new(Runtime), 0, 0)
+	best := int64(math.MaxInt64)
+	for range 8 {
+		for range tasks {
+			w.push(framesOf[int](w).fill(nil, func(*Task, int) {}, 0))
+		}
+		start := clock.Now()
+		for j := w.deque.Pop(); j != nil; j = w.deque.Pop() {
+			j.frame.call(w)
+			w.account.Finish()
+		}
+		best = min(best, clock.Now()-start-clock.ReadCost())
+	}
+	return float64(max(best, 0)) / tasks
+})
+
+// interruptAfter bounds a row of untimed tasks, when Go has a CPU free for the
+// timer. Otherwise its preemption, every 10 to 20 ms, does.
+const interruptAfter = 5 * time.Millisecond
+
+// An interrupter ends rows of untimed tasks that take long, so that workers soon
+// notice when tiny tasks are followed by long ones. It is off while none run.
+//
+// Ordering: a worker begins its row, then reads armed; the timer clears armed,
+// then ends the rows. So each row is either ended or arms the timer again.
+type interrupter struct {
+	armed atomic.Bool
+	timer *time.Timer
+}
+
+func (i *interrupter) init(workers []*worker) {
+	i.timer = time.AfterFunc(math.MaxInt64, func() {
+		i.armed.Store(false)
+		for _, w := range workers {
+			w.account.Interrupt()
+		}
+	})
+	i.timer.Stop()
+}
+
+func (i *interrupter) arm() {
+	if !i.armed.Load() && i.armed.CompareAndSwap(false, true) {
+		i.timer.Reset(interruptAfter)
+	}
+}

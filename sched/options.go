@@ -1,0 +1,80 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spindle/spindle/internal/settings"
+)
+
+// An Option configures a runtime. Under [New], options beat the environment.
+// Under [Main] and [Flags.Start] they are the program's defaults, and flags and
+// the environment beat them.
+type Option func(*config) error
+
+type config struct {
+	settings.Settings
+	onFailure func(error)
+	abort     func(error) // Main's way to end the program
+}
+
+// Workers sets the number of workers, from 1 to 4096. The default is GOMAXPROCS.
+// Go runs no more than GOMAXPROCS of them at once.
+func Workers(n int) Option {
+	return func(c *config) error {
+		c.Threads = n
+		return inOption("Workers", settings.CheckThreads(n))
+	}
+}
+
+// A Binding says how workers are placed on CPUs.
+type Binding string
+
+const (
+	// BindAuto, the default, locks each worker to a thread and pins that to one
+	// CPU of the process's mask, taking the CPUs in turn.
+	BindAuto Binding = "auto"
+	// BindNone runs the workers as ordinary goroutines.
+	BindNone Binding = "none"
+)
+
+// Bind sets how workers are placed on CPUs.
+func Bind(b Binding) Option {
+	return func(c *config) error {
+		c.Bind = string(b)
+		return inOption("Bind", settings.CheckBind(c.Bind))
+	}
+}
+
+// OnFailure sets a handler for the tasks that belong to no Run. It gets their
+// panics, which would otherwise end the process, and their [Task.Fail] errors
+// and Goexits, of which [Runtime.Close] would otherwise return the first. It is
+// called by the failing task, so calls may overlap.
+func OnFailure(handle func(error)) Option {
+	return func(c *config) error {
+		if handle == nil {
+			return errNilFunction("OnFailure")
+		}
+		c.onFailure = handle
+		return nil
+	}
+}
+
+func inOption(name string, err error) error {
+	if err != nil {
+		return fmt.Errorf("sched: option %s: %w", name, err)
+	}
+	return nil
+}
+
+func (c *config) apply(opts []Option) error {
+	for _, opt := range opts {
+		if opt == nil {
+			return errors.New("sched: nil Option")
+		}
+		if err := opt(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package sched
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+
+	"go.uber.org/atomic"
+
+	"github.com/spindle/spindle/internal/account"
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/fifo"
+	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/registry"
+	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/internal/sleep"
+	"github.com/spindle/spindle/internal/wait"
+)
+
+// A Runtime is a set of workers. Its methods may be called from any goroutine.
+type Runtime struct {
+	suspended atomic.Int64 // published; first, for its alignment on 32-bit CPUs
+	ledger    account.Ledger
+
+	idle  sleep.Group
+	inbox fifo.Queue[submission]
+	ready fifo.Queue[*runner] // suspended tasks that can go on
+
+	// Fixed before the workers start.
+	config      config
+	workers     []*worker
+	maxSpinners int
+	entry       *registry.Entry
+
+	background  scope
+	interrupter interrupter
+
+	closing  atomic.Bool // set by the first Close
+	stopped  atomic.Bool // set by it once the background has ended
+	threads  sync.WaitGroup
+	closed   wait.Signal
+	reported sync.Once
+}
+
+// New starts a runtime. The caller must [Runtime.Close] it.
+//
+// It reads the SPINDLE_ variables of the environment, such as SPINDLE_THREADS.
+// With SPINDLE_PRINT_COUNTERS=1, Close prints the counters. Where pinning is
+// refused or absent, the workers run unpinned, and the first such runtime says
+// so on standard error.
+func New(opts ...Option) (*Runtime, error) {
+	fromEnv, err := settings.FromEnv()
+	if err != nil {
+		return nil, fmt.Errorf("sched: %w", err)
+	}
+	c := config{Settings: fromEnv}
+	if err := c.apply(opts); err != nil {
+		return nil, err
+	}
+	rt, err := start(c)
+	if err != nil {
+		return nil, fmt.Errorf("sched: %w", err)
+	}
+	return rt, nil
+}
+
+func start(c config) (*Runtime, error) {
+	clock.Calibrate()
+	goroutine.Prepare()
+	procs := runtime.GOMAXPROCS(0)
+	rt := &Runtime{config: c, workers: make([]*worker, cmp.Or(c.Threads, min(procs, settings.MaxWorkers)))}
+	if cpus := min(procs, runtime.NumCPU()); cpus > 1 {
+		rt.maxSpinners = (min(cpus, len(rt.workers)) + 1) / 2
+	}
+	for i := range rt.workers {
+		rt.workers[i] = newWorker(rt, i, dispatchCost())
+	}
+	rt.background.rt, rt.background.ctx = rt, context.Background()
+	rt.background.open.Store(1)
+	rt.interrupter.init(rt.workers)
+	rt.entry = registry.Reserve()
+	rt.startWorkers()
+	rt.entry.Publish(rt.read)
+
+	if err := rt.prepareReports(); err != nil {
+		return nil, errors.Join(err, rt.shutDown())
+	}
+	return rt, nil
+}
+
+func (rt *Runtime) prepareReports() error {
+	if rt.config.Report.Wanted() {
+		if err := rt.config.Report.Check(rt.Snapshot()); err != nil {
+			return err
+		}
+	}
+	if rt.config.PrintBind {
+		return rt.printBinding(os.Stdout)
+	}
+	return nil
+}
+
+// Close waits for every task and Run that the runtime has accepted, and for the
+// tasks that they go on to spawn. Then it ends the workers, gives their threads
+// back unpinned, and prints the counters if they were asked for.
+//
+// It returns the first failure of a task outside any Run, unless an [OnFailure]
+// handler took it. A second Close waits for the first, and returns nil. Called
+// from one of the runtime's own tasks, Close does nothing and returns an error.
+func (rt *Runtime) Close() error {
+	if rt.callingWorker() != nil {
+		return errCloseInside
+	}
+	return errors.Join(rt.shutDown(), rt.report())
+}
+
+func (rt *Runtime) shutDown() error {
+	if rt.closing.Swap(true) {
+		rt.closed.Await()
+		return nil
+	}
+	rt.background.release(1)
+	rt.background.ended.Await()
+	rt.stopped.Store(true)
+	rt.idle.Notify()
+	rt.threads.Wait()
+	rt.interrupter.timer.Stop()
+	rt.entry.Close()
+	defaultRuntime.CompareAndSwap(rt, nil)
+	rt.closed.Set()
+	return rt.background.err
+}
+
+// report prints the counters that were asked for, once.
+func (rt *Runtime) report() (err error) {
+	rt.reported.Do(func() {
+		if rt.config.Report.Wanted() {
+			err = rt.config.Report.Print(os.Stdout, os.Stderr, rt.Snapshot())
+		}
+	})
+	return err
+}

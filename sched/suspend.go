@@ -1,0 +1,167 @@
+package sched
+
+import (
+	"sync/atomic"
+
+	"github.com/spindle/spindle/internal/account"
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/fiber"
+	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/wait"
+)
+
+// A runner is a fiber that runs the worker loop. When a task waits, it keeps the
+// runner, and the worker goes on in another. The runner is the [wait.Task] of
+// whichever task is on its stack.
+type runner struct {
+	rt     *Runtime
+	fiber  *fiber.Fiber
+	worker *worker // set by each worker that resumes it; nil tells it to end
+	id     goroutine.ID
+	labels goroutine.Labels
+
+	// The task's waker may come before the runner has left its worker. Each of the
+	// two changes state once, and whoever is second makes the runner ready.
+	state     atomic.Uint32
+	unblocked chan struct{} // made before the state first becomes blocked
+	claim     account.Claim
+}
+
+// The states of a runner.
+const (
+	running   = iota
+	unparked  // the waker has been
+	suspended // off its worker, until the waker comes
+	blocked   // keeping its worker, until the waker comes
+)
+
+// Park is part of [wait.Task].
+func (r *runner) Park(lock wait.Lock) {
+	var row *lockstat.Row
+	if lock != nil {
+		row = lock.Row()
+	}
+	switch {
+	case r.state.Load() == unparked:
+	case r.fiber.CanSuspend():
+		r.suspend(lock, row)
+	default:
+		r.block(row)
+	}
+	r.state.Store(running)
+}
+
+func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
+	w, scope := r.worker, r.worker.scope
+	ran := w.account.SuspendTask(clock.Now())
+	if lock != nil {
+		r.rt.ledger.Add(&r.claim, row)
+		if r.rt.crowded() {
+			w.crowdedLock = lock
+		}
+	}
+	r.depart()
+	r.fiber.Suspend() // the worker now calls settle
+	r.arrive()
+	if lock != nil {
+		r.rt.ledger.Remove(&r.claim)
+	}
+	r.worker.enter(scope)
+	r.worker.account.ResumeTask(ran, clock.Now())
+}
+
+// settle is the worker's half of a suspension, once the runner has left it.
+func (r *runner) settle() {
+	r.rt.suspended.Inc()
+	if !r.state.CompareAndSwap(running, suspended) {
+		r.makeReady()
+	}
+}
+
+// block waits on the worker, for a task that is bound to its thread.
+func (r *runner) block(row *lockstat.Row) {
+	if r.unblocked == nil {
+		r.unblocked = make(chan struct{}, 1)
+	}
+	if r.state.CompareAndSwap(running, blocked) {
+		r.worker.account.Stall(account.Parked, row, clock.Now())
+		<-r.unblocked
+		r.worker.account.Unstall(clock.Now())
+	}
+}
+
+// Unpark is part of [wait.Task].
+func (r *runner) Unpark() {
+	switch r.state.Swap(unparked) {
+	case suspended:
+		r.makeReady()
+	case blocked:
+		r.unblocked <- struct{}{}
+	}
+}
+
+func (r *runner) makeReady() {
+	r.rt.suspended.Dec()
+	r.rt.ready.Put(r)
+	r.rt.idle.Notify()
+}
+
+// Parked is part of [wait.Task].
+func (r *runner) Parked() bool { return r.state.Load() >= suspended }
+
+// BeginSpin is part of [wait.Task].
+func (r *runner) BeginSpin(lock *lockstat.Row, now int64) bool {
+	if len(r.rt.workers) == 1 || r.rt.maxSpinners == 0 {
+		return false
+	}
+	r.worker.account.Stall(account.Spinning, lock, now)
+	return true
+}
+
+// EndSpin is part of [wait.Task].
+func (r *runner) EndSpin(now int64) { r.worker.account.Unstall(now) }
+
+// WorkerID is part of [wait.Task].
+func (r *runner) WorkerID() reading.WorkerID {
+	return reading.WorkerID{Pool: r.rt.entry.ID(), Index: r.worker.index}
+}
+
+// giveWay leaves the worker to a suspended task that is ready. It returns true
+// when the worker needs this runner again, and false if it never will.
+func (r *runner) giveWay(ready *runner) bool {
+	r.worker.successor = ready
+	r.depart()
+	r.fiber.Suspend()
+	r.arrive()
+	return r.worker != nil
+}
+
+// arrive and depart bracket the time in which the runner may use its worker.
+func (r *runner) arrive() {
+	if w := r.worker; w != nil {
+		w.owner = r.id
+		w.setOwner(r.id)
+	}
+}
+
+func (r *runner) depart() {
+	if w := r.worker; w != nil {
+		w.setOwner(0)
+	}
+}
+
+func (w *worker) setOwner(id goroutine.ID) {
+	if w.task != nil {
+		w.task.owner.Store(uint64(id))
+	}
+}
+
+// callingWorker returns the worker that the caller runs on, if it is one of rt's.
+func (rt *Runtime) callingWorker() *worker {
+	if r, ok := wait.Current().(*runner); ok && r.rt == rt {
+		return r.worker
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package sched
+
+import (
+	"go.uber.org/atomic"
+	"golang.org/x/sys/cpu"
+
+	"github.com/spindle/spindle/internal/account"
+	"github.com/spindle/spindle/internal/affinity"
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/deque"
+	"github.com/spindle/spindle/internal/fiber"
+	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/sleep"
+	"github.com/spindle/spindle/internal/wait"
+)
+
+const (
+	dequeCapacity = 256
+	runnersKept   = 32
+)
+
+// A worker is a goroutine, usually on a pinned thread, that carries one runner
+// at a time. Its fields belong to that runner, or between runners to the
+// goroutine itself, except where a comment says otherwise.
+type worker struct {
+	stolenTo, stolenFrom, wakeups atomic.Int64 // published; thieves write stolenFrom
+
+	deque deque.Deque[job] // padded at both ends; thieves use its Top
+
+	rt    *Runtime
+	index int
+
+	scope        *scope // of the running or the latest task
+	task         *Task  // the handle for scope
+	credits      int64  // counted in scope.open, and standing for no task
+	owner        goroutine.ID
+	latestFrames framePool
+	account      account.Account
+
+	framePools  []framePool
+	fairness    fairness
+	crowdedLock wait.Lock // set by a task that has joined a crowd there
+	sleeper     sleep.Sleeper
+
+	carrier     fiber.Carrier
+	idleRunners []*runner
+	successor   *runner // set by a runner that gives way
+
+	// Set before New returns, and only read afterwards.
+	thread   *affinity.Thread
+	unpinned error // why thread is nil
+
+	_ cpu.CacheLinePad
+}
+
+func newWorker(rt *Runtime, index int, dispatchCost float64) *worker {
+	w := &worker{rt: rt, index: index, sleeper: sleep.NewSleeper()}
+	w.deque.Init(dequeCapacity)
+	w.account.Open(&rt.ledger, dispatchCost)
+	return w
+}
+
+// carry is the body of the worker's goroutine. It returns when the runtime has
+// stopped. It calls started once the worker can be read.
+func (w *worker) carry(thread *affinity.Thread, unpinned error, started func()) {
+	w.thread, w.unpinned = thread, unpinned
+	w.carrier.Locked = thread != nil
+	w.account.Enter(account.Scheduling, clock.Now())
+	started()
+	for r := w.idleRunner(); r != nil; {
+		r = w.resume(r)
+	}
+	for _, r := range w.idleRunners {
+		w.end(r)
+	}
+	w.idleRunners, w.framePools, w.latestFrames = nil, nil, nil
+	w.enter(nil)
+	w.account.Enter(account.Stopped, clock.Now())
+}
+
+// resume runs r until it leaves, and returns the runner to go on with.
+func (w *worker) resume(r *runner) (next *runner) {
+	r.worker = w
+	switch suspended := w.carrier.Resume(r.fiber); {
+	case !suspended && w.rt.stopped.Load():
+		return nil
+	case !suspended: // a task called Goexit
+	case w.successor == nil: // a task waits
+		r.settle()
+	default:
+		next, w.successor = w.successor, nil
+		if len(w.idleRunners) < runnersKept {
+			w.idleRunners = append(w.idleRunners, r)
+		} else {
+			w.end(r)
+		}
+		return next
+	}
+	return w.idleRunner()
+}
+
+func (w *worker) idleRunner() *runner {
+	if last := len(w.idleRunners) - 1; last >= 0 {
+		r := w.idleRunners[last]
+		w.idleRunners[last] = nil
+		w.idleRunners = w.idleRunners[:last]
+		return r
+	}
+	r := &runner{rt: w.rt}
+	r.fiber = w.carrier.New(r.serve)
+	return r
+}
+
+// end makes a runner that has given way return.
+func (w *worker) end(r *runner) {
+	r.worker = nil
+	w.carrier.Resume(r.fiber)
+}
