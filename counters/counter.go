@@ -43,19 +43,14 @@ func (c counter) name() string {
 	return "/" + object + "{" + thisLocality + "/" + c.place.label + "}/" + rest + c.parameter
 }
 
-// absence returns why the counter has no figure, or nil if it has one.
+// absence returns why the counter has no figure at its place, or nil if it has one.
 func (c counter) absence() error {
-	if c.kind.needs == needsNothing {
+	if c.kind.needs != needsPinning {
 		return nil
 	}
-	if len(c.process.Pools) == 0 {
-		return errNoWorkers
-	}
-	if c.kind.needs == needsPinning {
-		for _, m := range c.place.members {
-			if m.Unpinned != "" {
-				return absence(fmt.Sprintf("worker %d of pool %s is not pinned: %s", m.id.Index, m.pool, m.Unpinned))
-			}
+	for _, m := range c.place.members {
+		if m.Unpinned != "" {
+			return absence(fmt.Sprintf("worker %d of pool %s is not pinned: %s", m.id.Index, m.pool, m.Unpinned))
 		}
 	}
 	return nil

@@ -94,5 +94,7 @@ func malformedInstance(text string) error {
 	for _, f := range forms {
 		examples = append(examples, thisLocality+fill.Replace(f.shape))
 	}
-	return fmt.Errorf("the instance is malformed; the nearest form is {%s}", suggest.Nearest(text, examples))
+	// Without its number, a word cut short (worker#1) is a prefix of the right one.
+	nearest := suggest.Nearest(strings.TrimRight(text, "#*0123456789"), examples)
+	return fmt.Errorf("the instance is malformed; the nearest form is {%s}", nearest)
 }

@@ -43,14 +43,16 @@ func externalPlace(implied bool) place {
 	return place{level: levelExternal, label: "external/total", implied: implied}
 }
 
-func workerPlace(m member, number string) place {
-	return place{level: levelWorker, label: "pool#" + m.pool + "/worker-thread#" + number, members: []member{m}}
+func workerLabel(pool, number string) string { return "pool#" + pool + "/worker-thread#" + number }
+
+func workerPlace(m member) place {
+	return place{level: levelWorker, label: workerLabel(m.pool, strconv.Itoa(m.id.Index)), members: []member{m}}
 }
 
 func workerPlaces(members []member) []place {
 	places := make([]place, len(members))
 	for i, m := range members {
-		places[i] = workerPlace(m, strconv.Itoa(m.id.Index))
+		places[i] = workerPlace(m)
 	}
 	return places
 }
@@ -103,38 +105,36 @@ func (in instance) pools(p *reading.Process) ([]reading.Pool, error) {
 	return nil, errors.New("there is no such pool; the nearest is pool#" + suggest.Nearest(in.pool, names))
 }
 
+// workers picks from members by number: within the pool if the instance names
+// one, and otherwise through all pools.
 func (in instance) workers(members []member) ([]place, error) {
-	wanted, err := strconv.Atoi(in.worker)
-	if err != nil {
-		wanted = -1 // *, or too many digits
-	}
 	var places []place
 	highest := 0
 	for number, m := range members {
-		index := strconv.Itoa(m.id.Index)
 		if in.pool != "" {
 			number = m.id.Index
 		}
 		highest = max(highest, number)
-		if in.worker != "*" && number != wanted {
-			continue
+		if in.worker == "*" {
+			places = append(places, in.spell(m, strconv.Itoa(number)))
+		} else if wanted, err := strconv.Atoi(in.worker); err == nil && wanted == number {
+			places = append(places, in.spell(m, in.worker))
 		}
-		// HPX prints an instance of three parts as it was typed.
-		typed := in.worker
-		if typed == "*" {
-			typed = strconv.Itoa(number)
-		}
-		if in.pool != "" {
-			index = typed
-		}
-		at := workerPlace(m, index)
-		if in.shape == shapeWorkerTotal {
-			at.label = "worker-thread#" + typed + "/total"
-		}
-		places = append(places, at)
 	}
 	if len(places) == 0 {
 		return nil, fmt.Errorf("there is no such worker; the last is worker-thread#%d", highest)
 	}
 	return places, nil
+}
+
+// spell labels a worker as HPX does, which prints three parts as they were typed.
+func (in instance) spell(m member, number string) place {
+	at := workerPlace(m)
+	switch {
+	case in.pool != "":
+		at.label = workerLabel(m.pool, number)
+	case in.shape == shapeWorkerTotal:
+		at.label = "worker-thread#" + number + "/total"
+	}
+	return at
 }

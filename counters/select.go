@@ -81,6 +81,10 @@ func (q query) misfit(k *kind, d depth) error {
 
 // add appends the counters of one type: lock by lock, each at every place.
 func (s *selection) add(k *kind, places []place) {
+	if k.needs != needsNothing && len(s.process.Pools) == 0 {
+		s.absent = errNoWorkers
+		return
+	}
 	for _, c := range s.subjects(k) {
 		for _, at := range places {
 			if !k.scope.has(at.level) {
@@ -134,7 +138,7 @@ func (s *selection) unmatched() error {
 		}
 	}
 	if len(names) == 0 {
-		return errors.New("nothing of that name has been measured, nor of any other")
+		return errors.New("nothing of that name has been measured, nor of any other name")
 	}
 	slices.Sort(names)
 	nearest := suggest.Nearest(strings.Join(s.locks, ""), slices.Compact(names))

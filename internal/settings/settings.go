@@ -8,7 +8,6 @@ package settings
 import (
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spindle/spindle/internal/suggest"
 )
@@ -64,9 +63,8 @@ func resolve(flags []assignment) (Settings, error) {
 	}
 	var assignments []assignment
 	for _, s := range table {
-		variable := "SPINDLE_" + strings.ToUpper(strings.ReplaceAll(s.name, "-", "_"))
-		if value := os.Getenv(variable); value != "" && !overridden[s.subject()] {
-			assignments = append(assignments, assignment{s, value, variable})
+		if value := os.Getenv(s.variable()); value != "" && !overridden[s.subject()] {
+			assignments = append(assignments, assignment{s, value, s.variable()})
 		}
 	}
 	var settings Settings

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spindle/spindle/internal/suggest"
 )
@@ -22,6 +23,10 @@ type setting struct {
 // subject returns what the setting decides. A flag silences every variable on
 // the same subject.
 func (s *setting) subject() string { return cmp.Or(s.partOf, s.name) }
+
+func (s *setting) variable() string {
+	return "SPINDLE_" + strings.ToUpper(strings.ReplaceAll(s.name, "-", "_"))
+}
 
 const printCounters = "print-counters"
 

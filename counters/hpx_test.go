@@ -1,0 +1,89 @@
+package counters_test
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spindle/spindle/counters"
+)
+
+// hpxNames records what HPX 1.9.0, on two workers, made of each name.
+const hpxNames = "../../shared/data/hpx-counter-names.tsv"
+
+// departures returns the names that select something other than in HPX, with
+// what they select here; nil means that they are refused.
+func departures() map[string][]string {
+	const (
+		tasks = "/threads/count/cumulative"
+		w0    = "/pool#default/worker-thread#0"
+		w1    = "/pool#default/worker-thread#1"
+	)
+	workers := []string{at(w0, tasks), at(w1, tasks)}
+	d := map[string][]string{
+		// Sensible names that HPX refuses, or expands wrongly.
+		"/threads{*}/count/cumulative":                                       {at("/total", tasks), at(w0, tasks), at(w1, tasks)},
+		"/threads{locality#*/worker-thread#*}/count/cumulative":              workers,
+		"/threads{locality#*/pool#default/worker-thread#*}/count/cumulative": workers,
+		at("/worker-thread#*", tasks):                                        workers,
+		at("/pool#default/worker-thread#*", tasks):                           workers,
+		at("/worker-thread#0", tasks):                                        {at(w0, tasks)},
+		at("/pool#default", tasks):                                           {at("/pool#default/total", tasks), at(w0, tasks), at(w1, tasks)},
+		at("/total/total", tasks+"*"):                                        {at("/total/total", tasks), at("/total/total", tasks+"-phases")},
+		at(w1, "/threads/count/cumulativ?"):                                  {at(w1, tasks)},
+
+		// HPX has no /threads/time/cumulative without its timing counters.
+		"/threads/*/cumulative": {
+			at("/total", tasks), at(w0, tasks), at(w1, tasks),
+			at("/total", "/threads/time/cumulative"), at(w0, "/threads/time/cumulative"), at(w1, "/threads/time/cumulative"),
+		},
+
+		// HPX ignores the parameter, which would pass a total off as a part.
+		at("/total/total", tasks+"@x"): nil,
+	}
+	for _, compiledOut := range []string{"idle-rate", "time/average", "time/average-overhead", "time/cumulative-overhead", "count/stolen-from-pending"} {
+		name := at("/total/total", "/threads/"+compiledOut)
+		d[name] = []string{name}
+	}
+	return d
+}
+
+func TestNamesThatHPXWasAsked(t *testing.T) {
+	data, err := os.ReadFile(hpxNames)
+	if errors.Is(err, fs.ErrNotExist) && os.Getenv("CI") != "true" {
+		t.Skipf("%s is absent", hpxNames)
+	}
+	require.NoError(t, err)
+
+	p := twoWorkers()
+	p.Pools[0].Queued = 0 // HPX has no external line
+	s, unused := snapshotOf(p), departures()
+	for _, row := range strings.Split(strings.TrimSuffix(string(data), "\n"), "\n")[1:] {
+		fields := strings.Split(row, "\t")
+		require.Len(t, fields, 4, row)
+		name, accepted, printed, note := fields[0], fields[1] == "accepted", fields[2], fields[3]
+
+		lacking := slices.ContainsFunc([]string{"/statistics", "/arithmetics", "idle-loop-count"},
+			func(word string) bool { return strings.Contains(name, word) })
+		want, departs := unused[name]
+		delete(unused, name)
+		if !departs && accepted && !lacking && !strings.HasPrefix(note, "quirk") {
+			want = strings.Split(printed, " | ")
+		}
+
+		samples, err := s.Select(name)
+		assert.Equal(t, want, names(samples), name)
+		if want != nil {
+			assert.NoError(t, err)
+		} else if assert.ErrorIs(t, err, counters.ErrUnknown, name) && lacking {
+			assert.Regexp(t, "are not provided|no such type; the nearest is /", err.Error())
+		}
+	}
+	assert.Empty(t, unused, "departures that the file does not have")
+}
