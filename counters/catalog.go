@@ -14,7 +14,7 @@ const (
 	exact          = "exact"
 	exactButSplit  = "exact; the split between task and scheduling time is estimated while tasks average under about 4 µs"
 	exactByKernel  = "exact, to the kernel's accounting"
-	exactButSpan   = "exact; a lower bound over a span in which another instance became the hottest"
+	exactButSpan   = "exact; a lower bound over a span in which the hottest instance was freed"
 	sampledTasks   = "sampled, within 0.8%"
 	sampledLongest = "sampled; misses no task above 30 ms, and normally none above 100 µs"
 	sampledWaits   = "sampled, within 6.3%"
@@ -110,7 +110,7 @@ var catalog = []*kind{
 	{taskCount, "/threadqueue/length", unitCount, pending,
 		exact, "Tasks queued now: the same as /threads/count/instantaneous/pending."},
 	{poolFact, "/scheduler/utilization/instantaneous", unitPercent, activeShare,
-		exact, "The share of the workers that are inside a task now."},
+		exact, "The share of the open runtimes' workers that are inside a task now."},
 	{processFact, "/runtime/uptime", unitSeconds, uptime,
 		exact, "Time since the runtime started; in a snapshot of the whole process, since the process did."},
 

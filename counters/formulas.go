@@ -93,7 +93,13 @@ func idleRate(c counter) int64 {
 	return scaled(hundredPercent, overhead(c), overall(c))
 }
 
-func activeShare(c counter) int64 { return scaled(100, active(c), int64(len(c.place.members))) }
+func activeShare(c counter) int64 {
+	open := slices.DeleteFunc(slices.Clone(c.place.members), func(m member) bool { return m.Stopped })
+	if len(open) == 0 {
+		return 0
+	}
+	return scaled(100, active(c), int64(len(open)))
+}
 
 func uptime(c counter) int64 { return c.process.To - c.process.Origin }
 

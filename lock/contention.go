@@ -24,6 +24,10 @@ const (
 	taskSpin      = int64(40 * time.Microsecond)
 	noticeAfter   = int64(2 * time.Microsecond) // a wait this long has the hold timed
 
+	// Callers that keep colliding over brief holds go faster by turns, so one that
+	// collides this soon after another stays away this long.
+	backOff = int64(2 * time.Microsecond)
+
 	// A hold this long has stalled. A holder known to be on a worker gets longer.
 	stalledHold        = int64(10 * time.Millisecond)
 	stalledRunningHold = int64(time.Second)
@@ -42,6 +46,8 @@ const (
 type contention struct {
 	meter  *lockstat.Meter
 	holder relaxed.Int64 // the holder's goroutine.ID if it timed its hold, else 0; the holder writes it
+
+	latestWait relaxed.Int64 // when a waiter last got the mutex; the holder writes it
 
 	guard     sync.Mutex
 	queue     wait.Queue[contender]
@@ -77,8 +83,6 @@ func (c *contention) Progressing(now int64) bool {
 	return age < stalledHold
 }
 
-func (c *contention) noteHolder() { c.holder.Store(int64(goroutine.Current())) }
-
 func (m *Mutex) lockSlow() {
 	if m.TryLock() {
 		return
@@ -92,8 +96,16 @@ func (m *Mutex) lockSlow() {
 	if !m.spin(c, caller, began) {
 		m.queue(c, caller, began)
 	}
-	m.count()
-	waiting.End(clock.Now())
+	if m.meter == nil {
+		m.meter = c.meter
+	}
+	// Those left in the queue are asleep, and cannot notice a long hold.
+	if c.meter.Acquire() || m.state.Load()&queued != 0 {
+		m.timeHold()
+	}
+	now := clock.Now()
+	c.latestWait.Store(now)
+	waiting.End(now)
 }
 
 // spin tries to take the mutex for as long as that beats parking.
@@ -110,6 +122,9 @@ func (m *Mutex) spin(c *contention, caller wait.Task, now int64) (acquired bool)
 		if c.meter.TypicalHold() < taskSpin {
 			limit = taskSpin
 		}
+	}
+	if now-c.latestWait.Load() < backOff && c.meter.TypicalHold() < backOff/8 {
+		now = spin.For(backOff)
 	}
 	for !m.take() {
 		state := m.state.Load()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/lockstat"
 )
 
@@ -32,6 +33,9 @@ const (
 type Mutex struct {
 	state      atomic.Uint32
 	contention atomic.Pointer[contention] // set once: by SetName, or by the first waiter
+
+	// meter is contention's, one load nearer. SetName or a holder writes it.
+	meter *lockstat.Meter
 }
 
 // NewMutex returns an unlocked mutex that reports under /locks/...@name.
@@ -53,6 +57,7 @@ func (m *Mutex) SetName(name string) {
 		panic(fmt.Sprintf("lock: SetName(%q) on a mutex that already reports as %q; name it once, before its first use",
 			name, m.contention.Load().Row().Name()))
 	}
+	m.meter = m.contention.Load().meter
 }
 
 // Lock waits until the mutex is free, and takes it. It waits even when the
@@ -60,8 +65,8 @@ func (m *Mutex) SetName(name string) {
 func (m *Mutex) Lock() {
 	if !m.state.CompareAndSwap(0, locked) {
 		m.lockSlow()
-	} else if c := m.contention.Load(); c != nil && c.meter.Acquire() {
-		m.timeHold(c)
+	} else if m.meter != nil && m.meter.Acquire() {
+		m.timeHold()
 	}
 }
 
@@ -70,7 +75,9 @@ func (m *Mutex) TryLock() bool {
 	if !m.take() {
 		return false
 	}
-	m.count()
+	if m.meter != nil && m.meter.Acquire() {
+		m.timeHold()
+	}
 	return true
 }
 
@@ -94,18 +101,10 @@ func (m *Mutex) take() bool {
 	}
 }
 
-// count records an acquisition that was not on the fast path. While there is a
-// queue every hold is timed, which is how waiters see progress.
-func (m *Mutex) count() {
-	if c := m.contention.Load(); c != nil && (c.meter.Acquire() || m.state.Load()&queued != 0) {
-		m.timeHold(c)
-	}
-}
-
-func (m *Mutex) timeHold(c *contention) {
+func (m *Mutex) timeHold() {
 	m.state.Or(timed)
-	c.noteHolder()
-	c.meter.BeginHold()
+	m.contention.Load().holder.Store(int64(goroutine.Current()))
+	m.meter.BeginHold()
 }
 
 func (m *Mutex) panicUnlocked() {

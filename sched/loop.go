@@ -73,8 +73,6 @@ func (r *runner) next(j *job) *job {
 	}
 	w := r.worker
 	w.enter(j.scope)
-	if w.account.BeginStretch(clock.Now()) {
-		w.rt.interrupter.arm()
-	}
+	w.account.BeginStretch(clock.Now())
 	return j
 }

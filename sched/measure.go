@@ -3,8 +3,6 @@ package sched
 import (
 	"math"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/clock"
@@ -54,33 +52,3 @@ var dispatchCost = sync.OnceValue(func() float64 {
 	}
 	return float64(max(best, 0)) / tasks
 })
-
-// interruptAfter bounds a row of untimed tasks, when Go has a CPU free for the
-// timer. Otherwise its preemption, every 10 to 20 ms, does.
-const interruptAfter = 5 * time.Millisecond
-
-// An interrupter ends rows of untimed tasks that take long, so that workers soon
-// notice when tiny tasks are followed by long ones. It is off while none run.
-//
-// Ordering: a worker begins its row, then reads armed; the timer clears armed,
-// then ends the rows. So each row is either ended or arms the timer again.
-type interrupter struct {
-	armed atomic.Bool
-	timer *time.Timer
-}
-
-func (i *interrupter) init(workers []*worker) {
-	i.timer = time.AfterFunc(math.MaxInt64, func() {
-		i.armed.Store(false)
-		for _, w := range workers {
-			w.account.Interrupt()
-		}
-	})
-	i.timer.Stop()
-}
-
-func (i *interrupter) arm() {
-	if !i.armed.Load() && i.armed.CompareAndSwap(false, true) {
-		i.timer.Reset(interruptAfter)
-	}
-}

@@ -31,7 +31,7 @@ func Workers(n int) Option {
 type Binding string
 
 const (
-	// BindAuto, the default, locks each worker to a thread and pins that to one
+	// BindAuto is the default. It locks each worker to a thread and pins that to one
 	// CPU of the process's mask, taking the CPUs in turn.
 	BindAuto Binding = "auto"
 	// BindNone runs the workers as ordinary goroutines.

@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/account"
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/fifo"
@@ -36,8 +37,7 @@ type Runtime struct {
 	maxSpinners int
 	entry       *registry.Entry
 
-	background  scope
-	interrupter interrupter
+	background scope
 
 	closing  atomic.Bool // set by the first Close
 	stopped  atomic.Bool // set by it once the background has ended
@@ -81,7 +81,6 @@ func start(c config) (*Runtime, error) {
 	}
 	rt.background.rt, rt.background.ctx = rt, context.Background()
 	rt.background.open.Store(1)
-	rt.interrupter.init(rt.workers)
 	rt.entry = registry.Reserve()
 	rt.startWorkers()
 	rt.entry.Publish(rt.read)
@@ -93,10 +92,12 @@ func start(c config) (*Runtime, error) {
 }
 
 func (rt *Runtime) prepareReports() error {
-	if rt.config.Report.Wanted() {
-		if err := rt.config.Report.Check(rt.Snapshot()); err != nil {
-			return err
+	if report := &rt.config.Report; report.Wanted() && report.Check(rt.Snapshot()) != nil {
+		// The environment reaches every runtime, and may mean another one.
+		if rt.entry.ID() == 0 || report.Check(counters.Read()) != nil {
+			return report.Check(rt.Snapshot())
 		}
+		*report = settings.Report{}
 	}
 	if rt.config.PrintBind {
 		return rt.printBinding(os.Stdout)
@@ -128,7 +129,6 @@ func (rt *Runtime) shutDown() error {
 	rt.stopped.Store(true)
 	rt.idle.Notify()
 	rt.threads.Wait()
-	rt.interrupter.timer.Stop()
 	rt.entry.Close()
 	defaultRuntime.CompareAndSwap(rt, nil)
 	rt.closed.Set()

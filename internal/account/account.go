@@ -34,8 +34,7 @@ const (
 	Stopped                 // no time is counted
 )
 
-// An Account is one worker's books. Only that worker calls its methods, but for
-// Interrupt.
+// An Account is one worker's books. Only that worker calls its methods.
 type Account struct {
 	tasks taskTimer
 
@@ -60,7 +59,7 @@ func (a *Account) Open(ledger *Ledger, dispatchCost float64) {
 	a.durations.Precision = hist.Fine
 	a.idleCaused = map[string]int64{}
 	a.tasks.dispatchCost = dispatchCost
-	a.tasks.budget = sampling.NewBudget(taskPrice, freeTasks)
+	a.tasks.budget = sampling.NewBudget(taskPrice, freeTasks, meanRow)
 	ledger.accounts = append(ledger.accounts, a)
 }
 
@@ -140,7 +139,7 @@ func (l *Ledger) Read() (workers []reading.Worker, now int64) {
 		w.IdleCaused = maps.Clone(a.idleCaused)
 		w.Tasks = a.tasks.finished.Load()
 		w.Phases = w.Tasks + a.waits
-		w.Active = a.state == Running
+		w.Active, w.Stopped = a.state == Running, a.state == Stopped
 		a.mu.Unlock()
 	}
 	// Histograms take longer to copy, so they hold up one worker at a time.

@@ -1,10 +1,8 @@
 package account
 
 import (
-	"sync/atomic"
 	"time"
 
-	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/relaxed"
 	"github.com/spindle/spindle/internal/sampling"
 )
@@ -14,6 +12,8 @@ const (
 	taskPrice = int64(4 * time.Microsecond)
 	// freeTasks is how many of a worker's first tasks are timed however short.
 	freeTasks = 256
+	// meanRow bounds the mean length of a row of untimed tasks.
+	meanRow = 128
 	// outlier is how much longer than its sample suggests a row of untimed
 	// tasks must take to be read as holding one long task.
 	outlier = int64(100 * time.Microsecond)
@@ -24,9 +24,6 @@ const (
 // ends of either, so sampling blurs durations but loses no time.
 type taskTimer struct {
 	finished relaxed.Int64 // the worker writes it; readers may see it late
-	due      atomic.Int64  // the stretch ends when finished gets here; Interrupt zeroes it
-
-	interrupted atomic.Int64 // when Interrupt was last called
 
 	// Guarded by Account.mu.
 	untimed      bool
@@ -34,6 +31,7 @@ type taskTimer struct {
 	dispatched   int64 // finished, when dispatch costs were last booked
 
 	// The rest is the worker's alone.
+	due, tick                  int64 // the stretch ends when finished gets to due, or at the next tick
 	began, baseTime, baseCount int64 // the clock, the task time and finished at the stretch's start
 	carried                    int64 // the earlier phases of the timed task
 	skip                       int64 // how many tasks the next stretch may leave untimed
@@ -64,18 +62,11 @@ func (t *taskTimer) unbookedDispatch() int64 {
 func (a *Account) Finish() (due bool) {
 	n := a.tasks.finished.Load() + 1
 	a.tasks.finished.Store(n)
-	return n >= a.tasks.due.Load()
+	return n >= a.tasks.due || sampling.Tick() != a.tasks.tick
 }
 
-// BeginStretch records that the worker starts a task, and reports whether that
-// is the first of an untimed row. If so, the caller sees to it that Interrupt is
-// called soon, in case the tasks have become long.
-func (a *Account) BeginStretch(now int64) (untimed bool) {
-	t := &a.tasks
-	skip := t.skip
-	a.begin(0, skip, now)
-	return skip > 0
-}
+// BeginStretch records that the worker starts a task.
+func (a *Account) BeginStretch(now int64) { a.begin(0, a.tasks.skip, now) }
 
 // ResumeTask records that a task goes on, having run for ran before its wait.
 func (a *Account) ResumeTask(ran, now int64) { a.begin(ran, 0, now) }
@@ -88,19 +79,10 @@ func (a *Account) begin(carried, skip, now int64) {
 	t.began, t.baseTime, t.baseCount = now, a.times.Task, t.finished.Load()
 	t.untimed, t.dispatched = skip > 0, t.baseCount
 	a.mu.Unlock()
-	t.carried, t.skip = carried, 0
+	t.carried, t.skip, t.due = carried, 0, t.baseCount+skip
 	if skip > 0 {
-		t.due.Store(t.baseCount + skip)
-	} else if t.due.Load() > t.baseCount {
-		t.due.Store(0)
+		t.tick = sampling.ArmTick(now)
 	}
-}
-
-// Interrupt ends a row of untimed tasks after the one now running. Any
-// goroutine may call it.
-func (a *Account) Interrupt() {
-	a.tasks.due.Store(0)
-	a.tasks.interrupted.Store(clock.Now())
 }
 
 // EndStretch moves the worker from Running to Scheduling, between two tasks.
@@ -110,8 +92,8 @@ func (a *Account) EndStretch(now int64) {
 	ran := a.leaveRunning(now)
 	if t.untimed {
 		t.unsettled = row{count: t.finished.Load() - t.baseCount, nanos: ran}
-		if at := t.interrupted.Load(); at > t.began {
-			t.unsettled.longest = min(now-at, ran)
+		if tick := sampling.Tick(); tick != t.tick { // the last task has run since then
+			t.unsettled.longest = min(now-min(tick, t.began+sampling.LatestTick), ran)
 		}
 		a.mu.Unlock()
 		return

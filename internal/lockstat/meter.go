@@ -15,6 +15,8 @@ const (
 	holdPrice = int64(time.Microsecond)
 	// freeHolds is how many of a lock's first holds are timed however short.
 	freeHolds = 1024
+	// holdsSkipped bounds the mean number of holds between two samples.
+	holdsSkipped = 512
 	// restDivisor lets time between holds pay too, at a lower rate: a lock
 	// taken less than once a millisecond has every hold timed.
 	restDivisor = 1000
@@ -23,12 +25,13 @@ const (
 // A Meter counts the acquisitions of one lock and times its holds: all of them
 // while they are long or rare, and otherwise a sample.
 type Meter struct {
-	// Only the lock's holder writes these two, so the lock orders the writes.
-	acquired relaxed.Int64
-	due      int64 // the acquisition to time next
+	// Only the lock's holder writes these, so the lock orders the writes.
+	acquired  relaxed.Int64
+	due, tick int64 // time the acquisition numbered due, or the first after the next tick
 
-	row  *Row
-	wait waitSum // guarded by row.mu
+	row    *Row
+	number int64   // among the row's instances
+	wait   waitSum // guarded by row.mu
 
 	// Written under mu; waiters read them without it.
 	began       relaxed.Int64 // the start of the latest timed hold
@@ -45,7 +48,7 @@ type Meter struct {
 }
 
 func newMeter(r *Row) *Meter {
-	return &Meter{row: r, lastEnd: clock.Now(), budget: sampling.NewBudget(holdPrice, freeHolds)}
+	return &Meter{row: r, lastEnd: clock.Now(), budget: sampling.NewBudget(holdPrice, freeHolds, holdsSkipped)}
 }
 
 // Row returns the row that the meter reports to.
@@ -58,7 +61,7 @@ func (m *Meter) BeginWait(on reading.WorkerID, now int64) Wait { return m.row.be
 func (m *Meter) Acquire() (timed bool) {
 	n := m.acquired.Load() + 1
 	m.acquired.Store(n)
-	return n >= m.due
+	return n >= m.due || sampling.Tick() != m.tick
 }
 
 // BeginHold starts to time the hold that the caller has just acquired.
@@ -95,19 +98,20 @@ func (m *Meter) EndHold(now int64) {
 		m.due = 0
 		return
 	}
-	// The sample stands for the untimed holds before it, which cannot have
-	// taken more time than there was.
-	acquired := m.acquired.Load()
+	// The sample stands for the untimed holds before it. But they cannot have taken
+	// more time than there was, and one preempted holder says nothing of them.
+	acquired, typical := m.acquired.Load(), m.typicalHold.Load()
 	rest := max(began-m.lastEnd-m.noticedTime, 0)
-	m.held += min((acquired-m.lastSample-1)*hold, rest)
+	sample := min(hold, 8*typical+holdPrice)
+	m.held += min((acquired-m.lastSample-1)*sample, rest)
 	m.lastSample, m.lastEnd, m.noticedTime = acquired, now, 0
+	m.typicalHold.Store(typical + (sample-typical)/4)
 
-	typical := m.typicalHold.Load()
-	// The cap keeps one preempted holder from passing for a slow lock.
-	typical += (min(hold, 8*typical+holdPrice) - typical) / 4
-	m.typicalHold.Store(typical)
 	m.budget.Earn(rest / restDivisor)
-	m.due = acquired + 1 + m.budget.Spend(typical)
+	skip := m.budget.Spend(typical / 4) // a brief hold reads as several times its length
+	if m.due = acquired + 1 + skip; skip > 0 {
+		m.tick = sampling.ArmTick(now)
+	}
 }
 
 // HoldBegan returns when the latest timed hold began.

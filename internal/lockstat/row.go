@@ -90,6 +90,7 @@ func Attach[T any](r *Row, owner *T) *Meter {
 	r.mu.Lock()
 	r.meters[m] = struct{}{}
 	r.instances++
+	m.number = r.instances
 	r.mu.Unlock()
 	runtime.AddCleanup(owner, r.retire, m)
 	return m
@@ -122,6 +123,7 @@ func (r *Row) read(now int64) reading.Lock {
 	}
 	if len(r.waits) > 0 {
 		lock.Wait = make(map[reading.WorkerID]int64, len(r.waits))
+		lock.InstanceWait = map[int64]int64{}
 	}
 	for worker, sum := range r.waits {
 		lock.Wait[worker] = sum.total(now)
@@ -130,7 +132,10 @@ func (r *Row) read(now int64) reading.Lock {
 	for m := range r.meters {
 		lock.Acquired += m.acquired.Load()
 		lock.Hold += m.holdTime(now)
-		lock.HottestWait = max(lock.HottestWait, m.wait.total(now))
+		if wait := m.wait.total(now); wait > 0 {
+			lock.InstanceWait[m.number] = wait
+			lock.HottestWait = max(lock.HottestWait, wait)
+		}
 	}
 	lock.HottestWait = min(lock.HottestWait, lock.TotalWait())
 	return lock

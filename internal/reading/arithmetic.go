@@ -47,7 +47,12 @@ func locksSince(locks, earlier []Lock) []Lock {
 		}
 		old := &earlier[at]
 		l.Wait = addMap(l.Wait, old.Wait, -1)
-		l.HottestWait = min(l.HottestWait-old.HottestWait, l.TotalWait())
+		l.InstanceWait = addMap(l.InstanceWait, old.InstanceWait, -1)
+		l.HottestWait -= old.HottestWait
+		for _, wait := range l.InstanceWait {
+			l.HottestWait = max(l.HottestWait, wait)
+		}
+		l.HottestWait = min(max(l.HottestWait, 0), l.TotalWait())
 		l.WaitTimes = l.WaitTimes.Minus(old.WaitTimes)
 		l.Contended -= old.Contended
 		l.Hold -= old.Hold
@@ -68,6 +73,7 @@ func (p Pool) After(predecessor Pool) Pool {
 			continue
 		}
 		p.Workers[i].addSums(old, +1)
+		p.Workers[i].Unpinned = cmp.Or(p.Workers[i].Unpinned, old.Unpinned) // its CPU time would cover only a part
 		p.Workers[i].Durations = p.Workers[i].Durations.Plus(old.Durations)
 	}
 	return p

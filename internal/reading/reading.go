@@ -39,8 +39,9 @@ type Worker struct {
 	StolenFrom int64 // tasks that others took from it
 	Wakeups    int64 // times that it was woken from sleep
 
-	Queued int64 // now: tasks in its queue
-	Active bool  // now: it is inside a task
+	Queued  int64 // now: tasks in its queue
+	Active  bool  // now: it is inside a task
+	Stopped bool  // now: its runtime has closed
 
 	Unpinned  string // why it has no thread and CPU of its own; if set, the rest is unknown
 	CPU       int
@@ -76,11 +77,12 @@ type Lock struct {
 
 	// Wait is by the worker on which each wait began, waits in progress
 	// included. It may name pools that are not in the reading.
-	Wait        map[WorkerID]int64
-	HottestWait int64       // the part of it that fell on the instance with the most
-	WaitTimes   hist.Counts // of the waits that have ended
-	Contended   int64       // waits that have ended
-	Waiters     int64       // now
+	Wait         map[WorkerID]int64
+	HottestWait  int64           // the part of it that fell on the instance with the most
+	InstanceWait map[int64]int64 // by number of instance, for those that still exist
+	WaitTimes    hist.Counts     // of the waits that have ended
+	Contended    int64           // waits that have ended
+	Waiters      int64           // now
 
 	Hold      int64
 	Acquired  int64

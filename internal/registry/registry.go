@@ -92,17 +92,18 @@ func ReadAll() *reading.Process {
 	mu.Lock()
 	defer mu.Unlock()
 	var pools []reading.Pool
+	now := clock.Now()
 	for id, s := range slots {
 		pool := s.closed
 		if s.source != nil {
-			open, _ := s.source()
-			pool = open.After(s.closed)
+			pool, now = s.source()
+			pool = pool.After(s.closed)
 		}
 		if len(pool.Workers) > 0 {
 			pools = append(pools, named(pool, id))
 		}
 	}
-	return withLocks(pools, clock.Now())
+	return withLocks(pools, now)
 }
 
 func withLocks(pools []reading.Pool, now int64) *reading.Process {

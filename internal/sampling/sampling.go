@@ -4,24 +4,22 @@ package sampling
 
 import "math/rand/v2"
 
-const (
-	// maxSkip bounds the mean distance between two samples.
-	maxSkip = 128
-	// maxSaved bounds how many timings a long event can pay for in advance.
-	maxSaved = 1 << 14
-)
+// maxSaved bounds how many timings a long event can pay for in advance.
+const maxSaved = 1 << 14
 
 // A Budget keeps the cost of timing to a fixed share of the time measured.
 // Every event is timed while the events so far have paid for that, so one long
 // event buys exact figures for the many short ones behind it.
 type Budget struct {
-	price  int64 // measured nanoseconds that pay for one timing
-	credit int64
+	price   int64 // measured nanoseconds that pay for one timing
+	maxSkip int64
+	credit  int64
 }
 
 // NewBudget returns a budget that times one event for each price nanoseconds
-// earned, and the first free events for nothing.
-func NewBudget(price, free int64) Budget { return Budget{price, price * free} }
+// earned, and the first free events for nothing. On average it skips no more
+// than maxSkip in a row.
+func NewBudget(price, free, maxSkip int64) Budget { return Budget{price, maxSkip, price * free} }
 
 // Earn adds measured time to the budget.
 func (b *Budget) Earn(nanos int64) { b.credit = min(b.credit+nanos, b.price*maxSaved) }
@@ -34,6 +32,6 @@ func (b *Budget) Spend(mean int64) (skip int64) {
 		return 0
 	}
 	b.credit = -b.price // the skipped events pay this off, and no more
-	skip = min(b.price/max(mean, 1), maxSkip)
+	skip = min(b.price/max(mean, 1), b.maxSkip)
 	return skip/2 + rand.Int64N(skip+1)
 }

@@ -2,13 +2,7 @@
 package testenv
 
 import (
-	"bytes"
-	"context"
-	"os"
-	"os/exec"
-	"regexp"
 	"runtime"
-	"strings"
 	"testing"
 	"time"
 
@@ -46,52 +40,4 @@ func Value(t testing.TB, s *counters.Snapshot, name string) int64 {
 	value, err := s.Value(name)
 	require.NoError(t, err)
 	return int64(value)
-}
-
-const childVariable = "TESTENV_CHILD"
-
-// A Child is the test binary, run again to do something that may end a process.
-type Child struct {
-	*exec.Cmd
-	stdout, stderr bytes.Buffer
-}
-
-// NewChild prepares a process that runs the current test up to this call, and
-// then runs body, with args as its command line, and exits with status 0.
-func NewChild(t *testing.T, body func(), args ...string) *Child {
-	t.Helper()
-	if os.Getenv(childVariable) == t.Name() {
-		os.Args = append([]string{"child"}, args...)
-		body()
-		os.Exit(0)
-	}
-	parts := strings.Split(t.Name(), "/")
-	for i, part := range parts {
-		parts[i] = "^" + regexp.QuoteMeta(part) + "$"
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
-	t.Cleanup(cancel)
-	self, err := os.Executable()
-	require.NoError(t, err)
-	c := &Child{Cmd: exec.CommandContext(ctx, self, "-test.run="+strings.Join(parts, "/"))}
-	// The race detector sleeps a second at exit unless told otherwise.
-	c.Env = append(os.Environ(), childVariable+"="+t.Name(), "GORACE=atexit_sleep_ms=0")
-	c.Stdout, c.Stderr = &c.stdout, &c.stderr
-	return c
-}
-
-// An Outcome is how a child ended.
-type Outcome struct {
-	Status         int
-	Stdout, Stderr string
-}
-
-// Outcome starts the child if need be, and waits for it.
-func (c *Child) Outcome(t *testing.T) Outcome {
-	t.Helper()
-	if c.Process == nil {
-		require.NoError(t, c.Start())
-	}
-	_ = c.Wait() // the status says how it went
-	return Outcome{c.ProcessState.ExitCode(), c.stdout.String(), c.stderr.String()}
 }

@@ -1,0 +1,43 @@
+package lock_test
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spindle/spindle/lock"
+)
+
+func TestSetReleasesEveryWaiterThatStayed(t *testing.T) {
+	gained := watch(t)
+	var event lock.Event
+	event.SetName("go")
+	gaveUp := errors.New("gave up")
+	impatient, cancel := context.WithCancelCause(context.Background())
+	published := 0
+	var leavers, stayers sync.WaitGroup
+	for range 10 {
+		leavers.Go(func() { assert.ErrorIs(t, event.Wait(impatient), gaveUp) })
+		stayers.Go(func() {
+			assert.NoError(t, event.Wait(t.Context()))
+			assert.Equal(t, 1, published)
+		})
+	}
+	awaitWaiters(t, "/waits", 20)
+	cancel(gaveUp)
+	leavers.Wait()
+	require.False(t, event.IsSet())
+	require.ErrorIs(t, event.Wait(impatient), gaveUp)
+
+	published = 1
+	event.Set()
+	event.Set()
+	stayers.Wait()
+	require.NoError(t, event.Wait(impatient), "a set event beats a done context")
+	require.EqualValues(t, 20, gained("/waits/count/waited@go"))
+	require.Zero(t, gained("/locks/time/wait"), "it is no contention")
+}

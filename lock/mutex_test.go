@@ -1,0 +1,288 @@
+package lock_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/lock"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// watch returns a function that reads what a counter has gained since now.
+func watch(t *testing.T) func(name string) int64 {
+	before := counters.Read()
+	return func(name string) int64 { return testenv.Value(t, counters.Read().Since(before), name) }
+}
+
+func awaitWaiters(t *testing.T, object string, n int64) {
+	t.Helper()
+	testenv.Await(t, "the waiters have come", func() bool {
+		return testenv.Value(t, counters.Read(), object+"/count/waiters") == n
+	})
+}
+
+// nextLine returns "file.go:LINE" for the line after the caller's.
+func nextLine() string {
+	_, file, line, _ := runtime.Caller(1)
+	return fmt.Sprintf("%s:%d", filepath.Base(file), line+1)
+}
+
+func TestExcludes(t *testing.T) {
+	for name, tc := range map[string]struct {
+		goroutines, rounds int
+		hold               func(round int)
+	}{
+		"spinners":       {2, 100_000, func(int) {}},
+		"a queue":        {16, 2000, func(int) { runtime.Gosched() }},
+		"with hand-offs": {8, 40, func(round int) { testenv.Burn(time.Duration(round%3) * 400 * time.Microsecond) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			gained := watch(t)
+			mu, count := lock.NewMutex(name), 0
+			var all sync.WaitGroup
+			for range tc.goroutines {
+				all.Go(func() {
+					for round := range tc.rounds {
+						if round%7 != 0 || !mu.TryLock() {
+							mu.Lock()
+						}
+						seen := count
+						tc.hold(round)
+						count = seen + 1
+						mu.Unlock()
+					}
+				})
+			}
+			all.Wait()
+			require.Equal(t, tc.goroutines*tc.rounds, count)
+			require.EqualValues(t, count, gained("/locks/count/acquired@"+name))
+			require.Zero(t, gained("/locks/count/waiters@"+name))
+			require.True(t, mu.TryLock())
+			require.False(t, mu.TryLock())
+			mu.Unlock()
+		})
+	}
+}
+
+func TestAWaiterIsNotStarved(t *testing.T) {
+	var mu lock.Mutex
+	var stop atomic.Bool
+	var hog sync.WaitGroup
+	hog.Go(func() {
+		for !stop.Load() {
+			mu.Lock()
+			time.Sleep(100 * time.Microsecond)
+			mu.Unlock()
+		}
+	})
+	var turns atomic.Int32
+	go func() {
+		for range 20 {
+			time.Sleep(100 * time.Microsecond)
+			mu.Lock()
+			turns.Add(1)
+			mu.Unlock()
+		}
+	}()
+	testenv.Await(t, "the waiter has had its turns", func() bool { return turns.Load() == 20 })
+	stop.Store(true)
+	hog.Wait()
+}
+
+func TestWorksUnderACondAndAcrossGoroutines(t *testing.T) {
+	var mu lock.Mutex
+	cond, ready := sync.NewCond(&mu), false
+	mu.Lock()
+	go func() {
+		mu.Lock()
+		ready = true
+		cond.Signal()
+		go mu.Unlock()
+	}()
+	for !ready {
+		cond.Wait()
+	}
+	require.False(t, mu.TryLock())
+	mu.Unlock()
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	require.PanicsWithValue(t, "lock: unlock of unlocked mutex", new(lock.Mutex).Unlock)
+	mu := lock.NewMutex("once")
+	require.PanicsWithValue(t, `lock: unlock of unlocked mutex "once"`, mu.Unlock)
+	require.True(t, mu.TryLock(), "the mistake has left it usable")
+	mu.Unlock()
+	require.PanicsWithValue(t,
+		`lock: SetName("twice") on a mutex that already reports as "once"; name it once, before its first use`,
+		func() { mu.SetName("twice") })
+}
+
+func TestAnUnnamedMutexReportsWhereItWasFirstContended(t *testing.T) {
+	gained := watch(t)
+	var mu lock.Mutex
+	mu.Lock()
+	site := make(chan string)
+	go func() {
+		here := nextLine()
+		mu.Lock()
+		defer mu.Unlock()
+		site <- here
+	}()
+	awaitWaiters(t, "/locks", 1)
+	held := testenv.Burn(20 * time.Millisecond)
+	mu.Unlock()
+	name := <-site
+	require.EqualValues(t, 1, gained("/locks/count/contended@"+name))
+	require.Greater(t, gained("/locks{locality#0/external/total}/time/wait@"+name), int64(held)*99/100)
+}
+
+func TestSamplingHidesNoHoldThatCausesAWait(t *testing.T) {
+	mu, count := lock.NewMutex("mostly brief"), 0
+	for range 5 {
+		for range 100_000 {
+			mu.Lock()
+			count++
+			mu.Unlock()
+		}
+		gained := watch(t)
+		start := time.Now()
+		mu.Lock()
+		var waiter sync.WaitGroup
+		waiter.Go(func() { mu.Lock(); defer mu.Unlock() })
+		testenv.Await(t, "the hold shows", func() bool { return gained("/locks/time/hold@mostly brief") > 1e6 })
+		held := testenv.Burn(10 * time.Millisecond)
+		mu.Unlock()
+		waiter.Wait()
+		hold := gained("/locks/time/hold@mostly brief")
+		require.Greater(t, hold, int64(held))
+		require.Less(t, hold, int64(2*time.Since(start)), "nor weighs it as a sample")
+	}
+}
+
+func TestLongHoldsAfterBriefOnesAreTimed(t *testing.T) {
+	mu, count := lock.NewMutex("brief, then long"), 0
+	for range 100_000 {
+		mu.Lock()
+		count++
+		mu.Unlock()
+	}
+	gained, start := watch(t), time.Now()
+	var held time.Duration
+	for range 40 {
+		mu.Lock()
+		began := time.Now()
+		time.Sleep(5 * time.Millisecond)
+		held += time.Since(began)
+		mu.Unlock()
+	}
+	hold := gained("/locks/time/hold@brief, then long")
+	require.Greater(t, hold, int64(held/2))
+	require.Less(t, hold, int64(time.Since(start)+time.Millisecond))
+}
+
+func TestMutexesOfOneNameShareARowThatOutlivesThem(t *testing.T) {
+	gained := watch(t)
+	var freed atomic.Int32
+	for i := range 10 {
+		mu := lock.NewMutex("shard")
+		runtime.AddCleanup(mu, func(int) { freed.Add(1) }, 0)
+		for range 2000 {
+			mu.Lock()
+			assert.False(t, mu.TryLock())
+			mu.Unlock()
+		}
+		if i == 0 {
+			mu.Lock()
+			var waiter sync.WaitGroup
+			waiter.Go(func() { mu.Lock(); defer mu.Unlock() })
+			awaitWaiters(t, "/locks", 1)
+			mu.Unlock()
+			waiter.Wait()
+		}
+	}
+	testenv.Await(t, "they are freed", func() bool {
+		runtime.GC()
+		require.EqualValues(t, 20_002, gained("/locks/count/acquired@shard"))
+		return freed.Load() == 10
+	})
+	s := counters.Read()
+	require.Zero(t, testenv.Value(t, s, "/locks/count/instances@shard")%10)
+	require.Positive(t, testenv.Value(t, s, "/locks/time/wait-hottest-instance@shard"))
+}
+
+// This fills the process's table of names, so it runs in a process of its own.
+func TestEndlessNamesTakeBoundedMemory(t *testing.T) {
+	got := testenv.NewChild(t, func() {
+		const mutexes = 100_000
+		for i := range mutexes {
+			mu := lock.NewMutex(fmt.Sprint("request ", i))
+			mu.Lock()
+			assert.False(t, mu.TryLock())
+			mu.Unlock()
+		}
+		testenv.Await(t, "the heap is under 4 MB", func() bool {
+			var memory runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&memory)
+			return memory.HeapAlloc < 4<<20
+		})
+		s := counters.Read()
+		rows, err := s.Select("/locks/count/acquired@*")
+		require.NoError(t, err)
+		require.Len(t, rows, lockstat.MaxNames+1)
+		require.EqualValues(t, mutexes, testenv.Value(t, s, "/locks/count/acquired"))
+		require.EqualValues(t, mutexes-lockstat.MaxNames, testenv.Value(t, s, "/locks/count/instances@"+lockstat.Overflow))
+	}).Outcome(t)
+	require.Zero(t, got.Status, got.Stdout)
+}
+
+func BenchmarkUncontended(b *testing.B) {
+	count := 0
+	b.Run("sync", func(b *testing.B) {
+		mu := new(sync.Mutex)
+		for range b.N {
+			mu.Lock()
+			count++
+			mu.Unlock()
+		}
+	})
+	for _, name := range []string{"", "named"} {
+		b.Run("lock/"+name, func(b *testing.B) {
+			mu := lock.NewMutex(name)
+			for range b.N {
+				mu.Lock()
+				count++
+				mu.Unlock()
+			}
+		})
+	}
+}
+
+func BenchmarkContended(b *testing.B) {
+	for name, mu := range map[string]sync.Locker{"sync": new(sync.Mutex), "lock": new(lock.Mutex)} {
+		b.Run(name, func(b *testing.B) {
+			count := 0
+			b.SetParallelism(4)
+			b.RunParallel(func(pb *testing.PB) {
+				for pb.Next() {
+					mu.Lock()
+					count++
+					mu.Unlock()
+				}
+			})
+		})
+	}
+}
