@@ -36,7 +36,7 @@ func (w *worker) push(j *job) {
 }
 
 func (w *worker) closureJob(s submission) *job {
-	return framesOf[func(*Task)](w).fill(s.scope, callClosure, s.f)
+	return newJob(w, s.scope, callClosure, s.f)
 }
 
 // find waits for work. It returns none when the runtime has stopped.

@@ -46,34 +46,35 @@ type frames[A any] struct {
 // A framePool is a frames of any type.
 type framePool interface{ trim() }
 
-// framesOf returns w's frames for arguments of type A.
-func framesOf[A any](w *worker) *frames[A] {
-	if pool, ok := w.latestFrames.(*frames[A]); ok {
-		return pool
-	}
-	return findFrames[A](w)
+// newJob returns a job that calls f(arg).
+func newJob[A any](w *worker, s *scope, f func(*Task, A), arg A) *job {
+	return prepareFrames[A](w).fill(s, f, arg)
 }
 
-func findFrames[A any](w *worker) *frames[A] {
-	for _, candidate := range w.framePools {
-		if pool, ok := candidate.(*frames[A]); ok {
-			w.latestFrames = candidate
-			return pool
+// prepareFrames makes w's frames of type A its latest, with one free, and makes
+// room for it in the queue.
+func prepareFrames[A any](w *worker) *frames[A] {
+	pool, ok := w.latestFrames.(*frames[A])
+	for i := 0; !ok; i++ {
+		if i == len(w.framePools) {
+			size := int(reflect.TypeFor[frame[A]]().Size())
+			w.framePools = append(w.framePools, &frames[A]{worker: w, perSlab: max(slabSize/size, 1), limit: max(framesKept/size, 1)})
 		}
+		w.latestFrames = w.framePools[i]
+		pool, ok = w.latestFrames.(*frames[A])
 	}
-	size := int(reflect.TypeFor[frame[A]]().Size())
-	pool := &frames[A]{worker: w, perSlab: max(slabSize/size, 1), limit: max(framesKept/size, 1)}
-	w.framePools = append(w.framePools, pool)
+	if len(pool.free) == 0 {
+		pool.grow()
+	}
+	w.deque.MakeRoom()
 	return pool
 }
 
-// fill returns a job that calls f(arg).
+// fill takes a frame, of which one must be free.
 func (p *frames[A]) fill(s *scope, f func(*Task, A), arg A) *job {
-	if len(p.free) == 0 {
-		p.grow()
-	}
-	fr := p.free[len(p.free)-1]
-	p.free = p.free[:len(p.free)-1]
+	last := len(p.free) - 1
+	fr := p.free[last]
+	p.free = p.free[:last]
 	fr.scope, fr.f, fr.arg = s, f, arg
 	return &fr.job
 }

@@ -41,7 +41,7 @@ var dispatchCost = sync.OnceValue(func() float64 {
 	best := int64(math.MaxInt64)
 	for range 8 {
 		for range tasks {
-			w.push(framesOf[int](w).fill(nil, func(*Task, int) {}, 0))
+			w.push(newJob(w, nil, func(*Task, int) {}, 0))
 		}
 		start := clock.Now()
 		for j := w.deque.Pop(); j != nil; j = w.deque.Pop() {

@@ -43,9 +43,15 @@ func Apply[A any](t *Task, f func(*Task, A), arg A) {
 		applyFromElsewhere(t, f, arg)
 		return
 	}
+	// This is w.push(newJob(...)) written out, for Go inlines neither.
 	w := t.worker
 	w.spendCredit()
-	w.push(framesOf[A](w).fill(t.scope, f, arg))
+	pool, ok := w.latestFrames.(*frames[A])
+	if !ok || len(pool.free) == 0 || w.deque.Full() {
+		pool = prepareFrames[A](w)
+	}
+	w.deque.PushInRoom(pool.fill(t.scope, f, arg))
+	w.rt.idle.Notify()
 }
 
 // applyFromElsewhere serves a handle that was captured, or whose task has moved

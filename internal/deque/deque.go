@@ -47,18 +47,28 @@ func (d *Deque[T]) Init(capacity int) {
 
 // Push adds an item at the bottom. Its last step is a full barrier.
 func (d *Deque[T]) Push(item *T) {
-	b := d.bottom.Load()
-	if b >= d.full {
-		d.makeRoom(b)
-	}
-	d.ring.slot(b).Store(item)
-	d.bottom.Store(b + 1)
+	d.MakeRoom()
+	d.PushInRoom(item)
 }
 
-func (d *Deque[T]) makeRoom(bottom int64) {
-	if d.full = d.top.Load() + int64(len(d.ring)); bottom >= d.full {
+// Full reports whether a push may need MakeRoom first.
+func (d *Deque[T]) Full() bool { return d.bottom.Load() >= d.full }
+
+// MakeRoom makes sure that the deque is not full.
+func (d *Deque[T]) MakeRoom() {
+	if !d.Full() {
+		return
+	}
+	if d.full = d.top.Load() + int64(len(d.ring)); d.Full() {
 		d.resize(2 * len(d.ring))
 	}
+}
+
+// PushInRoom is Push for a deque that is not full. Go can inline it.
+func (d *Deque[T]) PushInRoom(item *T) {
+	b := d.bottom.Load()
+	d.ring[b&int64(len(d.ring)-1)].Store(item)
+	d.bottom.Store(b + 1)
 }
 
 // resize leaves the old ring as it is, for thieves that still read it.
