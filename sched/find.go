@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/spin"
 )
 
@@ -44,11 +43,11 @@ func (w *worker) closureJob(s submission) *job {
 // Suspended tasks that are ready come first, for they hold stacks and perhaps
 // locks. Then come the worker's own tasks, the newest first; then those from
 // outside; then those of other workers, the oldest first.
-func (w *worker) find() work {
+func (w *worker) find(now int64) work {
 	if w.crowdedLock != nil {
 		w.holdBack()
 	}
-	if j := w.takeOverdue(clock.Now()); j != nil {
+	if j := w.takeOverdue(now); j != nil {
 		return work{job: j}
 	}
 	if r := w.takeReady(); r != nil {

@@ -14,6 +14,7 @@ type frame[A any] struct {
 	f    func(*Task, A)
 	arg  A
 	home *frames[A]
+	next *frame[A] // while free
 }
 
 // call frees the frame and then runs the task, whose first child can so use it
@@ -23,24 +24,22 @@ func (fr *frame[A]) call(w *worker) {
 	f, arg := fr.f, fr.arg
 	var none A
 	fr.scope, fr.f, fr.arg = nil, nil, none
-	if home := fr.home; home.worker == w && len(home.free) < home.limit {
-		home.free = append(home.free, fr)
+	if home := fr.home; home.worker == w {
+		fr.next, home.free = home.free, fr
 	}
 	f(w.task, arg)
 }
 
-// Sizes in bytes.
 const (
-	slabSize   = 2 << 10   // frames are allocated this much at a time
-	framesKept = 256 << 10 // a busy worker keeps this much of each type
+	slabBytes = 2 << 10 // frames are allocated this much at a time
+	slabsKept = 8       // a sleeping worker keeps no more of each type
 )
 
 // frames holds one worker's free frames of one type.
 type frames[A any] struct {
-	worker  *worker
-	free    []*frame[A]
-	perSlab int
-	limit   int
+	worker *worker
+	free   *frame[A]
+	slabs  int // allocated since the last trim
 }
 
 // A framePool is a frames of any type.
@@ -57,13 +56,12 @@ func prepareFrames[A any](w *worker) *frames[A] {
 	pool, ok := w.latestFrames.(*frames[A])
 	for i := 0; !ok; i++ {
 		if i == len(w.framePools) {
-			size := int(reflect.TypeFor[frame[A]]().Size())
-			w.framePools = append(w.framePools, &frames[A]{worker: w, perSlab: max(slabSize/size, 1), limit: max(framesKept/size, 1)})
+			w.framePools = append(w.framePools, &frames[A]{worker: w})
 		}
 		w.latestFrames = w.framePools[i]
 		pool, ok = w.latestFrames.(*frames[A])
 	}
-	if len(pool.free) == 0 {
+	if pool.free == nil {
 		pool.grow()
 	}
 	w.deque.MakeRoom()
@@ -72,25 +70,25 @@ func prepareFrames[A any](w *worker) *frames[A] {
 
 // fill takes a frame, of which one must be free.
 func (p *frames[A]) fill(s *scope, f func(*Task, A), arg A) *job {
-	last := len(p.free) - 1
-	fr := p.free[last]
-	p.free = p.free[:last]
-	fr.scope, fr.f, fr.arg = s, f, arg
+	fr := p.free
+	p.free = fr.next
+	fr.scope, fr.f, fr.arg, fr.next = s, f, arg, nil
 	return &fr.job
 }
 
 func (p *frames[A]) grow() {
-	slab := make([]frame[A], p.perSlab)
-	for i := range slab {
+	slab := make([]frame[A], max(slabBytes/reflect.TypeFor[frame[A]]().Size(), 1))
+	for i := len(slab) - 1; i >= 0; i-- {
 		fr := &slab[i]
-		fr.frame, fr.home = fr, p
-		p.free = append(p.free, fr)
+		fr.frame, fr.home, fr.next = fr, p, p.free
+		p.free = fr
 	}
+	p.slabs++
 }
 
 // trim gives back what a burst of tasks has left.
 func (p *frames[A]) trim() {
-	if cap(p.free) > 8*p.perSlab {
-		p.free = nil
+	if p.slabs > slabsKept {
+		p.free, p.slabs = nil, 0
 	}
 }

@@ -9,7 +9,7 @@ import (
 // serve is the body of every runner. It returns when the runner is not needed
 // any more, and a task's Goexit passes through it.
 func (r *runner) serve() {
-	r.id, r.labels = goroutine.Current(), goroutine.OwnLabels()
+	r.labels = goroutine.OwnLabels()
 	r.labels.Reset() // inherited from whoever made the runtime
 	wait.Adopt(r)
 	defer wait.Disown()
@@ -29,7 +29,7 @@ func (r *runner) runTasks() (finished bool) {
 			r.recovered(newPanicError(recover()))
 		}
 	}()
-	for j := r.next(nil); j != nil; {
+	for j := r.next(nil, clock.Now()); j != nil; {
 		j.frame.call(r.worker)
 		r.labels.Reset()
 		w := r.worker
@@ -40,8 +40,9 @@ func (r *runner) runTasks() (finished bool) {
 				continue
 			}
 		}
-		w.account.EndStretch(clock.Now())
-		j = r.next(j)
+		now := clock.Now()
+		w.account.EndStretch(now)
+		j = r.next(j, now)
 	}
 	return true
 }
@@ -60,14 +61,14 @@ func (r *runner) recovered(err *PanicError) {
 
 // next returns the job to run, which is j if the caller has taken one already,
 // and starts the clock for it. It returns nil when the runner should end.
-func (r *runner) next(j *job) *job {
+func (r *runner) next(j *job, now int64) *job {
 	for j == nil {
-		found := r.worker.find()
-		if found.resume == nil {
-			if j = found.job; j == nil {
-				return nil
-			}
-		} else if !r.giveWay(found.resume) {
+		switch found := r.worker.find(now); {
+		case found.job != nil:
+			j = found.job
+		case found.resume != nil && r.giveWay(found.resume):
+			now = clock.Now()
+		default:
 			return nil
 		}
 	}

@@ -163,9 +163,11 @@ func (w *worker) enter(s *scope) {
 		return
 	}
 	w.returnCredits()
-	w.setOwner(0)
+	if w.task != nil {
+		w.task.owner.Release()
+	}
 	if w.scope, w.task = s, nil; s != nil {
 		w.task = &Task{scope: s, worker: w}
-		w.setOwner(w.owner)
+		w.task.owner.Claim()
 	}
 }

@@ -19,7 +19,6 @@ type runner struct {
 	rt     *Runtime
 	fiber  *fiber.Fiber
 	worker *worker // set by each worker that resumes it; nil tells it to end
-	id     goroutine.ID
 	labels goroutine.Labels
 
 	// The task's waker may come before the runner has left its worker. Each of the
@@ -140,21 +139,14 @@ func (r *runner) giveWay(ready *runner) bool {
 
 // arrive and depart bracket the time in which the runner may use its worker.
 func (r *runner) arrive() {
-	if w := r.worker; w != nil {
-		w.owner = r.id
-		w.setOwner(r.id)
+	if w := r.worker; w != nil && w.task != nil {
+		w.task.owner.Claim()
 	}
 }
 
 func (r *runner) depart() {
-	if w := r.worker; w != nil {
-		w.setOwner(0)
-	}
-}
-
-func (w *worker) setOwner(id goroutine.ID) {
-	if w.task != nil {
-		w.task.owner.Store(uint64(id))
+	if w := r.worker; w != nil && w.task != nil {
+		w.task.owner.Release()
 	}
 }
 

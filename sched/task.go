@@ -2,7 +2,6 @@ package sched
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/spindle/spindle/internal/goroutine"
 )
@@ -16,10 +15,9 @@ type Task struct {
 	scope  *scope
 	worker *worker
 
-	// owner is the goroutine that runs worker's tasks, while they belong to scope,
-	// and otherwise 0. Only the goroutine named ever writes its own ID here, or
-	// takes it away, so a caller that finds its ID may use the worker's queue.
-	owner atomic.Uint64
+	// owner is the runner on worker, for as long as its tasks belong to scope. So
+	// a caller that is the owner may use the worker's queue.
+	owner goroutine.Owner
 }
 
 // Apply queues f as a new task of t's Run. It never runs f inside the call and
@@ -39,7 +37,7 @@ func callClosure(t *Task, f func(*Task)) { f(t) }
 // Apply queues f(arg) as a new task of t's Run, as [Task.Apply] does. Where f is
 // a plain function, the task needs no allocation of its own.
 func Apply[A any](t *Task, f func(*Task, A), arg A) {
-	if t == nil || f == nil || t.owner.Load() != uint64(goroutine.Current()) {
+	if t == nil || f == nil || !t.owner.SurelyCaller() && !t.owner.IsCaller() {
 		applyFromElsewhere(t, f, arg)
 		return
 	}
@@ -47,7 +45,7 @@ func Apply[A any](t *Task, f func(*Task, A), arg A) {
 	w := t.worker
 	w.spendCredit()
 	pool, ok := w.latestFrames.(*frames[A])
-	if !ok || len(pool.free) == 0 || w.deque.Full() {
+	if !ok || pool.free == nil || w.deque.Full() {
 		pool = prepareFrames[A](w)
 	}
 	w.deque.PushInRoom(pool.fill(t.scope, f, arg))
@@ -97,7 +95,14 @@ func (t *Task) Fail(err error) {
 // if the caller is not on one of this runtime's workers. It is meant for
 // diagnosis: the answer holds until the task next waits.
 func (t *Task) Worker() int {
-	if t != nil && t.owner.Load() == uint64(goroutine.Current()) {
+	if t != nil && t.owner.SurelyCaller() {
+		return t.worker.index
+	}
+	return t.findWorker()
+}
+
+func (t *Task) findWorker() int {
+	if t != nil && t.owner.IsCaller() {
 		return t.worker.index
 	}
 	if w := t.checkedScope().rt.callingWorker(); w != nil {

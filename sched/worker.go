@@ -9,7 +9,6 @@ import (
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/deque"
 	"github.com/spindle/spindle/internal/fiber"
-	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/sleep"
 	"github.com/spindle/spindle/internal/wait"
 )
@@ -33,7 +32,6 @@ type worker struct {
 	scope        *scope // of the running or the latest task
 	task         *Task  // the handle for scope
 	credits      int64  // counted in scope.open, and standing for no task
-	owner        goroutine.ID
 	latestFrames framePool
 	account      account.Account
 

@@ -13,7 +13,7 @@ const (
 	// freeTasks is how many of a worker's first tasks are timed however short.
 	freeTasks = 256
 	// meanRow bounds the mean length of a row of untimed tasks.
-	meanRow = 128
+	meanRow = 256
 	// outlier is how much longer than its sample suggests a row of untimed
 	// tasks must take to be read as holding one long task.
 	outlier = int64(100 * time.Microsecond)

@@ -100,7 +100,7 @@ func (d *Deque[T]) Pop() *T {
 }
 
 func (d *Deque[T]) remove(i int64) *T {
-	slot := d.ring.slot(i)
+	slot := &d.ring[i&int64(len(d.ring)-1)]
 	item := slot.Load()
 	slot.Store(nil)
 	return item

@@ -3,6 +3,7 @@
 package goroutine
 
 import (
+	"math/bits"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,4 +15,22 @@ func TestFieldsAreFound(t *testing.T) {
 	require.NotEqual(t, notFound, lockedWord)
 	require.NotEqual(t, notFound, labelsWord)
 	require.Equal(t, notFound, findWord(func() {}, func() {}))
+}
+
+func TestStackBounds(t *testing.T) {
+	type view struct {
+		size uintptr
+		sure bool
+	}
+	seen := make(chan view)
+	go func() {
+		var owner Owner
+		owner.Claim()
+		g := getg()
+		seen <- view{g[stackEnd] - g[stackEnd-1], owner.SurelyCaller()}
+	}()
+	got := <-seen
+	require.GreaterOrEqual(t, got.size, uintptr(smallestStack))
+	require.Equal(t, 1, bits.OnesCount(uint(got.size)), "a stack's size is a power of two")
+	require.True(t, got.sure)
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -33,6 +34,40 @@ func TestIDsAreStableAndDistinct(t *testing.T) {
 		require.False(t, seen[pair[0]])
 		seen[pair[0]] = true
 	}
+}
+
+func deep(frames int, f func()) {
+	if frames == 0 {
+		f()
+		return
+	}
+	deep(frames-1, f)
+}
+
+// The owner's stack keeps growing and shrinking, and the others take over the
+// stacks that it leaves.
+func TestOnlyTheOwnerIsTheCaller(t *testing.T) {
+	var owner Owner
+	require.False(t, owner.IsCaller() || owner.SurelyCaller())
+	owner.Claim()
+	for round := range 50 {
+		var others sync.WaitGroup
+		for range 20 {
+			others.Go(func() {
+				deep(round*7%300, func() {
+					for range 100 {
+						assert.False(t, owner.SurelyCaller())
+					}
+					assert.False(t, owner.IsCaller())
+				})
+			})
+		}
+		deep(round%5*500, func() { assert.True(t, owner.IsCaller()) })
+		runtime.GC()
+		others.Wait()
+	}
+	owner.Release()
+	require.False(t, owner.IsCaller() || owner.SurelyCaller())
 }
 
 func TestLockedToThread(t *testing.T) {

@@ -2,7 +2,10 @@
 
 package goroutine
 
-import "bytes"
+import (
+	"bytes"
+	"sync/atomic"
+)
 
 // Current returns the ID of the calling goroutine.
 func Current() ID {
@@ -25,3 +28,20 @@ func LockedToThread() bool { return lockedByTrace() }
 
 // OwnLabels returns the calling goroutine's labels.
 func OwnLabels() Labels { return Labels{&unknownLabels} }
+
+// An Owner names one goroutine, or at its zero value none. Only a goroutine
+// itself puts its name there or takes it away.
+type Owner struct{ id atomic.Uint64 }
+
+// Claim makes the caller the owner.
+func (o *Owner) Claim() { o.id.Store(uint64(Current())) }
+
+// Release, called by the owner, leaves none.
+func (o *Owner) Release() { o.id.Store(0) }
+
+// IsCaller reports whether the caller is the owner.
+func (o *Owner) IsCaller() bool { return o.id.Load() == uint64(Current()) }
+
+// SurelyCaller is a quicker IsCaller that may say no to the owner. This build has
+// nothing quicker, so it always does.
+func (*Owner) SurelyCaller() bool { return false }
