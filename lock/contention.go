@@ -89,7 +89,7 @@ func (m *Mutex) lockSlow() {
 	}
 	began := clock.Now()
 	if m.contention.Load() == nil {
-		m.contention.CompareAndSwap(nil, newContention(lockstat.Locks.Row(callSite())))
+		m.contention.CompareAndSwap(nil, newContention(lockstat.Locks.Row(wait.CallSite())))
 	}
 	c, caller := m.contention.Load(), wait.Current()
 	waiting := c.meter.BeginWait(wait.WorkerOf(caller), began)

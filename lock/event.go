@@ -51,7 +51,7 @@ func (e *Event) Wait(ctx context.Context) error {
 	}
 	began, caller := clock.Now(), wait.Current()
 	if e.row.Load() == nil {
-		e.row.CompareAndSwap(nil, lockstat.Signals.Row(callSite()))
+		e.row.CompareAndSwap(nil, lockstat.Signals.Row(wait.CallSite()))
 	}
 	waiting := e.row.Load().BeginWait(wait.WorkerOf(caller), began)
 	err := e.signal.Wait(ctx, caller)

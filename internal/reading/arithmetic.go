@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/spindle/spindle/internal/hist"
 )
 
 // Since returns what happened between an earlier reading and p. Figures marked
@@ -19,7 +21,10 @@ func (p *Process) Since(earlier *Process) *Process {
 	}
 	for i, pool := range delta.Pools {
 		if at := slices.IndexFunc(earlier.Pools, func(old Pool) bool { return old.ID == pool.ID }); at >= 0 {
-			delta.Pools[i].Workers = workersSince(pool.Workers, earlier.Pools[at].Workers)
+			old := &earlier.Pools[at]
+			delta.Pools[i].Workers = workersSince(pool.Workers, old.Workers)
+			delta.Pools[i].Spares.add(&old.Spares, -1)
+			delta.Pools[i].SparesStarted -= old.SparesStarted
 		}
 	}
 	return delta
@@ -28,9 +33,7 @@ func (p *Process) Since(earlier *Process) *Process {
 func workersSince(workers, earlier []Worker) []Worker {
 	delta := slices.Clone(workers)
 	for i := range min(len(delta), len(earlier)) {
-		w, old := &delta[i], &earlier[i]
-		w.addSums(old, -1)
-		w.Durations = w.Durations.Minus(old.Durations)
+		delta[i].add(&earlier[i], -1)
 	}
 	return delta
 }
@@ -64,6 +67,8 @@ func locksSince(locks, earlier []Lock) []Lock {
 // After returns the pool with the figures of a closed predecessor added, worker
 // by worker, so that a pool's name never shows a falling count.
 func (p Pool) After(predecessor Pool) Pool {
+	p.Spares.Add(&predecessor.Spares)
+	p.SparesStarted += predecessor.SparesStarted
 	own := len(p.Workers)
 	p.Workers = slices.Clone(p.Workers)
 	for i := range predecessor.Workers {
@@ -72,15 +77,20 @@ func (p Pool) After(predecessor Pool) Pool {
 			p.Workers = append(p.Workers, *old)
 			continue
 		}
-		p.Workers[i].addSums(old, +1)
+		p.Workers[i].Add(old)
 		p.Workers[i].Unpinned = cmp.Or(p.Workers[i].Unpinned, old.Unpinned) // its CPU time would cover only a part
-		p.Workers[i].Durations = p.Workers[i].Durations.Plus(old.Durations)
 	}
 	return p
 }
 
-// addSums adds sign times each cumulative figure of other.
-func (w *Worker) addSums(other *Worker, sign int64) {
+// Add adds each cumulative figure of other.
+func (w *Worker) Add(other *Worker) { w.add(other, +1) }
+
+func (w *Worker) add(other *Worker, sign int64) {
+	w.Durations = addCounts(w.Durations, other.Durations, sign)
+	w.Named = addNamed(w.Named, other.Named, sign)
+	w.Inlined += sign * other.Inlined
+	w.Cancelled += sign * other.Cancelled
 	w.Task += sign * other.Task
 	w.Scheduling += sign * other.Scheduling
 	w.Locks += sign * other.Locks
@@ -94,6 +104,31 @@ func (w *Worker) addSums(other *Worker, sign int64) {
 	w.Wakeups += sign * other.Wakeups
 	w.CPUUser += sign * other.CPUUser
 	w.CPUSystem += sign * other.CPUSystem
+}
+
+func addCounts(a, b hist.Counts, sign int64) hist.Counts {
+	if sign < 0 {
+		return a.Minus(b)
+	}
+	return a.Plus(b)
+}
+
+func addNamed(a, b map[string]Named, sign int64) map[string]Named {
+	if len(b) == 0 {
+		return a
+	}
+	sum := make(map[string]Named, len(a))
+	maps.Copy(sum, a)
+	for name, other := range b {
+		n := sum[name]
+		n.Task += sign * other.Task
+		n.Tasks += sign * other.Tasks
+		n.Phases += sign * other.Phases
+		n.Cancelled += sign * other.Cancelled
+		n.Durations = addCounts(n.Durations, other.Durations, sign)
+		sum[name] = n
+	}
+	return sum
 }
 
 // addMap returns a + sign×b, and changes neither.

@@ -25,16 +25,25 @@ type Pool struct {
 
 	Queued    int64 // now: runnable tasks in no worker's queue (from outside, or ready to resume)
 	Suspended int64 // now: tasks that wait
+
+	// Spares is the sum of all the spare workers that the pool has had. They have
+	// counts and queues, but no times.
+	Spares        Worker
+	SparesStarted int64
+	SparesActive  int64 // now: how many are inside a task
 }
 
 // A Worker is one worker's time account and counts.
 type Worker struct {
 	Times
 	IdleCaused map[string]int64 // Times.Locks by name of lock; the values add up to it
+	Named      map[string]Named // the part of its work that had a name
 	Durations  hist.Counts      // of finished tasks, without their waits
 
 	Tasks      int64 // finished
 	Phases     int64 // stretches that ended, by finishing or by waiting
+	Inlined    int64 // forks that ran as plain calls, which are not tasks
+	Cancelled  int64 // futures and pieces of loops that were dropped before they started
 	StolenTo   int64 // tasks that it took from others
 	StolenFrom int64 // tasks that others took from it
 	Wakeups    int64 // times that it was woken from sleep
@@ -47,6 +56,13 @@ type Worker struct {
 	CPU       int
 	CPUUser   int64
 	CPUSystem int64
+}
+
+// Named is what one worker did for the tasks of one name.
+type Named struct {
+	Task                     int64 // time inside them
+	Tasks, Phases, Cancelled int64
+	Durations                hist.Counts
 }
 
 // Times splits a worker's wall time. Task, Scheduling, Locks and NoWork add up
