@@ -40,6 +40,9 @@ func TestEveryFormula(t *testing.T) {
 		"/threads/idle-rate":                     {3333, 1000, 8000},
 		"/threads/count/cumulative":              {40, 30, 10},
 		"/threads/count/cumulative-phases":       {60, 45, 15},
+		"/threads/count/inlined":                 {570, 500, 70},
+		"/threads/count/cancelled":               {16, 12, 4},
+		"/threads/count/spares":                  {0},
 		"/threads/count/stolen-to-pending":       {8, 2, 6},
 		"/threads/count/stolen-from-pending":     {6, 5, 1},
 		"/threads/count/wake-ups":                {11, 3, 8},
@@ -105,7 +108,7 @@ func TestOneLockHasItsOwnFigures(t *testing.T) {
 }
 
 func TestTotalsAreTheSumOfTheirPrintedParts(t *testing.T) {
-	s := snapshotOf(twoPools())
+	s := snapshotOf(withNames())
 	sum := func(samples []counters.Sample) (total float64) {
 		for _, sample := range samples {
 			total += sample.Value
@@ -124,7 +127,7 @@ func TestTotalsAreTheSumOfTheirPrintedParts(t *testing.T) {
 				assert.Equal(t, lines[0].Value, sum(lines[1:]), lines[0].Name)
 			}
 		}
-		if strings.Contains(typ.Per, "name") {
+		if strings.Contains(typ.Per, "name") && !strings.HasPrefix(typ.Name, "/threads") { // not every task has a name
 			assert.Equal(t, value(t, s, typ.Name), sum(selected(t, s, at("/total/total", typ.Name)+"@*")), typ.Name)
 		}
 	}

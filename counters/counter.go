@@ -8,18 +8,32 @@ import (
 	"github.com/spindle/spindle/internal/reading"
 )
 
-// A counter is one figure: a type, at a place, of some locks, in a reading.
+// A counter is one figure: a type, at a place, of some locks or tasks, in a reading.
 type counter struct {
 	kind      *kind
 	process   *reading.Process
 	place     place
 	locks     []reading.Lock
-	parameter string // the @ and the escaped name of its one lock, or ""
+	task      *string // the name of the tasks that it covers; nil for all tasks
+	parameter string  // the @ and the escaped name of its lock or its tasks, or ""
 }
 
 func (c counter) ofLock(l *reading.Lock) counter {
-	c.locks, c.parameter = []reading.Lock{*l}, "@"+escapeLockName(l.Name)
+	c.locks, c.parameter = []reading.Lock{*l}, "@"+escapeName(l.Name)
 	return c
+}
+
+func (c counter) ofTasks(name string) counter {
+	c.task, c.parameter = &name, "@"+escapeName(name)
+	return c
+}
+
+// work returns what a worker did for the counter's tasks.
+func (c counter) work(w *reading.Worker) reading.Named {
+	if c.task != nil {
+		return w.Named[*c.task]
+	}
+	return reading.Named{Task: w.Task, Tasks: w.Tasks, Phases: w.Phases, Cancelled: w.Cancelled, Durations: w.Durations}
 }
 
 // An identity is the same for every spelling of a counter.

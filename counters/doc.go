@@ -6,11 +6,13 @@
 // for a report with [Snapshot.WriteTo]. [Snapshot.Since] measures one phase of
 // a program alone, and [Types] lists what there is to read.
 //
-// A name has a type, and may say where (in braces) and which lock (after @):
+// A name has a type, and may say where (in braces) and which lock or which
+// tasks (after @):
 //
 //	/threads/idle-rate
 //	/threads{locality#0/worker-thread#1}/count/cumulative
 //	/locks/time/wait@queue
+//	/threads/time/cumulative@parse
 //
 // As in HPX, a "thread" is a task, and "overhead" is all of a worker's time
 // outside tasks, idleness included. docs/counters.md is the reference.

@@ -9,7 +9,7 @@ import (
 
 var (
 	// ErrUnknown is wrapped by the error for a name that is malformed, or that
-	// names a type, pool, worker or lock which the snapshot does not have.
+	// names a type, pool, worker, lock or task which the snapshot does not have.
 	ErrUnknown = errors.New("unknown counter")
 
 	// ErrUnavailable is wrapped by the error for a good name whose figure was

@@ -39,14 +39,14 @@ func twoWorkers() *reading.Process {
 				Times:      reading.Times{Task: 9000, Scheduling: 100, Locks: 300, NoWork: 600, Spinning: 250},
 				IdleCaused: map[string]int64{"queue": 200, "cache": 100},
 				Durations:  durations(hist.Fine, map[int64]int64{10: 600, 20: 350}),
-				Tasks:      30, Phases: 45, StolenTo: 2, StolenFrom: 5, Wakeups: 3,
+				Tasks:      30, Phases: 45, StolenTo: 2, StolenFrom: 5, Wakeups: 3, Inlined: 500, Cancelled: 12,
 				Queued: 7, Active: true, CPU: 4, CPUUser: 9100, CPUSystem: 70,
 			},
 			{
 				Times:      reading.Times{Task: 1000, Scheduling: 50, Locks: 2000, NoWork: 1950, Spinning: 400},
 				IdleCaused: map[string]int64{"queue": 2000},
 				Durations:  durations(hist.Fine, map[int64]int64{30: 45, 40: 4, 50: 1}),
-				Tasks:      10, Phases: 15, StolenTo: 6, StolenFrom: 1, Wakeups: 8,
+				Tasks:      10, Phases: 15, StolenTo: 6, StolenFrom: 1, Wakeups: 8, Inlined: 70, Cancelled: 4,
 				Queued: 1, CPU: 6, CPUUser: 1200, CPUSystem: 30,
 			},
 		}}},
@@ -76,6 +76,28 @@ func twoPools() *reading.Process {
 	p.Pools = append(p.Pools, reading.Pool{ID: 5, Name: "runtime-6", Queued: 3, Suspended: 1, Workers: []reading.Worker{
 		{Times: reading.Times{Task: 5000}, Tasks: 1000, Phases: 1001, Active: true},
 	}})
+	return p
+}
+
+// withNames returns twoPools with some of its tasks named, and with spare
+// workers in both pools.
+func withNames() *reading.Process {
+	p := twoPools()
+	first, second := &p.Pools[0], &p.Pools[1]
+	first.Workers[0].Named = map[string]reading.Named{
+		"parse": {Task: 6000, Tasks: 12, Phases: 20, Cancelled: 5, Durations: durations(hist.Fine, map[int64]int64{20: 800})},
+		"a,*":   {Task: 900, Tasks: 3, Phases: 3},
+	}
+	first.Workers[1].Named = map[string]reading.Named{
+		"parse": {Task: 400, Tasks: 4, Phases: 5, Cancelled: 1, Durations: durations(hist.Fine, map[int64]int64{25: 150, 30: 45, 35: 4, 45: 1})},
+	}
+	first.SparesStarted, first.SparesActive = 3, 2
+	first.Spares = reading.Worker{
+		Tasks: 200, Phases: 230, Inlined: 17, Cancelled: 9, StolenTo: 21, StolenFrom: 13, Queued: 6,
+		Named: map[string]reading.Named{"parse": {Tasks: 100, Phases: 110, Cancelled: 2}},
+	}
+	second.SparesStarted = 1
+	second.Spares = reading.Worker{Tasks: 7, Phases: 8, Named: map[string]reading.Named{"fetch": {Tasks: 7, Phases: 8}}}
 	return p
 }
 

@@ -15,25 +15,31 @@ type formula func(counter) int64
 // hundredPercent is in the unit 0.01%.
 const hundredPercent = 10000
 
-// The sums that HPX calls T, E, T − E, N and P.
+// The sums that HPX calls T, E, T − E, N and P. They cover the workers only,
+// since a spare worker has no times to set against its counts.
 var (
 	overall  = sumWorkers(member.Overall)
-	taskTime = sumWorkers(func(m member) int64 { return m.Task })
+	taskTime = sumWork(func(n reading.Named) int64 { return n.Task })
 	overhead = sumWorkers(member.Overhead)
-	tasks    = sumWorkers(func(m member) int64 { return m.Tasks })
-	phases   = sumWorkers(func(m member) int64 { return m.Phases })
+	tasks    = sumWork(tasksOf)
+	phases   = sumWork(phasesOf)
 )
+
+func tasksOf(n reading.Named) int64     { return n.Tasks }
+func phasesOf(n reading.Named) int64    { return n.Phases }
+func cancelledOf(n reading.Named) int64 { return n.Cancelled }
 
 // The tasks in each state.
 var (
-	active = sumWorkers(func(m member) int64 {
+	activeOnWorkers = sumWorkers(func(m member) int64 {
 		if m.Active {
 			return 1
 		}
 		return 0
 	})
+	active  = add(activeOnWorkers, sumOffWorkers(func(p reading.Pool) int64 { return p.SparesActive }))
 	pending = add(
-		sumWorkers(func(m member) int64 { return m.Queued }),
+		sumWithSpares(func(m member) int64 { return m.Queued }),
 		sumOffWorkers(func(p reading.Pool) int64 { return p.Queued }))
 	suspended = sumOffWorkers(func(p reading.Pool) int64 { return p.Suspended })
 )
@@ -58,6 +64,29 @@ func sumOffWorkers(figure func(reading.Pool) int64) formula {
 		}
 		return sum(c.process.Pools, figure)
 	}
+}
+
+// sumWithSpares adds up a count that spare workers have too.
+func sumWithSpares(figure func(member) int64) formula {
+	return add(sumWorkers(figure), sumOffWorkers(func(p reading.Pool) int64 { return figure(member{Worker: &p.Spares}) }))
+}
+
+// sumWork adds up a figure of the counter's tasks over the workers.
+func sumWork(figure func(reading.Named) int64) formula {
+	return func(c counter) int64 {
+		return sum(c.place.members, func(m member) int64 { return figure(c.work(m.Worker)) })
+	}
+}
+
+// countWork adds up a count of the counter's tasks, wherever they ran.
+func countWork(count func(reading.Named) int64) formula {
+	return func(c counter) int64 {
+		return sumWithSpares(func(m member) int64 { return count(c.work(m.Worker)) })(c)
+	}
+}
+
+func sparesStarted(c counter) int64 {
+	return sum(c.place.pools, func(p reading.Pool) int64 { return p.SparesStarted })
 }
 
 func sumLocks(figure func(reading.Lock) int64) formula {
@@ -98,7 +127,7 @@ func activeShare(c counter) int64 {
 	if len(open) == 0 {
 		return 0
 	}
-	return scaled(100, active(c), int64(len(open)))
+	return scaled(100, activeOnWorkers(c), int64(len(open)))
 }
 
 func uptime(c counter) int64 { return c.process.To - c.process.Origin }
@@ -108,7 +137,7 @@ type distribution func(counter) hist.Counts
 
 func taskDurations(c counter) (all hist.Counts) {
 	for _, m := range c.place.members {
-		all = all.Plus(m.Durations)
+		all = all.Plus(c.work(m.Worker).Durations)
 	}
 	return all
 }

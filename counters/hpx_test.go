@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/internal/reading"
 )
 
 // hpxNames records what HPX 1.9.0, on two workers, made of each name.
@@ -44,8 +45,8 @@ func departures() map[string][]string {
 			at("/total", "/threads/time/cumulative"), at(w0, "/threads/time/cumulative"), at(w1, "/threads/time/cumulative"),
 		},
 
-		// HPX ignores the parameter, which would pass a total off as a part.
-		at("/total/total", tasks+"@x"): nil,
+		// HPX ignores the parameter, which here names tasks.
+		at("/total/total", tasks+"@x"): {at("/total/total", tasks+"@x")},
 	}
 	for _, compiledOut := range []string{"idle-rate", "time/average", "time/average-overhead", "time/cumulative-overhead", "count/stolen-from-pending"} {
 		name := at("/total/total", "/threads/"+compiledOut)
@@ -63,6 +64,7 @@ func TestNamesThatHPXWasAsked(t *testing.T) {
 
 	p := twoWorkers()
 	p.Pools[0].Queued = 0 // HPX has no external line
+	p.Pools[0].Workers[0].Named = map[string]reading.Named{"x": {}}
 	s, unused := snapshotOf(p), departures()
 	for _, row := range strings.Split(strings.TrimSuffix(string(data), "\n"), "\n")[1:] {
 		fields := strings.Split(row, "\t")

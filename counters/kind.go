@@ -1,6 +1,7 @@
 package counters
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/spindle/spindle/internal/reading"
@@ -37,12 +38,40 @@ type kind struct {
 type family struct {
 	scope scope
 	needs requirement
-	rows  func(*reading.Process) []reading.Lock // what @ chooses from; nil if it takes no @
+	rows  func(*reading.Process) []reading.Lock // the locks or signals that it covers, if any
+
+	byTaskName bool
+}
+
+func (f family) takesName() bool { return f.rows != nil || f.byTaskName }
+
+// names returns what @ chooses from.
+func (f family) names(p *reading.Process) (names []string) {
+	if f.byTaskName {
+		return taskNames(p)
+	}
+	if f.rows != nil {
+		for _, row := range f.rows(p) {
+			names = append(names, row.Name)
+		}
+	}
+	return names
+}
+
+func taskNames(p *reading.Process) (names []string) {
+	for _, pool := range p.Pools {
+		names = slices.AppendSeq(names, maps.Keys(pool.Spares.Named))
+		for i := range pool.Workers {
+			names = slices.AppendSeq(names, maps.Keys(pool.Workers[i].Named))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (f family) per() string {
 	switch {
-	case f.rows == nil:
+	case !f.takesName():
 		return f.scope.per
 	case f.scope.per == "":
 		return "name"
@@ -98,4 +127,5 @@ var (
 		keepsShortTotal: true,
 	}
 	wholeLock = scope{levels: wholeProcess.levels, limit: wholeProcess.limit}
+	wholePool = scope{levels: eachPool.levels, per: eachPool.per, limit: eachPool.limit}
 )

@@ -14,12 +14,12 @@ import (
 // as long, so one of 16,000 bytes always fits.
 const maxNameLength = 64 << 10
 
-// A query is a parsed name: /object{instance}/counter@locks.
+// A query is a parsed name: /object{instance}/counter@names.
 type query struct {
 	kinds    []*kind
 	wildType bool
 	instance instance
-	locks    lockPattern // nil without @
+	names    namePattern // nil without @
 }
 
 func parseName(name string) (query, error) {
@@ -46,9 +46,9 @@ func parseName(name string) (query, error) {
 	}
 	if hasParameter {
 		if parameter == "" {
-			return query{}, errors.New("nothing follows the @; give a lock's name, or * for each lock, or drop the @ for their sum")
+			return query{}, errors.New("nothing follows the @; give the name of a lock or a task, or * for each name, or drop the @ for all of them together")
 		}
-		q.locks = parseLockPattern(parameter)
+		q.names = parseNamePattern(parameter)
 	}
 	return q, nil
 }

@@ -15,7 +15,8 @@ type place struct {
 	level   level
 	label   string // what follows the locality in a printed name
 	members []member
-	implied bool // it was not asked for by name, and shows only if its figure is not 0
+	pools   []reading.Pool // those that it covers whole
+	implied bool           // it was not asked for by name, and shows only if its figure is not 0
 }
 
 // A member is a worker and its address.
@@ -36,7 +37,7 @@ func membersOf(pools ...reading.Pool) []member {
 }
 
 func processPlace(p *reading.Process) place {
-	return place{level: levelProcess, label: "total/total", members: membersOf(p.Pools...)}
+	return place{level: levelProcess, label: "total/total", members: membersOf(p.Pools...), pools: p.Pools}
 }
 
 func externalPlace(implied bool) place {
@@ -78,9 +79,9 @@ func (in instance) places(p *reading.Process, d depth) ([]place, error) {
 		return in.workers(membersOf(pools...))
 	}
 	var places []place
-	for _, pool := range pools {
+	for i, pool := range pools {
 		members := membersOf(pool)
-		places = append(places, place{level: levelPool, label: "pool#" + pool.Name + "/total", members: members})
+		places = append(places, place{level: levelPool, label: "pool#" + pool.Name + "/total", members: members, pools: pools[i : i+1]})
 		if in.hasParts && d == withParts {
 			places = append(places, workerPlaces(members)...)
 		}

@@ -28,8 +28,9 @@ var (
 )
 
 // WriteTo writes the report of --print-counters in one call of w, a [Sample] a
-// line: each worker, then their total, then the ten locks that cost the most.
-// The worst lock comes last, where a terminal still shows it.
+// line: each worker, the spare workers if there were any, the total, and then
+// the ten locks that cost the most. The worst lock comes last, where a terminal
+// still shows it.
 func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
 	p := s.open()
 	if !hasSpan(p) {
@@ -41,6 +42,8 @@ func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
 		writeLines(&report, counter{process: p, place: worker}, workerReport)
 	}
 	if len(p.Pools) > 0 {
+		writeUnlessZero(&report, counter{process: p, place: externalPlace(true)}, "/threads/count/cumulative")
+		writeUnlessZero(&report, total, "/threads/count/spares")
 		writeLines(&report, total, totalReport)
 	}
 	for _, lock := range slices.Backward(worstLocks(total)) {
@@ -51,9 +54,20 @@ func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
 
 func writeLines(report *bytes.Buffer, c counter, types []string) {
 	for _, name := range types {
-		c.kind = catalog[slices.IndexFunc(catalog, func(k *kind) bool { return k.name == name })]
+		c.kind = kindNamed(name)
 		fmt.Fprintln(report, c.sample())
 	}
+}
+
+func writeUnlessZero(report *bytes.Buffer, c counter, name string) {
+	c.kind = kindNamed(name)
+	if sample := c.sample(); sample.Value != 0 {
+		fmt.Fprintln(report, sample)
+	}
+}
+
+func kindNamed(name string) *kind {
+	return catalog[slices.IndexFunc(catalog, func(k *kind) bool { return k.name == name })]
 }
 
 type rankedLock struct {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -71,15 +73,32 @@ func (q query) fittingKinds(d depth) ([]*kind, error) {
 func (q query) misfit(k *kind, d depth) error {
 	reachesWorkers := q.instance.hasParts && d == withParts && k.scope.has(levelWorker)
 	switch {
-	case q.locks != nil && k.rows == nil:
-		return fmt.Errorf("%s takes nothing after @; only /locks and /waits do", k.name)
+	case q.names != nil && !k.takesName():
+		return fmt.Errorf("%s takes nothing after @; only /locks, /waits, %s do", k.name, typesByTaskName())
 	case !k.scope.has(q.instance.level) && !reachesWorkers:
 		return fmt.Errorf("%s %s", k.name, k.scope.limit)
 	}
 	return nil
 }
 
-// add appends the counters of one type: lock by lock, each at every place.
+// typesByTaskName lists the types that take a task's name, as a shell would
+// abbreviate them.
+func typesByTaskName() string {
+	leaves := map[string][]string{}
+	for _, k := range catalog {
+		if k.byTaskName {
+			group, leaf := path.Split(k.name)
+			leaves[group] = append(leaves[group], leaf)
+		}
+	}
+	var groups []string
+	for _, group := range slices.Sorted(maps.Keys(leaves)) {
+		groups = append(groups, group+"{"+strings.Join(leaves[group], ",")+"}")
+	}
+	return strings.Join(groups, " and ")
+}
+
+// add appends the counters of one type: name by name, each at every place.
 func (s *selection) add(k *kind, places []place) {
 	if k.needs != needsNothing && len(s.process.Pools) == 0 {
 		s.absent = errNoWorkers
@@ -108,19 +127,23 @@ func (in instance) printsShortTotal(k *kind) bool {
 	return in.shape == shapeBare || in.shape == shapeTotal && k.scope.keepsShortTotal
 }
 
-// subjects returns a counter without a place for each lock that the query
-// names, or one for everything if it names none.
+// subjects returns a counter without a place for each name that the query's @
+// matches, or one for everything if it has no @.
 func (s *selection) subjects(k *kind) []counter {
 	all := counter{kind: k, process: s.process}
 	if k.rows != nil {
 		all.locks = k.rows(s.process)
 	}
-	if s.locks == nil {
+	if s.names == nil {
 		return []counter{all}
 	}
 	var subjects []counter
-	for i := range all.locks {
-		if s.locks.matches(all.locks[i].Name) {
+	for i, name := range k.names(s.process) {
+		switch {
+		case !s.names.matches(name):
+		case k.byTaskName:
+			subjects = append(subjects, all.ofTasks(name))
+		default:
 			subjects = append(subjects, all.ofLock(&all.locks[i]))
 		}
 	}
@@ -131,16 +154,12 @@ func (s *selection) subjects(k *kind) []counter {
 func (s *selection) unmatched() error {
 	var names []string
 	for _, k := range s.kinds {
-		if k.rows != nil {
-			for _, row := range k.rows(s.process) {
-				names = append(names, row.Name)
-			}
-		}
+		names = append(names, k.names(s.process)...)
 	}
 	if len(names) == 0 {
 		return errors.New("nothing of that name has been measured, nor of any other name")
 	}
 	slices.Sort(names)
-	nearest := suggest.Nearest(strings.Join(s.locks, ""), slices.Compact(names))
-	return errors.New("nothing of that name has been measured; the nearest is @" + escapeLockName(nearest))
+	nearest := suggest.Nearest(strings.Join(s.names, ""), slices.Compact(names))
+	return errors.New("nothing of that name has been measured; the nearest is @" + escapeName(nearest))
 }

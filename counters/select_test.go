@@ -97,7 +97,8 @@ func TestBadNamesAreRefusedWithTheCure(t *testing.T) {
 		{"/threads/nope*", "no such type"},
 		{"/threads/[", "malformed pattern"},
 		{"/threads/idle-rate\n", `"/threads/idle-rate\n"`},
-		{"/threads/idle-rate@x", "takes nothing after @"},
+		{"/threads/idle-rate@x", "takes nothing after @; only /locks, /waits, /threads/count/{cumulative,cumulative-phases,cancelled} and "},
+		{"/threads/count/inlined@*", "/threads/time/{cumulative,average,average-phase,p50,p90,p99,p99.9,max} do"},
 		{"/locks/time/wait@", "nothing follows the @"},
 		{"/threads{locality#0/idle-rate", "not closed"},
 		{"/threads/time{locality#0}/overall", "out of place"},
@@ -122,7 +123,7 @@ func TestBadNamesAreRefusedWithTheCure(t *testing.T) {
 		assert.NotErrorIs(t, err, counters.ErrUnavailable)
 		assert.ErrorContains(t, err, tc.want)
 		assert.NotContains(t, err.Error(), "\n")
-		assert.Less(t, len(err.Error()), 250)
+		assert.Less(t, len(err.Error()), 300)
 		assert.Empty(t, samples)
 
 		_, err = s.Value(tc.name)
@@ -219,7 +220,7 @@ func checkAnyName(t require.TestingT, s *counters.Snapshot, name string) {
 }
 
 func TestNamesFromPiecesOfTheGrammar(t *testing.T) {
-	s := snapshotOf(twoPools())
+	s := snapshotOf(withNames())
 	pieces := [][]string{
 		{"/threads", "/locks", "/waits", "/s*", "/runtime", "/counters/threadqueue", ""},
 		{"{locality#0", "{locality#*", "{locality#00", "{*"},
@@ -227,7 +228,7 @@ func TestNamesFromPiecesOfTheGrammar(t *testing.T) {
 		{"", "/total", "/worker-thread#*", "/worker-thread#01"},
 		{"}"},
 		{"/count/*", "/*/wait", "/*t[hye]", "/bind/cpu", "/u*"},
-		{"", "@*", "@queue", `@\`},
+		{"", "@*", "@queue", "@parse", `@\`},
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		var name strings.Builder
@@ -239,7 +240,7 @@ func TestNamesFromPiecesOfTheGrammar(t *testing.T) {
 }
 
 func FuzzSelect(f *testing.F) {
-	s := snapshotOf(twoPools())
+	s := snapshotOf(withNames())
 	for _, seed := range []string{"/*/wait@*", `/locks{locality#*/pool#*/worker-thread#0}/time/[a-w]*@\x71ue*`, "/threads{"} {
 		f.Add(seed)
 	}

@@ -75,8 +75,8 @@ func (s *Snapshot) Value(name string) (float64, error) {
 }
 
 // Select returns the counters that the patterns name, in the order of the
-// patterns, each counter once. A lock that does not exist selects nothing, and
-// is no error: it may appear in a later snapshot.
+// patterns, each counter once. A name after @ that no lock or task has selects
+// nothing, and is no error: it may appear in a later snapshot.
 //
 // If a pattern is bad, Select returns no samples and an error that wraps
 // [ErrUnknown]. If it names figures that were not measured, Select returns all

@@ -23,8 +23,8 @@ type pattern struct {
 // Wanted reports whether there is anything to print.
 func (r Report) Wanted() bool { return r.standard || len(r.patterns) > 0 }
 
-// Check returns an error for the first bad name. A lock that s does not have
-// yet is no bad name, nor is a counter that is unavailable here.
+// Check returns an error for the first bad name. A lock or a task name that s does
+// not have yet is no bad name, nor is a counter that is unavailable here.
 func (r Report) Check(s *counters.Snapshot) error {
 	for _, p := range r.patterns {
 		if _, err := s.Select(p.text); errors.Is(err, counters.ErrUnknown) {
@@ -70,7 +70,7 @@ func (r Report) Print(out, notes io.Writer, s *counters.Snapshot) error {
 func shortfall(s *counters.Snapshot, text string) error {
 	samples, err := s.Select(text)
 	if err == nil && len(samples) == 0 {
-		_, err = s.Value(text) // unlike Select, it minds a missing lock, and names the nearest
+		_, err = s.Value(text) // unlike Select, it minds a missing name, and gives the nearest
 	}
 	return err
 }

@@ -8,14 +8,14 @@ import (
 	"unicode/utf8"
 )
 
-// emptyLockName stands for the name "", because nothing after @ is an error.
-const emptyLockName = `\e`
+// emptyName stands for the name "", because nothing after @ is an error.
+const emptyName = `\e`
 
-// escapeLockName returns a lock's name as it is printed after @: printable
-// text on one line, without a quote, that selects this lock alone.
-func escapeLockName(name string) string {
+// escapeName returns the name of a lock or a task as it is printed after @:
+// printable text on one line, without a quote, that selects this name alone.
+func escapeName(name string) string {
 	if name == "" {
-		return emptyLockName
+		return emptyName
 	}
 	var out strings.Builder
 	for name != "" {
@@ -35,15 +35,15 @@ func escapeLockName(name string) string {
 	return out.String()
 }
 
-// A lockPattern is the literal texts between the stars of what follows @.
+// A namePattern is the literal texts between the stars of what follows @.
 // Only * is a wildcard there, so that names with ? or [ work as typed.
-type lockPattern []string
+type namePattern []string
 
-func parseLockPattern(text string) lockPattern {
-	if text == emptyLockName {
-		return lockPattern{""}
+func parseNamePattern(text string) namePattern {
+	if text == emptyName {
+		return namePattern{""}
 	}
-	var pattern lockPattern
+	var pattern namePattern
 	var literal strings.Builder
 	for text != "" {
 		if text[0] == '*' {
@@ -77,7 +77,7 @@ func unescapeFirst(text string) (decoded, rest string) {
 	return string([]byte{byte(r)}), rest
 }
 
-func (p lockPattern) matches(name string) bool {
+func (p namePattern) matches(name string) bool {
 	last := len(p) - 1
 	if last == 0 {
 		return name == p[0]
