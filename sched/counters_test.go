@@ -114,13 +114,14 @@ func TestReadingsShowWhatIsGoingOn(t *testing.T) {
 	everywhere(t, func(t *testing.T, rt *sched.Runtime, workers int) {
 		const pause = 20 * time.Millisecond
 		release := occupy(t, rt, workers-1)
-		gate, queued := make(chan struct{}), make(chan struct{})
+		var gate atomic.Bool
+		queued := make(chan struct{})
 		end := begin(t, rt, func(task *sched.Task) {
 			for range 9000 {
 				task.Apply(nothing)
 			}
 			close(queued)
-			<-gate
+			holdUntil(gate.Load)
 		})
 		<-queued
 		for range 1000 {
@@ -136,7 +137,7 @@ func TestReadingsShowWhatIsGoingOn(t *testing.T) {
 		require.Zero(t, total(t, rt.Snapshot(), "count/cumulative"), "reading is no task")
 
 		release()
-		close(gate)
+		gate.Store(true)
 		end()
 		awaitValue(t, rt, "/threads/count/instantaneous/all", 0)
 		before = rt.Snapshot()

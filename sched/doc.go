@@ -3,14 +3,18 @@
 //
 // Begin with [Main], which gives a program the flags --threads and
 // --print-counters, or with [New] and [Runtime.Run]. A task starts more with
-// [Task.Apply], or with [Apply], which allocates nothing.
+// [Task.Apply], or with [Apply], which allocates nothing. [Fork] and [Join] split
+// work in two and wait for it, [Async] returns a [Future], and package par has
+// loops.
 //
 // One rule shapes the API: spawning takes a *Task, while waiting takes a
 // context, or nothing, and works from tasks and goroutines alike. A task that
-// waits in package lock is suspended and frees its worker. One that blocks on a
-// channel, a sync.Mutex or I/O keeps its worker.
+// waits here or in package lock is suspended and frees its worker. One that blocks
+// on a channel, a sync.Mutex or I/O keeps its worker, and a spare stands in a few
+// milliseconds later; [Blocking] avoids that.
 //
 // Reading order: task.go and frame.go (how a task is queued), loop.go (how it
 // is run), find.go (how it is found), suspend.go (how it waits), scope.go (how a
-// Run ends), worker.go and runtime.go (start and stop).
+// Run ends), worker.go and runtime.go (start and stop). fork.go, future.go,
+// pieces.go and spares.go build on those.
 package sched

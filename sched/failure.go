@@ -31,6 +31,9 @@ func (e *PanicError) Unwrap() error {
 
 // newPanicError is called by a deferred function of the failing task.
 func newPanicError(value any) *PanicError {
+	if original, ok := value.(*PanicError); ok { // a loop has passed it on
+		return original
+	}
 	header, frames, _ := bytes.Cut(debug.Stack(), []byte("\n"))
 	// Drop the frames of the recovery, so that the task's own come first.
 	cause := "\npanic("
@@ -43,6 +46,28 @@ func newPanicError(value any) *PanicError {
 		}
 	}
 	return &PanicError{value, fmt.Appendf(nil, "%s\n%s", header, bytes.TrimSpace(frames))}
+}
+
+// rethrow raises the panic of a half that ran elsewhere, with the same value as if
+// it had run here.
+//
+//go:noinline
+func (r *runner) rethrow(err *PanicError) {
+	if r == nil || err.Value == nil {
+		panic(err)
+	}
+	r.rethrown = err
+	panic(err.Value)
+}
+
+// panicError is newPanicError, but keeps the first stack of a rethrown panic.
+func (r *runner) panicError(value any) *PanicError {
+	err, original := newPanicError(value), r.rethrown
+	r.rethrown = nil
+	if lines := bytes.SplitN(err.Stack, []byte("\n"), 3); original != nil && len(lines) == 3 && bytes.Contains(lines[1], []byte(".rethrow(")) {
+		return original
+	}
+	return err
 }
 
 // stuckAfter is how long a Run may go on after a panic before that is printed.
@@ -75,8 +100,8 @@ func (s *scope) panicked(err *PanicError) {
 		return
 	}
 	s.mu.Lock()
-	if s.alarm == nil {
-		s.alarm = time.AfterFunc(stuckAfter, func() { s.rt.reportStuck(err) })
+	if s.panic == nil {
+		s.panic, s.alarm = err, s.rt.alarm(err)
 		if s.err != nil {
 			s.err = errors.Join(s.err, err)
 		}
@@ -105,11 +130,14 @@ func (rt *Runtime) crash(err *PanicError) {
 	select {}
 }
 
-func (rt *Runtime) reportStuck(cause *PanicError) {
-	err := fmt.Errorf("sched: a Run still has tasks %v after one of them failed: %w", stuckAfter, cause)
-	if rt.config.abort != nil {
-		rt.config.abort(err)
-	} else {
-		fmt.Fprintln(os.Stderr, err)
-	}
+// alarm prints a panic unless it is stopped in time, so that no hang hides it.
+func (rt *Runtime) alarm(cause *PanicError) *time.Timer {
+	return time.AfterFunc(stuckAfter, func() {
+		err := fmt.Errorf("sched: a Run still has tasks %v after one of them failed: %w", stuckAfter, cause)
+		if rt.config.abort != nil {
+			rt.config.abort(err)
+		} else {
+			fmt.Fprintln(os.Stderr, err)
+		}
+	})
 }

@@ -292,27 +292,42 @@ func TestMistakesAreNamed(t *testing.T) {
 		call func() error
 		want string
 	}{
-		"zero workers":      {with(sched.Workers(0)), `Workers.*\b0\b.*1 to 4096`},
-		"negative workers":  {with(sched.Workers(-3)), `Workers.*-3`},
-		"too many workers":  {with(sched.Workers(1 << 20)), `1048576.*4096`},
-		"unknown binding":   {with(sched.Bind("tight")), `Bind.*tight.*none`},
-		"nil option":        {with(nil), `nil Option`},
-		"nil handler":       {with(sched.OnFailure(nil)), `OnFailure with a nil function`},
-		"nil root":          {func() error { return rt.Run(ctx, nil) }, `Run with a nil function`},
-		"nil context":       {func() error { return rt.Run(noContext, nil) }, `nil context`},
-		"nil from outside":  {func() error { return rt.Apply(nil) }, `Apply with a nil function`},
-		"nil closure":       {inTask(func(task *sched.Task) { task.Apply(nil) }), `Apply with a nil function`},
-		"nil typed":         {inTask(func(task *sched.Task) { sched.Apply(task, nil, 1) }), `Apply with a nil function`},
-		"nil task":          {func() error { tree(nil, 1); return nil }, `nil or zero \*Task`},
-		"zero task":         {func() error { tree(new(sched.Task), 1); return nil }, `nil or zero \*Task`},
-		"Apply after Close": {func() error { return closed.Apply(nothing) }, `runtime is closed`},
-		"Run after Close":   {func() error { return closed.Run(ctx, hangAfterPanic) }, `runtime is closed`},
-		"task after Close":  {func() error { afterClose.Apply(nothing); return nil }, `kept after Close`},
-		"task after Run":    {func() error { ended.Apply(nothing); return nil }, `Apply on a \*Task whose Run has ended`},
-		"same, in a task":   {inTask(func(*sched.Task) { ended.Apply(nothing) }), `Run has ended`},
-		"Fail after Run":    {func() error { ended.Fail(errFirst); return nil }, `Fail on a \*Task whose Run has ended`},
-		"unlock":            {inTask(func(*sched.Task) { new(lock.Mutex).Unlock() }), `unlock of unlocked mutex`},
-		"unknown counter":   {func() error { _, err := rt.Snapshot().Value("/threads/idle-rat"); return err }, `(?s)unknown counter.*/threads/idle-rate`},
+		"zero workers":       {with(sched.Workers(0)), `Workers.*\b0\b.*1 to 4096`},
+		"negative workers":   {with(sched.Workers(-3)), `Workers.*-3`},
+		"too many workers":   {with(sched.Workers(1 << 20)), `1048576.*4096`},
+		"unknown binding":    {with(sched.Bind("tight")), `Bind.*tight.*none`},
+		"nil option":         {with(nil), `nil Option`},
+		"nil handler":        {with(sched.OnFailure(nil)), `OnFailure with a nil function`},
+		"nil root":           {func() error { return rt.Run(ctx, nil) }, `Run with a nil function`},
+		"nil context":        {func() error { return rt.Run(noContext, nil) }, `nil context`},
+		"nil from outside":   {func() error { return rt.Apply(nil) }, `Apply with a nil function`},
+		"nil closure":        {inTask(func(task *sched.Task) { task.Apply(nil) }), `Apply with a nil function`},
+		"nil typed":          {inTask(func(task *sched.Task) { sched.Apply(task, nil, 1) }), `Apply with a nil function`},
+		"nil task":           {func() error { tree(nil, 1); return nil }, `nil or zero \*Task`},
+		"zero task":          {func() error { tree(new(sched.Task), 1); return nil }, `nil or zero \*Task`},
+		"Apply after Close":  {func() error { return closed.Apply(nothing) }, `runtime is closed`},
+		"Run after Close":    {func() error { return closed.Run(ctx, hangAfterPanic) }, `runtime is closed`},
+		"task after Close":   {func() error { afterClose.Apply(nothing); return nil }, `kept after Close`},
+		"task after Run":     {func() error { ended.Apply(nothing); return nil }, `Apply on a \*Task whose Run has ended`},
+		"same, in a task":    {inTask(func(*sched.Task) { ended.Apply(nothing) }), `Run has ended`},
+		"Fail after Run":     {func() error { ended.Fail(errFirst); return nil }, `Fail on a \*Task whose Run has ended`},
+		"nil to Fork":        {inTask(func(task *sched.Task) { sched.Fork[int, int](task, nil, 1, 2) }), `Fork with a nil function`},
+		"nil to Join":        {inTask(func(task *sched.Task) { sched.Join(task, nothing, nil) }), `Join with a nil function`},
+		"nil to Async":       {inTask(func(task *sched.Task) { sched.Async[int](task, nil) }), `Async with a nil function`},
+		"nil future":         {func() error { sched.WhenAll[int](nil); return nil }, `WhenAll with a nil future`},
+		"any of none":        {func() error { _, err := sched.WhenAny[int]().Get(ctx); return err }, `WhenAny of no futures`},
+		"Fork after Run":     {func() error { sched.Join(ended, nothing, nothing); return nil }, `Fork on a \*Task whose Run has ended`},
+		"Async after Run":    {func() error { sched.Async(ended, one); return nil }, `Async on a \*Task whose Run has ended`},
+		"closed, by context": {func() error { return sched.Run(sched.WithRuntime(ctx, closed), sevenTasks) }, `runtime is closed`},
+		"negative bound":     {with(sched.MaxPending(-1)), `MaxPending.*-1`},
+		"fulfilled twice": {func() error {
+			p := sched.NewPromise[int]()
+			p.Fulfil(1, nil)
+			p.Fulfil(2, nil)
+			return nil
+		}, `promise fulfilled twice`},
+		"unlock":          {inTask(func(*sched.Task) { new(lock.Mutex).Unlock() }), `unlock of unlocked mutex`},
+		"unknown counter": {func() error { _, err := rt.Snapshot().Value("/threads/idle-rat"); return err }, `(?s)unknown counter.*/threads/idle-rate`},
 	} {
 		t.Run(name, func(t *testing.T) { require.Regexp(t, tc.want, message(tc.call)) })
 	}

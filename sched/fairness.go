@@ -10,10 +10,11 @@ const (
 )
 
 // fairness keeps tasks that respawn or wake each other for ever from starving
-// the tasks from outside, and the old ones in the worker's own queue.
+// the tasks from outside, those that yielded, and the old ones in the worker's own queue.
 type fairness struct {
-	nextTurn int64
-	tookTurn bool // the latest task was taken out of order
+	nextTurn    int64
+	yieldedNext bool // tasks that yielded and tasks from outside take turns
+	tookTurn    bool // the latest task was taken out of order
 
 	oldest      int64 // the number of the oldest task in the queue
 	oldestSince int64
@@ -24,20 +25,24 @@ type fairness struct {
 // reset is called when the queue is empty.
 func (f *fairness) reset() { f.patience, f.length = 0, 0 }
 
-// takeOverdue returns a task whose turn has come, or nil.
-func (w *worker) takeOverdue(now int64) *job {
+// takeOverdue returns a task whose turn has come, if there is one.
+func (w *worker) takeOverdue(now int64) (found work) {
 	f := &w.fairness
 	if f.tookTurn || now < f.nextTurn {
 		f.tookTurn = false
-		return nil
+		return work{}
 	}
 	f.nextTurn = now + turnEvery
-	j := w.takeOldest(now)
-	if j == nil {
-		j = w.takeSubmissions(1)
+	found.job = w.takeOldest(now)
+	for i := 0; i < 2 && !found.any(); i++ {
+		if f.yieldedNext = !f.yieldedNext; f.yieldedNext {
+			found.job = w.takeSubmissions(1)
+		} else {
+			found.resume = takeRunner(&w.rt.yielded)
+		}
 	}
-	f.tookTurn = j != nil
-	return j
+	f.tookTurn = found.any()
+	return found
 }
 
 // takeOldest takes the oldest task of the worker's own queue, if no thief has

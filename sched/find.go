@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/spindle/spindle/internal/fifo"
 	"github.com/spindle/spindle/internal/spin"
 )
 
@@ -17,7 +18,7 @@ func (found work) any() bool { return found != work{} }
 
 // A submission is a task from a goroutine that is no worker.
 type submission struct {
-	scope *scope
+	label *label
 	f     func(*Task)
 }
 
@@ -34,23 +35,45 @@ func (w *worker) push(j *job) {
 	w.rt.idle.Notify()
 }
 
-func (w *worker) closureJob(s submission) *job {
-	return newJob(w, s.scope, callClosure, s.f)
+// surplus is how many queued tasks are enough to offer to thieves.
+const surplus = 3
+
+// hasSurplus reports whether queueing more would be of no use to anyone.
+func (w *worker) hasSurplus() bool { return w.deque.Len() >= surplus && w.rt.idle.AllBusy() }
+
+// reclaim takes back a job of the worker's scope that nobody has started, so that
+// the running task can do it in place.
+func (w *worker) reclaim(j *job) bool {
+	taken := w.deque.Extract(j)
+	if w.deque.Len() > 0 {
+		w.rt.idle.Notify() // some were out of sight
+	}
+	if taken {
+		w.credits++
+	}
+	return taken
 }
 
-// find waits for work. It returns none when the runtime has stopped.
+func (w *worker) closureJob(s submission) *job {
+	return newJob(w, s.label, callClosure, s.f)
+}
+
+// find waits for work. It returns none when the worker should end.
 //
 // Suspended tasks that are ready come first, for they hold stacks and perhaps
 // locks. Then come the worker's own tasks, the newest first; then those from
-// outside; then those of other workers, the oldest first.
+// outside; then those of other workers, the oldest first; last, those that yielded.
 func (w *worker) find(now int64) work {
+	if w.isSpare() && w.rt.spares.retireSurplus(w) {
+		return work{}
+	}
 	if w.crowdedLock != nil {
 		w.holdBack()
 	}
-	if j := w.takeOverdue(now); j != nil {
-		return work{job: j}
+	if found := w.takeOverdue(now); found.any() {
+		return found
 	}
-	if r := w.takeReady(); r != nil {
+	if r := takeRunner(&w.rt.ready); r != nil {
 		return work{resume: r}
 	}
 	if j := w.deque.Pop(); j != nil {
@@ -60,6 +83,9 @@ func (w *worker) find(now int64) work {
 	if found, _ := w.lookAround(); found.any() {
 		return found
 	}
+	if w.isSpare() {
+		return w.searchAsSpare()
+	}
 	return w.search()
 }
 
@@ -67,27 +93,28 @@ func (w *worker) find(now int64) work {
 // missed says whether there was work that someone else got.
 func (w *worker) lookAround() (found work, missed bool) {
 	rt := w.rt
-	if r := w.takeReady(); r != nil {
+	if r := takeRunner(&rt.ready); r != nil {
 		return work{resume: r}, false
 	}
 	if j := w.takeSubmissions(int(rt.inbox.Len())/len(rt.workers) + 1); j != nil {
 		return work{job: j}, false
 	}
-	start := rand.IntN(len(rt.workers))
-	for i := range rt.workers {
-		victim := rt.workers[(start+i)%len(rt.workers)]
-		j, seen := w.stealFrom(victim)
-		if j != nil {
-			return work{job: j}, false
+	for _, victims := range [...][]*worker{rt.workers, rt.spares.list()} {
+		start := int(rand.Uint32() >> 2)
+		for i := range victims {
+			j, seen := w.stealFrom(victims[(start+i)%len(victims)])
+			if j != nil {
+				return work{job: j}, false
+			}
+			missed = missed || seen
 		}
-		missed = missed || seen
 	}
-	return work{}, missed
+	return work{resume: takeRunner(&rt.yielded)}, missed
 }
 
-func (w *worker) takeReady() *runner {
+func takeRunner(q *fifo.Queue[*runner]) *runner {
 	var r [1]*runner
-	w.rt.ready.TryTake(r[:])
+	q.TryTake(r[:])
 	return r[0]
 }
 

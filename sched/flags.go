@@ -17,7 +17,7 @@ var (
 )
 
 // Default returns the runtime that [Main] or [Flags.Start] has made, or nil if
-// none is running.
+// none is running. In that case [Run] and package par start one by themselves.
 func Default() *Runtime { return defaultRuntime.Load() }
 
 // Flags is Spindle's part of a command line.

@@ -5,7 +5,7 @@ import "reflect"
 // A job is a queued task, as the deques see it.
 type job struct {
 	frame interface{ call(*worker) } // the frame that holds this job
-	scope *scope
+	label *label
 }
 
 // A frame is a job with its function and argument.
@@ -23,7 +23,7 @@ type frame[A any] struct {
 func (fr *frame[A]) call(w *worker) {
 	f, arg := fr.f, fr.arg
 	var none A
-	fr.scope, fr.f, fr.arg = nil, nil, none
+	fr.label, fr.f, fr.arg = nil, nil, none
 	if home := fr.home; home.worker == w {
 		fr.next, home.free = home.free, fr
 	}
@@ -46,8 +46,8 @@ type frames[A any] struct {
 type framePool interface{ trim() }
 
 // newJob returns a job that calls f(arg).
-func newJob[A any](w *worker, s *scope, f func(*Task, A), arg A) *job {
-	return prepareFrames[A](w).fill(s, f, arg)
+func newJob[A any](w *worker, l *label, f func(*Task, A), arg A) *job {
+	return prepareFrames[A](w).fill(l, f, arg)
 }
 
 // prepareFrames makes w's frames of type A its latest, with one free, and makes
@@ -69,10 +69,10 @@ func prepareFrames[A any](w *worker) *frames[A] {
 }
 
 // fill takes a frame, of which one must be free.
-func (p *frames[A]) fill(s *scope, f func(*Task, A), arg A) *job {
+func (p *frames[A]) fill(l *label, f func(*Task, A), arg A) *job {
 	fr := p.free
 	p.free = fr.next
-	fr.scope, fr.f, fr.arg, fr.next = s, f, arg, nil
+	fr.label, fr.f, fr.arg, fr.next = l, f, arg, nil
 	return &fr.job
 }
 

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -24,9 +26,13 @@ func open(t testing.TB, workers int, opts ...sched.Option) *sched.Runtime {
 	rt, err := sched.New(append(opts, sched.Workers(workers))...)
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		if !t.Failed() { // its tasks may never end
-			assert.NoError(t, rt.Close())
+		patience := testenv.Patience
+		if t.Failed() { // its tasks may never end
+			patience = time.Second
 		}
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		assert.NoError(t, rt.CloseContext(ctx))
 	})
 	return rt
 }
@@ -92,19 +98,35 @@ func awaitSuspended(t *testing.T, rt *sched.Runtime, tasks int64) {
 	awaitValue(t, rt, "/threads/count/instantaneous/suspended", tasks)
 }
 
+// holdUntil keeps the worker without blocking it, so that no spare stands in.
+func holdUntil(condition func() bool) {
+	for !condition() {
+		runtime.Gosched()
+	}
+}
+
+// meeting returns a function that holds each of n workers until all have called it.
+func meeting(n int) (attend func()) {
+	var arrived atomic.Int64
+	return func() {
+		arrived.Add(1)
+		holdUntil(func() bool { return arrived.Load() == int64(n) })
+	}
+}
+
 // occupy holds n workers inside a task each, until release is called.
 func occupy(t *testing.T, rt *sched.Runtime, n int) (release func()) {
 	t.Helper()
-	gate := make(chan struct{})
+	var released atomic.Bool
 	for range n {
 		inside := make(chan struct{})
 		require.NoError(t, rt.Apply(func(*sched.Task) {
 			close(inside)
-			<-gate
+			holdUntil(released.Load)
 		}))
 		<-inside
 	}
-	return sync.OnceFunc(func() { close(gate) })
+	return func() { released.Store(true) }
 }
 
 func tree(t *sched.Task, depth int) {

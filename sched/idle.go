@@ -31,6 +31,7 @@ func (w *worker) search() work {
 	// A goroutine that this worker has just woken waits for this worker's P.
 	maySpin := !w.returnCredits()
 	rt.idle.BeginSearch()
+	defer rt.spares.watch()
 	defer rt.idle.EndSearch(rt.hasWork)
 	for !rt.stopped.Load() {
 		if found := w.spinForWork(maySpin && rt.idle.Searching() <= rt.maxSpinners); found.any() {
@@ -41,6 +42,19 @@ func (w *worker) search() work {
 		maySpin = true
 	}
 	return work{}
+}
+
+// searchAsSpare stays outside the sleep protocol: where a worker would sleep, a
+// spare ends.
+func (w *worker) searchAsSpare() work {
+	w.account.Enter(account.Spinning, clock.Now())
+	w.returnCredits()
+	found := w.spinForWork(w.rt.maxSpinners > 0 && w.rt.spares.live.Load() <= int64(len(w.rt.workers)))
+	if !found.any() {
+		w.rt.spares.retire(w)
+	}
+	w.account.Enter(account.Scheduling, clock.Now())
+	return found
 }
 
 func (w *worker) spinForWork(maySpin bool) work {
@@ -73,9 +87,13 @@ func (w *worker) sleep() {
 // hasWork looks at every queue. The order to stop counts as work that nobody
 // uses up, so each worker that stops wakes the next.
 func (rt *Runtime) hasWork() bool {
-	return rt.stopped.Load() || rt.ready.Len() > 0 || rt.inbox.Len() > 0 ||
-		slices.ContainsFunc(rt.workers, func(w *worker) bool { return w.queued() > 0 })
+	queues := func(w *worker) bool { return w.queued() > 0 }
+	return rt.stopped.Load() || rt.queuedOutside() > 0 ||
+		slices.ContainsFunc(rt.workers, queues) || slices.ContainsFunc(rt.spares.list(), queues)
 }
+
+// queuedOutside counts the runnable tasks that are in no worker's queue.
+func (rt *Runtime) queuedOutside() int64 { return rt.ready.Len() + rt.inbox.Len() + rt.yielded.Len() }
 
 func (w *worker) queued() int64 {
 	_, count := w.deque.Top().Look()

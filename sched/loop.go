@@ -11,6 +11,7 @@ import (
 func (r *runner) serve() {
 	r.labels = goroutine.OwnLabels()
 	r.labels.Reset() // inherited from whoever made the runtime
+	r.watched = goroutine.Watch()
 	wait.Adopt(r)
 	defer wait.Disown()
 	r.arrive()
@@ -26,7 +27,7 @@ func (r *runner) serve() {
 func (r *runner) runTasks() (finished bool) {
 	defer func() {
 		if !finished {
-			r.recovered(newPanicError(recover()))
+			r.recovered(r.panicError(recover()))
 		}
 	}()
 	for j := r.next(nil, clock.Now()); j != nil; {
@@ -36,7 +37,7 @@ func (r *runner) runTasks() (finished bool) {
 		w.credits++
 		j = nil
 		if !w.account.Finish() && w.rt.ready.Len() == 0 {
-			if j = w.deque.Pop(); j != nil && j.scope == w.scope {
+			if j = w.deque.Pop(); j != nil && j.label == w.label {
 				continue
 			}
 		}
@@ -73,7 +74,7 @@ func (r *runner) next(j *job, now int64) *job {
 		}
 	}
 	w := r.worker
-	w.enter(j.scope)
+	w.enter(j.label)
 	w.account.BeginStretch(clock.Now())
 	return j
 }

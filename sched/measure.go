@@ -20,8 +20,7 @@ func (rt *Runtime) read() (reading.Pool, int64) {
 	workers, now := rt.ledger.Read()
 	for i, w := range rt.workers {
 		read := &workers[i]
-		read.StolenTo, read.StolenFrom, read.Wakeups = w.stolenTo.Load(), w.stolenFrom.Load(), w.wakeups.Load()
-		read.Queued = w.queued()
+		w.readCounts(read)
 		if w.thread == nil {
 			read.Unpinned = w.unpinned.Error()
 			continue
@@ -29,7 +28,15 @@ func (rt *Runtime) read() (reading.Pool, int64) {
 		used := w.thread.Time()
 		read.CPU, read.CPUUser, read.CPUSystem = w.thread.CPU(), used.User, used.System
 	}
-	return reading.Pool{Workers: workers, Queued: rt.inbox.Len() + rt.ready.Len(), Suspended: rt.suspended.Load()}, now
+	pool := reading.Pool{Workers: workers, Queued: rt.queuedOutside(), Suspended: rt.suspended.Load()}
+	rt.spares.read(&pool)
+	return pool, now
+}
+
+// readCounts adds what the worker keeps outside its account.
+func (w *worker) readCounts(into *reading.Worker) {
+	into.StolenTo, into.StolenFrom, into.Wakeups = w.stolenTo.Load(), w.stolenFrom.Load(), w.wakeups.Load()
+	into.Queued = w.queued()
 }
 
 // dispatchCost measures what the worker loop spends on an untimed task, in
@@ -37,7 +44,7 @@ func (rt *Runtime) read() (reading.Pool, int64) {
 // in place: this times a row of empty tasks on a worker that is never started.
 var dispatchCost = sync.OnceValue(func() float64 {
 	const tasks = dequeCapacity
-	w := newWorker(new(Runtime), 0, 0)
+	w := newWorker(new(Runtime), 0)
 	best := int64(math.MaxInt64)
 	for range 8 {
 		for range tasks {

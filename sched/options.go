@@ -14,8 +14,10 @@ type Option func(*config) error
 
 type config struct {
 	settings.Settings
-	onFailure func(error)
-	abort     func(error) // Main's way to end the program
+	onFailure  func(error)
+	maxPending int
+	guest      bool        // the runtime started by itself
+	abort      func(error) // Main's way to end the program
 }
 
 // Workers sets the number of workers, from 1 to 4096. The default is GOMAXPROCS.
@@ -43,6 +45,18 @@ func Bind(b Binding) Option {
 	return func(c *config) error {
 		c.Bind = string(b)
 		return inOption("Bind", settings.CheckBind(c.Bind))
+	}
+}
+
+// MaxPending bounds how many tasks from [Runtime.Apply] and [Runtime.Submit] may
+// be waiting to start. Beyond it Apply returns [ErrFull], and Submit waits. What
+// the runtime's own tasks spawn is never bounded. The default is no bound.
+func MaxPending(n int) Option {
+	return func(c *config) error {
+		if c.maxPending = n; n < 1 {
+			return fmt.Errorf("sched: option MaxPending: the bound is %d; give 1 or more, or leave the option out", n)
+		}
+		return nil
 	}
 }
 

@@ -55,14 +55,12 @@ func pinnedThreads(t *testing.T) map[int]string {
 // threadsOf returns the thread of each worker, as a task on it sees it.
 func threadsOf(t *testing.T, rt *sched.Runtime, workers int) []int {
 	tids := make([]int, workers)
-	var arrived sync.WaitGroup
-	arrived.Add(workers)
+	attend := meeting(workers)
 	run(t, rt, func(task *sched.Task) {
 		for range workers {
 			task.Apply(func(task *sched.Task) {
 				tids[task.Worker()] = unix.Gettid()
-				arrived.Done()
-				arrived.Wait()
+				attend()
 			})
 		}
 	})
@@ -84,7 +82,9 @@ func TestWorkersArePinnedToTheCPUReported(t *testing.T) {
 					var event lock.Event
 					go event.Set()
 					assert.NoError(t, event.Wait(context.Background()))
-					assert.Equal(t, tids[task.Worker()], unix.Gettid())
+					if w := task.Worker(); w >= 0 { // runtime.GC blocks, and may call in a spare
+						assert.Equal(t, tids[w], unix.Gettid())
+					}
 					if i%500 == 0 {
 						runtime.GC()
 						runtime.Goexit()

@@ -27,23 +27,28 @@ type Runtime struct {
 	suspended atomic.Int64 // published; first, for its alignment on 32-bit CPUs
 	ledger    account.Ledger
 
-	idle  sleep.Group
-	inbox fifo.Queue[submission]
-	ready fifo.Queue[*runner] // suspended tasks that can go on
+	idle    sleep.Group
+	inbox   fifo.Queue[submission]
+	ready   fifo.Queue[*runner] // suspended tasks that can go on
+	yielded fifo.Queue[*runner]
+	spares  spares
 
 	// Fixed before the workers start.
 	config      config
 	workers     []*worker
 	maxSpinners int
 	entry       *registry.Entry
+	pending     chan struct{} // holds a token for each bounded task that has not started; or nil
+	refusing    chan struct{} // closed by the first Close
 
 	background scope
 
-	closing  atomic.Bool // set by the first Close
-	stopped  atomic.Bool // set by it once the background has ended
-	threads  sync.WaitGroup
-	closed   wait.Signal
-	reported sync.Once
+	closing      atomic.Bool // set by the first Close
+	stopped      atomic.Bool // set once the background has ended
+	failureTaken atomic.Bool
+	threads      sync.WaitGroup
+	closed       wait.Signal
+	reported     sync.Once
 }
 
 // New starts a runtime. The caller must [Runtime.Close] it.
@@ -69,32 +74,40 @@ func New(opts ...Option) (*Runtime, error) {
 }
 
 func start(c config) (*Runtime, error) {
-	clock.Calibrate()
-	goroutine.Prepare()
-	procs := runtime.GOMAXPROCS(0)
-	rt := &Runtime{config: c, workers: make([]*worker, cmp.Or(c.Threads, min(procs, settings.MaxWorkers)))}
-	if cpus := min(procs, runtime.NumCPU()); cpus > 1 {
-		rt.maxSpinners = (min(cpus, len(rt.workers)) + 1) / 2
-	}
-	for i := range rt.workers {
-		rt.workers[i] = newWorker(rt, i, dispatchCost())
-	}
-	rt.background.rt, rt.background.ctx = rt, context.Background()
-	rt.background.open.Store(1)
-	rt.entry = registry.Reserve()
-	rt.startWorkers()
-	rt.entry.Publish(rt.read)
-
+	rt := launch(c)
 	if err := rt.prepareReports(); err != nil {
 		return nil, errors.Join(err, rt.shutDown())
 	}
 	return rt, nil
 }
 
+func launch(c config) *Runtime {
+	clock.Calibrate()
+	goroutine.Prepare()
+	rt := &Runtime{config: c, workers: make([]*worker, cmp.Or(c.Threads, defaultWorkers()))}
+	if cpus := min(defaultWorkers(), runtime.NumCPU()); cpus > 1 {
+		rt.maxSpinners = (min(cpus, len(rt.workers)) + 1) / 2
+	}
+	for i := range rt.workers {
+		rt.workers[i] = newWorker(rt, i)
+		rt.workers[i].account.Open(&rt.ledger, dispatchCost())
+	}
+	if c.maxPending > 0 {
+		rt.pending = make(chan struct{}, c.maxPending)
+	}
+	rt.background.init(context.Background(), rt, "")
+	rt.spares.init(rt)
+	rt.refusing = make(chan struct{})
+	rt.entry = registry.Reserve(c.guest)
+	rt.startWorkers()
+	rt.entry.Publish(rt.read)
+	return rt
+}
+
 func (rt *Runtime) prepareReports() error {
 	if report := &rt.config.Report; report.Wanted() && report.Check(rt.Snapshot()) != nil {
 		// The environment reaches every runtime, and may mean another one.
-		if rt.entry.ID() == 0 || report.Check(counters.Read()) != nil {
+		if rt.entry.First() || report.Check(counters.Read()) != nil {
 			return report.Check(rt.Snapshot())
 		}
 		*report = settings.Report{}
@@ -119,20 +132,59 @@ func (rt *Runtime) Close() error {
 	return errors.Join(rt.shutDown(), rt.report())
 }
 
+// CloseContext is Close with a deadline. If ctx is done before the tasks are, it
+// cancels the context of every Run and of the tasks outside any, and returns an
+// error that wraps the cause. No task is stopped by force: the runtime goes on
+// closing, and a later Close waits for that.
+func (rt *Runtime) CloseContext(ctx context.Context) error {
+	switch {
+	case ctx == nil:
+		return errNilContext("CloseContext")
+	case rt.callingWorker() != nil:
+		return errCloseInside
+	}
+	rt.refuseWork()
+	if err := rt.background.ended.Wait(ctx, wait.Current()); err != nil {
+		err = fmt.Errorf("sched: tasks were still running when the time to close ran out: %w", err)
+		rt.background.cancel(err)
+		go func() {
+			rt.finishClosing()
+			_ = rt.report() // there is nobody left to tell
+		}()
+		return err
+	}
+	return rt.Close()
+}
+
+// shutDown closes the runtime. Its first caller gets the background's failure.
 func (rt *Runtime) shutDown() error {
-	if rt.closing.Swap(true) {
-		rt.closed.Await()
+	rt.refuseWork()
+	rt.finishClosing()
+	if rt.failureTaken.Swap(true) {
 		return nil
 	}
-	rt.background.release(1)
+	return rt.background.err
+}
+
+func (rt *Runtime) refuseWork() {
+	if !rt.closing.Swap(true) {
+		close(rt.refusing)
+		rt.background.release(1)
+	}
+}
+
+func (rt *Runtime) finishClosing() {
 	rt.background.ended.Await()
-	rt.stopped.Store(true)
+	if rt.stopped.Swap(true) {
+		rt.closed.Await()
+		return
+	}
+	rt.spares.stop()
 	rt.idle.Notify()
 	rt.threads.Wait()
 	rt.entry.Close()
 	defaultRuntime.CompareAndSwap(rt, nil)
 	rt.closed.Set()
-	return rt.background.err
 }
 
 // report prints the counters that were asked for, once.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"runtime"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -109,11 +108,10 @@ func TestAChildStartsWhileItsParentComputes(t *testing.T) {
 func TestABurstReachesEveryWorker(t *testing.T) {
 	everywhere(t, func(t *testing.T, rt *sched.Runtime, workers int) {
 		for range 100 {
-			var arrived sync.WaitGroup // blocks the workers, so each task needs its own
-			arrived.Add(workers)
+			attend := meeting(workers)
 			run(t, rt, func(task *sched.Task) {
 				for range workers {
-					task.Apply(func(*sched.Task) { arrived.Done(); arrived.Wait() })
+					task.Apply(func(*sched.Task) { attend() })
 				}
 			})
 		}

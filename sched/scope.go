@@ -2,13 +2,13 @@ package sched
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/cpu"
 
+	"github.com/spindle/spindle/internal/account"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -17,7 +17,9 @@ import (
 type scope struct {
 	rt     *Runtime
 	ctx    context.Context
-	cancel context.CancelCauseFunc // nil for the background
+	cancel context.CancelCauseFunc
+	base   label    // of its first task
+	labels sync.Map // name → *label, for the others
 
 	// open counts the unfinished tasks, and the credits that workers hold. The
 	// scope ends when it reaches 0, and it never rises from there. Each Run counts
@@ -30,55 +32,50 @@ type scope struct {
 
 	mu    sync.Mutex // guards the rest until the scope has ended
 	err   error
-	alarm *time.Timer // set by the first panic
+	panic *PanicError // the first
+	alarm *time.Timer // set with it
+	cause error       // of ctx, when the scope ended
 }
 
-// Run runs root as a task, and waits for it and for every task that it spawns.
-// It may be called from a goroutine, or from a task, which is then suspended.
-//
-// It returns the first failure: root's error, a [Task.Fail], or a [PanicError].
-// A panic that comes later is joined to that. Without a failure it returns the
-// cause of ctx if ctx is done, as tasks may have stopped early, and else nil.
-// Cancelling ctx stops no task by force, and Run returns only when all have
-// ended. After [Runtime.Close] it returns [ErrClosed].
-func (rt *Runtime) Run(ctx context.Context, root func(*Task) error) error {
-	switch {
-	case ctx == nil:
-		return errors.New("sched: Run with a nil context")
-	case root == nil:
-		return errNilFunction("Run")
-	case !rt.admit():
-		return ErrClosed
+// A label is what a task inherits from its parent: its Run and its name. A worker
+// stays on its fast path for as long as its tasks have one label.
+type label struct {
+	scope *scope
+	name  string
+}
+
+// init opens the scope with a count of one.
+func (s *scope) init(ctx context.Context, rt *Runtime, name string) {
+	// A runtime that started by itself also ends by itself, so no context keeps it.
+	if !rt.config.guest && runtimeIn(ctx) != rt {
+		ctx = WithRuntime(ctx, rt)
 	}
-	s := &scope{rt: rt}
+	s.rt, s.base = rt, label{s, name}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	s.open.Store(1)
-	s.submit(func(t *Task) {
-		if err := root(t); err != nil {
-			s.fail(err)
-		}
-	})
-	s.ended.Await()
-	return s.err
 }
 
-// Apply queues f as a task that belongs to no Run. It may be called from
-// anywhere. After [Runtime.Close] has begun it returns [ErrClosed], except to
-// the runtime's own tasks; otherwise f will run.
-func (rt *Runtime) Apply(f func(*Task)) error {
-	switch {
-	case f == nil:
-		return errNilFunction("Apply")
-	case !rt.admit():
-		return ErrClosed
+func (s *scope) labelOf(name string) *label {
+	if name = account.Name(name); name == s.base.name {
+		return &s.base
 	}
-	rt.background.submit(f)
-	return nil
+	entry, found := s.labels.Load(name)
+	if !found {
+		entry, _ = s.labels.LoadOrStore(name, &label{s, name})
+	}
+	l, _ := entry.(*label)
+	return l
 }
 
-// admit counts one more task in the background, unless the runtime is closed.
-func (rt *Runtime) admit() bool {
-	return (!rt.closing.Load() || rt.callingWorker() != nil) && rt.background.retain()
+// submit queues a task that has been counted.
+func (l *label) submit(f func(*Task)) {
+	rt := l.scope.rt
+	if w := rt.callingWorker(); w != nil {
+		w.push(w.closureJob(submission{l, f}))
+		return
+	}
+	rt.inbox.Put(submission{l, f})
+	rt.idle.Notify()
 }
 
 // retain counts one more task, unless the scope has ended.
@@ -100,16 +97,6 @@ func (s *scope) mustRetain(call string) {
 	}
 }
 
-// submit queues a task that has been counted.
-func (s *scope) submit(f func(*Task)) {
-	if w := s.rt.callingWorker(); w != nil {
-		w.push(w.closureJob(submission{s, f}))
-		return
-	}
-	s.rt.inbox.Put(submission{s, f})
-	s.rt.idle.Notify()
-}
-
 // release takes n off the count. It reports whether that ended the scope and
 // woke an ordinary goroutine.
 func (s *scope) release(n int64) (wokeGoroutine bool) {
@@ -120,16 +107,14 @@ func (s *scope) release(n int64) (wokeGoroutine bool) {
 		if s.alarm != nil {
 			s.alarm.Stop()
 		}
-		if s.err == nil {
-			s.err = context.Cause(s.ctx)
-		}
+		s.cause = context.Cause(s.ctx)
 		s.cancel(nil)
 		defer s.rt.background.release(1)
 	}
 	return s.ended.Set()
 }
 
-func (s *scope) isBackground() bool { return s.cancel == nil }
+func (s *scope) isBackground() bool { return s == &s.rt.background }
 
 // creditBatch is how many tasks a worker may spawn for one write to scope.open.
 const creditBatch = 1 << 10
@@ -156,18 +141,22 @@ func (w *worker) returnCredits() (wokeGoroutine bool) {
 	return w.scope.release(credits)
 }
 
-// enter turns the worker to the scope of the task that it is about to run, or
+// enter turns the worker to the label of the task that it is about to run, or
 // with nil to none.
-func (w *worker) enter(s *scope) {
-	if w.scope == s {
+func (w *worker) enter(l *label) {
+	if w.label == l {
 		return
 	}
-	w.returnCredits()
+	if l == nil || l.scope != w.scope {
+		w.returnCredits()
+	}
 	if w.task != nil {
 		w.task.owner.Release()
 	}
-	if w.scope, w.task = s, nil; s != nil {
-		w.task = &Task{scope: s, worker: w}
+	w.label, w.scope, w.task = l, nil, nil
+	if l != nil {
+		w.scope, w.task = l.scope, &Task{label: l, ctx: l.scope.ctx, worker: w}
 		w.task.owner.Claim()
+		w.account.Switch(l.name)
 	}
 }

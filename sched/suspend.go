@@ -16,10 +16,14 @@ import (
 // runner, and the worker goes on in another. The runner is the [wait.Task] of
 // whichever task is on its stack.
 type runner struct {
-	rt     *Runtime
-	fiber  *fiber.Fiber
-	worker *worker // set by each worker that resumes it; nil tells it to end
-	labels goroutine.Labels
+	rt      *Runtime
+	fiber   *fiber.Fiber
+	worker  *worker // set by each worker that resumes it; nil tells it to end
+	labels  goroutine.Labels
+	watched goroutine.Watched // set before the runner is first published
+
+	yielding bool        // it goes to the end of the line when it leaves its worker
+	rethrown *PanicError // the panic of a stolen half that its task is raising again
 
 	// The task's waker may come before the runner has left its worker. Each of the
 	// two changes state once, and whoever is second makes the runner ready.
@@ -53,7 +57,7 @@ func (r *runner) Park(lock wait.Lock) {
 }
 
 func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
-	w, scope := r.worker, r.worker.scope
+	w, label := r.worker, r.worker.label
 	ran := w.account.SuspendTask(clock.Now())
 	if lock != nil {
 		r.rt.ledger.Add(&r.claim, row)
@@ -67,12 +71,18 @@ func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
 	if lock != nil {
 		r.rt.ledger.Remove(&r.claim)
 	}
-	r.worker.enter(scope)
+	r.worker.enter(label)
 	r.worker.account.ResumeTask(ran, clock.Now())
 }
 
 // settle is the worker's half of a suspension, once the runner has left it.
 func (r *runner) settle() {
+	if r.yielding {
+		r.yielding = false
+		r.rt.yielded.Put(r)
+		r.rt.idle.Notify()
+		return
+	}
 	r.rt.suspended.Inc()
 	if !r.state.CompareAndSwap(running, suspended) {
 		r.makeReady()
@@ -124,6 +134,9 @@ func (r *runner) EndSpin(now int64) { r.worker.account.Unstall(now) }
 
 // WorkerID is part of [wait.Task].
 func (r *runner) WorkerID() reading.WorkerID {
+	if r.worker.isSpare() {
+		return reading.External
+	}
 	return reading.WorkerID{Pool: r.rt.entry.ID(), Index: r.worker.index}
 }
 
@@ -139,8 +152,11 @@ func (r *runner) giveWay(ready *runner) bool {
 
 // arrive and depart bracket the time in which the runner may use its worker.
 func (r *runner) arrive() {
-	if w := r.worker; w != nil && w.task != nil {
-		w.task.owner.Claim()
+	if w := r.worker; w != nil {
+		w.runner.Store(r)
+		if w.task != nil {
+			w.task.owner.Claim()
+		}
 	}
 }
 
@@ -150,9 +166,15 @@ func (r *runner) depart() {
 	}
 }
 
+// callingRunner returns the runner that the caller is, or nil.
+func callingRunner() *runner {
+	r, _ := wait.Current().(*runner)
+	return r
+}
+
 // callingWorker returns the worker that the caller runs on, if it is one of rt's.
 func (rt *Runtime) callingWorker() *worker {
-	if r, ok := wait.Current().(*runner); ok && r.rt == rt {
+	if r := callingRunner(); r != nil && r.rt == rt {
 		return r.worker
 	}
 	return nil

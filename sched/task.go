@@ -12,12 +12,14 @@ import (
 // them until that Run has ended. Spawning is fastest with the handle that the
 // running task was given.
 type Task struct {
-	scope  *scope
-	worker *worker
+	label *label
+	ctx   context.Context // the scope's, except in a TryJoin
 
-	// owner is the runner on worker, for as long as its tasks belong to scope. So
-	// a caller that is the owner may use the worker's queue.
-	owner goroutine.Owner
+	// owner is the runner on worker, for as long as its tasks have this label. So a
+	// caller that is the owner may use the worker's queue. A handle that was derived
+	// from another has neither.
+	owner  goroutine.Owner
+	worker *worker
 }
 
 // Apply queues f as a new task of t's Run. It never runs f inside the call and
@@ -48,23 +50,34 @@ func Apply[A any](t *Task, f func(*Task, A), arg A) {
 	if !ok || pool.free == nil || w.deque.Full() {
 		pool = prepareFrames[A](w)
 	}
-	w.deque.PushInRoom(pool.fill(t.scope, f, arg))
+	w.deque.PushInRoom(pool.fill(t.label, f, arg))
 	w.rt.idle.Notify()
 }
 
-// applyFromElsewhere serves a handle that was captured, or whose task has moved
-// to another worker.
+// applyFromElsewhere serves a handle that was captured or derived, or whose task
+// has moved to another worker.
 func applyFromElsewhere[A any](t *Task, f func(*Task, A), arg A) {
 	if f == nil {
 		panic(errNilFunction("Apply"))
 	}
-	s := t.checkedScope()
-	if w := s.rt.callingWorker(); w != nil && w.scope == s {
-		Apply(w.task, f, arg)
-		return
+	if w := t.count("Apply"); w != nil {
+		w.push(newJob(w, t.label, f, arg))
+	} else {
+		t.label.submit(bind(f, arg))
 	}
-	s.mustRetain("Apply")
-	s.submit(bind(f, arg))
+}
+
+// count counts one more task in t's Run. It returns the caller's worker, or nil
+// if the caller is on none of the runtime's.
+func (t *Task) count(call string) *worker {
+	s := t.scope()
+	w := s.rt.callingWorker()
+	if w != nil && w.scope == s {
+		w.spendCredit()
+	} else {
+		s.mustRetain(call)
+	}
+	return w
 }
 
 // bind is a function of its own so that a large arg escapes only here.
@@ -73,8 +86,20 @@ func applyFromElsewhere[A any](t *Task, f func(*Task, A), arg A) {
 func bind[A any](f func(*Task, A), arg A) func(*Task) { return func(t *Task) { f(t, arg) } }
 
 // Context returns a context that is done when the Run is cancelled, has failed
-// or has ended. Outside any Run it is never done.
-func (t *Task) Context() context.Context { return t.checkedScope().ctx }
+// or has ended. Outside any Run it is done only when [Runtime.CloseContext] has
+// run out of time. Loops and Runs that are given it use t's runtime.
+func (t *Task) Context() context.Context {
+	if t == nil || t.ctx == nil {
+		panic(errNoTask)
+	}
+	return t.ctx
+}
+
+// Named returns a handle on the same Run whose tasks, and all that they spawn, are
+// counted under a name, as in /threads/time/cumulative@parse. The empty name is
+// none. Spawning through the result costs some tens of nanoseconds more than
+// spawning through a task's own handle.
+func (t *Task) Named(name string) *Task { return &Task{label: t.scope().labelOf(name), ctx: t.ctx} }
 
 // Fail makes the Run return err, unless it has failed already, and cancels its
 // context. The calling task goes on. A nil err does nothing.
@@ -85,15 +110,15 @@ func (t *Task) Fail(err error) {
 	if err == nil {
 		return
 	}
-	s := t.checkedScope()
+	s := t.scope()
 	s.mustRetain("Fail")
 	defer s.release(1)
 	s.fail(err)
 }
 
 // Worker returns the number of the worker that the caller runs on, from 0, or -1
-// if the caller is not on one of this runtime's workers. It is meant for
-// diagnosis: the answer holds until the task next waits.
+// if the caller is on a spare worker or on none of this runtime's. It is meant
+// for diagnosis: the answer holds until the task next waits or forks.
 func (t *Task) Worker() int {
 	if t != nil && t.owner.SurelyCaller() {
 		return t.worker.index
@@ -105,15 +130,15 @@ func (t *Task) findWorker() int {
 	if t != nil && t.owner.IsCaller() {
 		return t.worker.index
 	}
-	if w := t.checkedScope().rt.callingWorker(); w != nil {
+	if w := t.scope().rt.callingWorker(); w != nil {
 		return w.index
 	}
 	return -1
 }
 
-func (t *Task) checkedScope() *scope {
-	if t == nil || t.scope == nil {
+func (t *Task) scope() *scope {
+	if t == nil || t.label == nil {
 		panic(errNoTask)
 	}
-	return t.scope
+	return t.label.scope
 }

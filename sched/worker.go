@@ -27,11 +27,13 @@ type worker struct {
 	deque deque.Deque[job] // padded at both ends; thieves use its Top
 
 	rt    *Runtime
-	index int
+	index int // -1 for a spare
 
-	scope        *scope // of the running or the latest task
-	task         *Task  // the handle for scope
-	credits      int64  // counted in scope.open, and standing for no task
+	runner       atomic.Pointer[runner] // the latest to arrive; the watch for blocked workers reads it
+	label        *label                 // of the running or the latest task
+	scope        *scope                 // label's
+	task         *Task                  // the handle for label
+	credits      int64                  // counted in scope.open, and standing for no task
 	latestFrames framePool
 	account      account.Account
 
@@ -43,6 +45,9 @@ type worker struct {
 	carrier     fiber.Carrier
 	idleRunners []*runner
 	successor   *runner // set by a runner that gives way
+	retired     bool    // set by a spare that is not needed any more
+
+	blockedFor int // how many looks in a row have found it blocked; guarded by spares.mu
 
 	// Set before New returns, and only read afterwards.
 	thread   *affinity.Thread
@@ -51,20 +56,22 @@ type worker struct {
 	_ cpu.CacheLinePad
 }
 
-func newWorker(rt *Runtime, index int, dispatchCost float64) *worker {
+func newWorker(rt *Runtime, index int) *worker {
 	w := &worker{rt: rt, index: index, sleeper: sleep.NewSleeper()}
 	w.deque.Init(dequeCapacity)
-	w.account.Open(&rt.ledger, dispatchCost)
 	return w
 }
 
+func (w *worker) isSpare() bool { return w.index < 0 }
+
 // carry is the body of the worker's goroutine. It returns when the runtime has
-// stopped. It calls started once the worker can be read.
+// stopped, or the spare has retired. It calls started once the worker can be read.
 func (w *worker) carry(thread *affinity.Thread, unpinned error, started func()) {
 	w.thread, w.unpinned = thread, unpinned
 	w.carrier.Locked = thread != nil
 	w.account.Enter(account.Scheduling, clock.Now())
 	started()
+	w.rt.spares.watch() // it may find work without ever searching
 	for r := w.idleRunner(); r != nil; {
 		r = w.resume(r)
 	}
@@ -72,6 +79,7 @@ func (w *worker) carry(thread *affinity.Thread, unpinned error, started func()) 
 		w.end(r)
 	}
 	w.idleRunners, w.framePools, w.latestFrames = nil, nil, nil
+	w.runner.Store(nil)
 	w.enter(nil)
 	w.account.Enter(account.Stopped, clock.Now())
 }
@@ -80,7 +88,7 @@ func (w *worker) carry(thread *affinity.Thread, unpinned error, started func()) 
 func (w *worker) resume(r *runner) (next *runner) {
 	r.worker = w
 	switch suspended := w.carrier.Resume(r.fiber); {
-	case !suspended && w.rt.stopped.Load():
+	case !suspended && (w.retired || w.rt.stopped.Load()):
 		return nil
 	case !suspended: // a task called Goexit
 	case w.successor == nil: // a task waits

@@ -6,7 +6,8 @@
 // time and never fall, by construction.
 //
 // Reading order: account.go (the states), tasks.go (which tasks are timed),
-// blame.go (which lock an idle worker is idle for).
+// names.go (the share of each task name), blame.go (which lock an idle worker is
+// idle for).
 package account
 
 import (
@@ -34,7 +35,7 @@ const (
 	Stopped                 // no time is counted
 )
 
-// An Account is one worker's books. Only that worker calls its methods.
+// An Account is one worker's books. Only that worker calls its methods, but for Idle.
 type Account struct {
 	tasks taskTimer
 
@@ -49,8 +50,22 @@ type Account struct {
 	culprit    *lockstat.Row // the lock that idle time goes to, or nil
 	idleCaused map[string]int64
 	waits      int64 // phases that ended in a wait
+	cancelled  int64
 	durations  hist.Recorder
+	names      nameBooks
 }
+
+// OpenSpare starts the books of a spare worker, and returns a ledger for reading
+// them. There may be thousands of spares, so they keep no histograms.
+func (a *Account) OpenSpare() *Ledger {
+	a.Open(new(Ledger), 0)
+	a.durations.Precision = 0
+	return a.ledger
+}
+
+// Idle reports whether the worker is outside any task and has no work at hand.
+// Any goroutine may call it.
+func (a *Account) Idle() bool { return a.idle.Load() }
 
 // Open starts the books, in the state Stopped. dispatchCost is what taking
 // and calling an untimed task costs, in nanoseconds.
@@ -104,6 +119,9 @@ func (a *Account) advance(now int64) {
 		dispatch := min(a.tasks.unbookedDispatch(), elapsed)
 		a.times.Scheduling += dispatch
 		a.times.Task += elapsed - dispatch
+		if a.names.current != nil {
+			a.names.current.Task += elapsed - dispatch
+		}
 	case Spinning:
 		a.times.Spinning += elapsed
 		a.bookIdle(elapsed)
@@ -137,7 +155,9 @@ func (l *Ledger) Read() (workers []reading.Worker, now int64) {
 		w := &workers[i]
 		w.Times = a.times
 		w.IdleCaused = maps.Clone(a.idleCaused)
-		w.Tasks = a.tasks.finished.Load()
+		w.Tasks = a.tasks.ran()
+		w.Inlined, w.Cancelled = a.tasks.inlined.Load(), a.cancelled
+		w.Named = a.names.read(w.Tasks)
 		w.Phases = w.Tasks + a.waits
 		w.Active, w.Stopped = a.state == Running, a.state == Stopped
 		a.mu.Unlock()
@@ -146,6 +166,7 @@ func (l *Ledger) Read() (workers []reading.Worker, now int64) {
 	for i, a := range l.accounts {
 		a.mu.Lock()
 		workers[i].Durations = a.durations.Counts()
+		a.names.readDurations(workers[i].Named)
 		a.mu.Unlock()
 	}
 	return workers, now

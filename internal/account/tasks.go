@@ -3,6 +3,7 @@ package account
 import (
 	"time"
 
+	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/relaxed"
 	"github.com/spindle/spindle/internal/sampling"
 )
@@ -24,15 +25,17 @@ const (
 // ends of either, so sampling blurs durations but loses no time.
 type taskTimer struct {
 	finished relaxed.Int64 // the worker writes it; readers may see it late
+	inlined  relaxed.Int64 // likewise
 
 	// Guarded by Account.mu.
-	untimed      bool
-	dispatchCost float64
-	dispatched   int64 // finished, when dispatch costs were last booked
+	untimed            bool
+	dispatchCost       float64
+	dropped, droppedAt int64 // how many of the finished never ran; the number of the latest
+	dispatched         int64 // finished, when dispatch costs were last booked
 
 	// The rest is the worker's alone.
 	due, tick                  int64 // the stretch ends when finished gets to due, or at the next tick
-	began, baseTime, baseCount int64 // the clock, the task time and finished at the stretch's start
+	began, baseTime, baseCount int64 // the clock, the task time and ran() at the stretch's start
 	carried                    int64 // the earlier phases of the timed task
 	skip                       int64 // how many tasks the next stretch may leave untimed
 	typical                    int64 // a recent duration of a short task
@@ -45,6 +48,15 @@ type taskTimer struct {
 type row struct {
 	count, nanos int64
 	longest      int64 // one of them is known to have taken this long
+}
+
+// ran returns how many tasks have run to their end.
+func (t *taskTimer) ran() int64 {
+	finished := t.finished.Load()
+	if finished < t.droppedAt {
+		finished++ // Finish has yet to count the one that was dropped
+	}
+	return finished - t.dropped
 }
 
 func (t *taskTimer) unbookedDispatch() int64 {
@@ -65,6 +77,53 @@ func (a *Account) Finish() (due bool) {
 	return n >= a.tasks.due || sampling.Tick() != a.tasks.tick
 }
 
+// Inline counts a fork that runs as plain calls.
+func (a *Account) Inline() { a.tasks.inlined.Store(a.tasks.inlined.Load() + 1) }
+
+// Cancel counts work that is dropped before it has started. If that is the whole
+// of the running task, Finish will not count it as finished.
+func (a *Account) Cancel(wholeTask bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cancelled++
+	if a.names.current != nil {
+		a.names.current.Cancelled++
+	}
+	if t := &a.tasks; wholeTask {
+		t.dropped, t.droppedAt = t.dropped+1, t.finished.Load()+1
+	}
+}
+
+// Nest records that the running task calls another, whose end Unnest records.
+// It returns how long the caller has run, or -1 if it is not being timed.
+func (a *Account) Nest() (outer int64) {
+	if a.tasks.untimed {
+		return -1
+	}
+	now := clock.Now()
+	a.mu.Lock()
+	outer = a.tasks.carried + a.leaveRunning(now)
+	a.mu.Unlock()
+	a.BeginStretch(now)
+	return outer
+}
+
+// Unnest is called on the account of the worker that the two tasks are on by then.
+func (a *Account) Unnest(outer int64) {
+	if due := a.Finish(); !due && outer < 0 {
+		return
+	}
+	now := clock.Now()
+	a.EndStretch(now)
+	if outer < 0 {
+		a.BeginStretch(now)
+		return
+	}
+	skip := a.tasks.skip // it is kept for the next task that the caller nests
+	a.ResumeTask(outer, now)
+	a.tasks.skip = skip
+}
+
 // BeginStretch records that the worker starts a task.
 func (a *Account) BeginStretch(now int64) { a.begin(0, a.tasks.skip, now) }
 
@@ -76,10 +135,10 @@ func (a *Account) begin(carried, skip, now int64) {
 	a.mu.Lock()
 	a.advance(now)
 	a.state = Running
-	t.began, t.baseTime, t.baseCount = now, a.times.Task, t.finished.Load()
-	t.untimed, t.dispatched = skip > 0, t.baseCount
+	t.began, t.baseTime, t.baseCount = now, a.times.Task, t.ran()
+	t.untimed, t.dispatched = skip > 0, t.finished.Load()
 	a.mu.Unlock()
-	t.carried, t.skip, t.due = carried, 0, t.baseCount+skip
+	t.carried, t.skip, t.due = carried, 0, t.finished.Load()+skip
 	if skip > 0 {
 		t.tick = sampling.ArmTick(now)
 	}
@@ -90,8 +149,14 @@ func (a *Account) EndStretch(now int64) {
 	t := &a.tasks
 	a.mu.Lock()
 	ran := a.leaveRunning(now)
+	count := t.ran() - t.baseCount
+	if count == 0 {
+		a.mu.Unlock()
+		return
+	}
 	if t.untimed {
-		t.unsettled = row{count: t.finished.Load() - t.baseCount, nanos: ran}
+		a.settleUntimed(t.typical)
+		t.unsettled = row{count: count, nanos: ran}
 		if tick := sampling.Tick(); tick != t.tick { // the last task has run since then
 			t.unsettled.longest = min(now-min(tick, t.began+sampling.LatestTick), ran)
 		}
@@ -101,7 +166,7 @@ func (a *Account) EndStretch(now int64) {
 	duration := t.carried + ran
 	mean := (t.unsettled.nanos + ran) / (t.unsettled.count + 1)
 	a.settleUntimed(duration)
-	a.durations.Record(duration, 1)
+	a.record(duration, 1)
 	a.mu.Unlock()
 	t.typical = min(duration, taskPrice)
 	t.skip = t.budget.Spend(mean + int64(t.dispatchCost))
@@ -115,8 +180,12 @@ func (a *Account) SuspendTask(now int64) (ran int64) {
 	defer a.mu.Unlock()
 	ran = a.leaveRunning(now)
 	a.waits++
+	if a.names.current != nil {
+		a.names.current.Phases++
+	}
 	if t.untimed {
-		count := t.finished.Load() - t.baseCount
+		a.settleUntimed(t.typical)
+		count := t.ran() - t.baseCount
 		t.unsettled = row{count: count, nanos: min(count*t.typical, ran)}
 		ran -= t.unsettled.nanos
 	}
@@ -149,11 +218,18 @@ func (a *Account) settleUntimed(sample int64) {
 	}
 	a.tasks.unsettled = row{}
 	if longest := max(r.nanos-(r.count-1)*sample, r.longest); longest > outlier {
-		a.durations.Record(longest, 1)
+		a.record(longest, 1)
 		r.count, r.nanos = r.count-1, r.nanos-longest
 	}
 	if r.count > 0 && r.count*sample > r.nanos+outlier {
 		sample = r.nanos / r.count
 	}
-	a.durations.Record(sample, r.count)
+	a.record(sample, r.count)
+}
+
+func (a *Account) record(duration, tasks int64) {
+	a.durations.Record(duration, tasks)
+	if a.names.current != nil {
+		a.names.current.durations.Record(duration, tasks)
+	}
 }

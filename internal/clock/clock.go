@@ -37,6 +37,13 @@ func Now() int64 {
 	return s.nanos + int64(hi<<32|lo>>32)
 }
 
+// InBubble reports whether the caller is in a testing/synctest bubble, where
+// package time is fake and has no monotonic reading. Now is real even there.
+func InBubble() bool {
+	now := time.Now()
+	return now == now.Round(0) //nolint:staticcheck,revive // == also compares the monotonic readings
+}
+
 // ReadCost returns what two calls of Now in a row measure, or 0 before
 // Calibrate. It is the part of a short measurement that the clock itself took.
 func ReadCost() int64 { return readCost.Load() }

@@ -2,8 +2,18 @@
 
 package clock
 
-import "time"
+import (
+	"syscall"
+	"time"
+)
 
 var started = time.Now()
 
-func monotonic() int64 { return int64(time.Since(started)) }
+func monotonic() int64 {
+	if elapsed := time.Since(started); elapsed >= 0 && !InBubble() {
+		return int64(elapsed)
+	}
+	var wall syscall.Timeval
+	_ = syscall.Gettimeofday(&wall) // fails only for a bad address
+	return wall.Nano() - started.UnixNano()
+}

@@ -2,6 +2,7 @@ package deque
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -37,6 +38,17 @@ func TestBehavesLikeASlice(t *testing.T) {
 					want, model = model[last], model[:last]
 				}
 				require.Same(t, want, d.Pop())
+			},
+			"extract": func(t *rapid.T) {
+				require.False(t, d.Extract(new(int)))
+				if len(model) > 0 {
+					i := rapid.IntRange(0, len(model)-1).Draw(t, "item")
+					reachable := i == 0 || len(model)-i <= 64
+					require.Equal(t, reachable, d.Extract(model[i]))
+					if reachable {
+						model = slices.Delete(model, i, i+1)
+					}
+				}
 			},
 			"steal": func(t *rapid.T) {
 				var want *int
@@ -81,8 +93,13 @@ func TestEveryItemIsTakenOnce(t *testing.T) {
 				})
 			}
 			for next := 0; next < items; d.Trim() {
+				var burst []*int
 				for end := min(next+tc.burst, items); next < end; next++ {
-					d.Push(new(next))
+					burst = append(burst, new(next))
+					d.Push(burst[len(burst)-1])
+				}
+				if item := burst[next/7%len(burst)]; next%2 == 0 && d.Extract(item) {
+					taken[*item].Add(1)
 				}
 				for item := d.Pop(); item != nil; item = d.Pop() {
 					taken[*item].Add(1)

@@ -29,8 +29,8 @@ func getg() *[gWords]uintptr
 // Current returns the ID of the calling goroutine.
 func Current() ID { return ID(uintptr(unsafe.Pointer(getg()))) }
 
-// Prepare finds the fields that LockedToThread and OwnLabels read. It must
-// have returned before either is called.
+// Prepare finds the fields that LockedToThread, OwnLabels and Watch read. It
+// must have returned before they are called.
 func Prepare() {
 	prepared.Do(func() {
 		done := make(chan struct{})
@@ -39,6 +39,7 @@ func Prepare() {
 			labelled := pprof.WithLabels(context.Background(), pprof.Labels("probe", "probe"))
 			lockedWord = findWord(runtime.LockOSThread, runtime.UnlockOSThread)
 			labelsWord = findWord(func() { pprof.SetGoroutineLabels(labelled) }, clearLabels)
+			statusHalf = findStatus()
 		}()
 		<-done
 	})

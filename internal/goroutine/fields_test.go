@@ -14,6 +14,7 @@ func TestFieldsAreFound(t *testing.T) {
 	Prepare()
 	require.NotEqual(t, notFound, lockedWord)
 	require.NotEqual(t, notFound, labelsWord)
+	require.NotEqual(t, notFound, statusHalf)
 	require.Equal(t, notFound, findWord(func() {}, func() {}))
 }
 

@@ -3,10 +3,13 @@ package goroutine
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/spindle/spindle/internal/testenv"
 )
 
 func growStack(depth int) ID {
@@ -68,6 +71,29 @@ func TestOnlyTheOwnerIsTheCaller(t *testing.T) {
 	}
 	owner.Release()
 	require.False(t, owner.IsCaller() || owner.SurelyCaller())
+}
+
+func TestASurveyTellsBlockedFromComputing(t *testing.T) {
+	Prepare()
+	handles, release := make(chan Watched), make(chan struct{})
+	var stop atomic.Bool
+	go func() {
+		handles <- Watch()
+		handles <- Watched{number: numberIn(traceHeader())}
+		<-release
+		for !stop.Load() {
+			continue
+		}
+	}()
+	both := []Watched{<-handles, <-handles}
+	for _, w := range both {
+		testenv.Await(t, "it blocks", func() bool { return new(Survey).Blocked(w) })
+	}
+	close(release)
+	for _, w := range both {
+		testenv.Await(t, "it computes", func() bool { return !new(Survey).Blocked(w) })
+	}
+	stop.Store(true)
 }
 
 func TestLockedToThread(t *testing.T) {

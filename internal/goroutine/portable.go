@@ -2,22 +2,10 @@
 
 package goroutine
 
-import (
-	"bytes"
-	"sync/atomic"
-)
+import "sync/atomic"
 
 // Current returns the ID of the calling goroutine.
-func Current() ID {
-	var id ID
-	for _, digit := range bytes.TrimPrefix(traceHeader(), []byte("goroutine ")) {
-		if digit < '0' || digit > '9' {
-			break
-		}
-		id = id*10 + ID(digit-'0')
-	}
-	return id
-}
+func Current() ID { return ID(numberIn(traceHeader())) }
 
 // Prepare has nothing to find out in this build.
 func Prepare() {}
@@ -45,3 +33,10 @@ func (o *Owner) IsCaller() bool { return o.id.Load() == uint64(Current()) }
 // SurelyCaller is a quicker IsCaller that may say no to the owner. This build has
 // nothing quicker, so it always does.
 func (*Owner) SurelyCaller() bool { return false }
+
+// Watch returns a handle on the calling goroutine.
+func Watch() Watched { return Watched{number: numberIn(traceHeader())} }
+
+// Collecting reports whether the garbage collector may be why a goroutine seems
+// blocked. A stack trace tells the two apart by itself.
+func Collecting() bool { return false }

@@ -24,7 +24,7 @@ const (
 )
 
 // A Recorder collects durations. Its user serializes the calls. It takes no
-// memory until the first Record.
+// memory until the first Record, and without a Precision it records nothing.
 type Recorder struct {
 	Precision Precision
 
@@ -35,7 +35,7 @@ type Recorder struct {
 
 // Record counts a duration n times.
 func (r *Recorder) Record(nanos, n int64) {
-	if n <= 0 {
+	if n <= 0 || r.Precision == 0 {
 		return
 	}
 	if r.live == nil {

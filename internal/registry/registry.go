@@ -18,6 +18,8 @@ type Source func() (pool reading.Pool, now int64)
 // A slot is a pool name. It is used again once its runtime has closed, so
 // memory follows the number of runtimes open at once.
 type slot struct {
+	name   string
+	shared bool
 	taken  bool
 	source Source       // nil until the runtime has started
 	closed reading.Pool // the sum of the runtimes that had the name before
@@ -31,24 +33,47 @@ var (
 // An Entry is one runtime's place in the registry.
 type Entry struct {
 	id       int
+	first    bool
 	baseline *reading.Process // the locks when the runtime was made
 	final    *reading.Process // set by Close
 }
 
-// Reserve takes the first pool name that is free.
-func Reserve() *Entry {
+// Reserve takes the first pool name that is free. Runtimes that start by
+// themselves are shared: they have names of their own, so that they never take
+// "default", and nobody can call Read on them.
+func Reserve(shared bool) *Entry {
 	mu.Lock()
 	defer mu.Unlock()
-	id := 0
-	for id < len(slots) && slots[id].taken {
-		id++
+	e, taken := new(Entry), 0
+	for ; e.id < len(slots) && (slots[e.id].taken || slots[e.id].shared != shared); e.id++ {
+		if slots[e.id].shared == shared {
+			taken++
+		}
 	}
-	if id == len(slots) {
-		slots = append(slots, slot{})
+	if e.id == len(slots) {
+		slots = append(slots, slot{name: poolName(shared, taken+1), shared: shared})
 	}
-	slots[id].taken = true
-	return &Entry{id: id, baseline: withLocks(nil, clock.Now())}
+	slots[e.id].taken = true
+	if e.first = taken == 0; !shared {
+		e.baseline = withLocks(nil, clock.Now())
+	}
+	return e
 }
+
+func poolName(shared bool, number int) string {
+	switch {
+	case shared && number == 1:
+		return "shared"
+	case shared:
+		return fmt.Sprint("shared-", number)
+	case number == 1:
+		return "default"
+	}
+	return fmt.Sprint("runtime-", number)
+}
+
+// First reports whether the pool has the first name of its kind.
+func (e *Entry) First() bool { return e.first }
 
 // ID returns the number of the pool.
 func (e *Entry) ID() int { return e.id }
@@ -82,8 +107,15 @@ func (e *Entry) read() *reading.Process {
 func (e *Entry) Close() {
 	mu.Lock()
 	defer mu.Unlock()
-	e.final, e.baseline = e.read(), nil
-	slots[e.id] = slot{closed: e.final.Pools[0].After(slots[e.id].closed)}
+	s := &slots[e.id]
+	var last reading.Pool
+	if s.shared {
+		last, _ = s.source()
+	} else {
+		e.final, e.baseline = e.read(), nil
+		last = e.final.Pools[0]
+	}
+	s.taken, s.source, s.closed = false, nil, last.After(s.closed)
 }
 
 // ReadAll returns the figures of the whole process. A pool's name covers every
@@ -111,9 +143,6 @@ func withLocks(pools []reading.Pool, now int64) *reading.Process {
 }
 
 func named(pool reading.Pool, id int) reading.Pool {
-	pool.ID, pool.Name = id, "default"
-	if id > 0 {
-		pool.Name = fmt.Sprintf("runtime-%d", id+1)
-	}
+	pool.ID, pool.Name = id, slots[id].name
 	return pool
 }

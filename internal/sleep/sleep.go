@@ -97,6 +97,9 @@ func (g *Group) BeginSearch() { g.counts.Add(oneSearching) }
 // Searching returns how many workers are searching.
 func (g *Group) Searching() int { return int(g.counts.Load() / oneSearching) }
 
+// AllBusy reports whether no worker is searching or asleep.
+func (g *Group) AllBusy() bool { return g.counts.Load() == 0 }
+
 // EndSearch moves a worker from searching to busy. hasWork looks at every queue.
 func (g *Group) EndSearch(hasWork func() bool) {
 	g.counts.Add(^uint32(oneSearching - 1))

@@ -1,0 +1,67 @@
+//go:build (amd64 || arm64) && !purego
+
+package goroutine
+
+import (
+	"runtime"
+	"sync/atomic"
+	"unsafe"
+)
+
+type gHalves = [2 * gWords]atomic.Uint32
+
+// statusHalf is the index of the status in g, in half words. Prepare writes it.
+var statusHalf = notFound
+
+func ownHalves() *gHalves { return (*gHalves)(unsafe.Pointer(getg())) }
+
+// findStatus returns the only half word of a goroutine's g that reads as running
+// when it looks itself, and as waiting once it waits.
+func findStatus() int {
+	type view struct {
+		g       *gHalves
+		running []int
+	}
+	views, done := make(chan view, 1), make(chan struct{})
+	defer close(done)
+	go func() {
+		v := view{g: ownHalves()}
+		for i := range v.g {
+			if v.g[i].Load()&^statusScanned == statusRunning {
+				v.running = append(v.running, i)
+			}
+		}
+		views <- v
+		<-done
+	}()
+	v := <-views
+	for range 1_000_000 { // some tenths of a second, if its thread has lost the CPU
+		for _, i := range v.running {
+			if v.g[i].Load() == statusWaiting {
+				return i
+			}
+		}
+		runtime.Gosched()
+	}
+	return notFound
+}
+
+// Watch returns a handle on the calling goroutine.
+func Watch() Watched {
+	if statusHalf == notFound {
+		return Watched{number: numberIn(traceHeader())}
+	}
+	return Watched{status: &ownHalves()[statusHalf]}
+}
+
+// The runtime's source promises to keep this name and type.
+//
+//go:linkname writeBarrier runtime.writeBarrier
+var writeBarrier struct {
+	enabled atomic.Uint32
+	_       uint64
+}
+
+// Collecting reports whether the garbage collector is marking. A goroutine that
+// helps it, or waits for it, then seems blocked.
+func Collecting() bool { return writeBarrier.enabled.Load() != 0 }

@@ -1,0 +1,121 @@
+package sched
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+)
+
+// A Promise is a future that any task or goroutine can fulfil. It needs no
+// runtime. The zero value is ready for use, and must not be copied.
+type Promise[R any] struct {
+	future    Future[R]
+	fulfilled atomic.Bool
+}
+
+// NewPromise returns a promise that has not been fulfilled.
+func NewPromise[R any]() *Promise[R] { return new(Promise[R]) }
+
+// Future returns the future that Fulfil resolves.
+func (p *Promise[R]) Future() *Future[R] { return &p.future }
+
+// Fulfil resolves the future. It panics if that has been done before.
+func (p *Promise[R]) Fulfil(value R, err error) {
+	if !p.tryFulfil(value, err) {
+		panic("sched: promise fulfilled twice")
+	}
+}
+
+func (p *Promise[R]) tryFulfil(value R, err error) bool {
+	first := !p.fulfilled.Swap(true)
+	if first {
+		p.future.resolve(value, err)
+	}
+	return first
+}
+
+// Then is [Async] for a task that needs another future's value. The task is
+// queued only once that is there, so it never waits. If the other future fails, f
+// is not called, and the result has the same error.
+//
+// The task belongs to t's Run from now on: the Run does not end until the other
+// future resolves, or the Run is cancelled.
+func Then[A, R any](t *Task, after *Future[A], f func(*Task, A) (R, error)) *Future[R] {
+	if f == nil {
+		panic(errNilFunction("Then"))
+	}
+	checkFutures("Then", after)
+	t.count("Then")
+	next := &Future[R]{body: func(t *Task) (R, error) {
+		if after.err != nil {
+			var none R
+			return none, after.err
+		}
+		return f(t, after.value)
+	}}
+	var queued atomic.Bool
+	queue := func() {
+		if !queued.Swap(true) {
+			t.label.submit(next.callAsTask)
+		}
+	}
+	if after.Ready() {
+		queue()
+		return next
+	}
+	// Queued by a cancellation, the task is dropped without looking at after.
+	stop := context.AfterFunc(t.scope().ctx, queue)
+	after.whenResolved(func() {
+		stop()
+		queue()
+	})
+	return next
+}
+
+// WhenAll returns a future of all the values, in the order given. It fails as soon
+// as one of the futures does, with that error.
+func WhenAll[R any](futures ...*Future[R]) *Future[[]R] {
+	checkFutures("WhenAll", futures...)
+	all, values := NewPromise[[]R](), make([]R, len(futures))
+	var open atomic.Int64
+	open.Store(int64(len(futures)) + 1)
+	arrive := func() {
+		if open.Add(-1) == 0 {
+			all.Fulfil(values, nil)
+		}
+	}
+	for i, f := range futures {
+		f.whenResolved(func() {
+			if f.err != nil {
+				all.tryFulfil(nil, f.err)
+				return
+			}
+			values[i] = f.value
+			arrive()
+		})
+	}
+	arrive()
+	return all.Future()
+}
+
+// WhenAny returns a future of the index of the first future to resolve, with a
+// value or with an error. Given no futures, it fails.
+func WhenAny[R any](futures ...*Future[R]) *Future[int] {
+	checkFutures("WhenAny", futures...)
+	first := NewPromise[int]()
+	if len(futures) == 0 {
+		first.Fulfil(-1, errors.New("sched: WhenAny of no futures"))
+	}
+	for i := 0; i < len(futures) && !first.future.Ready(); i++ {
+		futures[i].whenResolved(func() { first.tryFulfil(i, nil) })
+	}
+	return first.Future()
+}
+
+func checkFutures[R any](call string, futures ...*Future[R]) {
+	if slices.Contains(futures, nil) {
+		panic(fmt.Errorf("sched: %s with a nil future", call))
+	}
+}

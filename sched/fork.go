@@ -1,0 +1,190 @@
+package sched
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/spindle/spindle/internal/wait"
+)
+
+// Fork returns f(a) and f(b), which may run in parallel. While the other workers
+// have enough to do, it is two plain calls and allocates nothing, so recursion
+// needs no cut-off.
+//
+// The halves may run one after the other, so they must not wait for each other.
+// Both run even if the Run has been cancelled. A task that a half applies belongs
+// to the Run, and Fork does not wait for it. If a half panics, Fork panics with
+// the same value once the other has ended, or at once if that has not started.
+func Fork[A, R any](t *Task, f func(*Task, A) R, a, b A) (R, R) {
+	if t == nil || f == nil || !t.owner.IsCaller() {
+		return forkFromElsewhere(t, f, a, b)
+	}
+	w := t.worker
+	if !w.hasSurplus() {
+		return forkQueued(w, t, f, a, b)
+	}
+	w.account.Inline()
+	return f(t, a), f(t, b)
+}
+
+// Join calls a and b, perhaps in parallel, and returns when both have. It behaves
+// as [Fork] does.
+func Join(t *Task, a, b func(*Task)) {
+	if a == nil || b == nil {
+		panic(errNilFunction("Join"))
+	}
+	Fork(t, func(t *Task, f func(*Task)) (_ struct{}) { f(t); return }, a, b)
+}
+
+// TryJoin is [Join] for halves that can fail. It returns the first error, which
+// also cancels the context of the *Task that the halves are given. It does not
+// fail the Run.
+func TryJoin(t *Task, a, b func(*Task) error) error {
+	if a == nil || b == nil {
+		panic(errNilFunction("TryJoin"))
+	}
+	ctx, cancel := context.WithCancelCause(t.Context())
+	defer cancel(nil)
+	var once sync.Once
+	var first error
+	Fork(&Task{label: t.label, ctx: ctx}, func(t *Task, f func(*Task) error) (returned bool) {
+		defer func() {
+			if !returned { // a panic stops the other half too
+				cancel(nil)
+			}
+		}()
+		if err := f(t); err != nil {
+			once.Do(func() { first = err; cancel(err) })
+		}
+		return true
+	}, a, b)
+	return first
+}
+
+// forkFromElsewhere serves a handle that was captured or derived, or whose task
+// has moved to another worker.
+func forkFromElsewhere[A, R any](t *Task, f func(*Task, A) R, a, b A) (R, R) {
+	if f == nil {
+		panic(errNilFunction("Fork"))
+	}
+	s := t.scope()
+	switch w := s.rt.callingWorker(); {
+	case w == nil || w.label != t.label:
+		return forkInNewTask(t, f, a, b)
+	case t.ctx == s.ctx:
+		return Fork(w.task, f, a, b)
+	case w.hasSurplus():
+		w.account.Inline()
+		return f(t, a), f(t, b)
+	default:
+		return forkQueued(w, t, f, a, b)
+	}
+}
+
+// forkInNewTask forks for a caller that is no task of t's label.
+func forkInNewTask[A, R any](t *Task, f func(*Task, A) R, a, b A) (first, second R) {
+	var whole outcome
+	t.count("Fork")
+	t.label.submit(func(task *Task) {
+		whole.record(task.worker, func() { first, second = Fork(t, f, a, b) })
+	})
+	whole.await(callingRunner())
+	return first, second
+}
+
+// A half is the second half of a fork, where thieves can find it.
+type half[A, R any] struct {
+	job
+	outcome
+	handle *Task // if the fork has a context of its own
+	f      func(*Task, A) R
+	arg    A
+	result R
+}
+
+func (h *half[A, R]) call(w *worker) {
+	t := h.handle
+	if t == nil {
+		t = w.task
+	}
+	h.record(w, func() { h.result = h.f(t, h.arg) })
+}
+
+func forkQueued[A, R any](w *worker, t *Task, f func(*Task, A) R, a, b A) (R, R) {
+	r, h := w.runner.Load(), &half[A, R]{f: f, arg: b}
+	h.frame, h.label = h, w.label
+	if t != w.task {
+		h.handle = t
+	}
+	w.spendCredit()
+	w.push(&h.job)
+
+	returned := false
+	defer func() {
+		if !returned {
+			h.abandon(r, &h.job, recover())
+		}
+	}()
+	first := f(t, a)
+	returned = true
+
+	if w = r.worker; w.reclaim(&h.job) {
+		w.account.Inline()
+		return first, f(t, b)
+	}
+	h.await(r)
+	return first, h.result
+}
+
+// An outcome is how a call on another stack has ended.
+type outcome struct {
+	done    wait.Signal
+	failure *PanicError // these two are written before done is set
+	alarm   *time.Timer
+}
+
+// record calls f. A Goexit goes on to end the task, and fails its Run.
+func (o *outcome) record(w *worker, f func()) {
+	r, returned := w.runner.Load(), false
+	defer func() {
+		if !returned {
+			o.failure = r.panicError(recover())
+			o.alarm = r.rt.alarm(o.failure)
+		}
+		o.done.Set()
+	}()
+	f()
+	returned = true
+}
+
+// await waits for the call, and panics if it did. caller may be nil.
+func (o *outcome) await(caller *runner) {
+	if o.wait(); o.failure != nil {
+		caller.rethrow(o.failure)
+	}
+}
+
+func (o *outcome) wait() {
+	o.done.Await()
+	if o.alarm != nil {
+		o.alarm.Stop()
+	}
+}
+
+// abandon ends a fork whose first half has panicked with value or, if that is
+// nil, called Goexit. j is the second half.
+func (o *outcome) abandon(r *runner, j *job, value any) {
+	err := r.panicError(value)
+	if !r.worker.reclaim(j) {
+		alarm := r.rt.alarm(err)
+		o.wait()
+		alarm.Stop()
+	}
+	if _, wrapped := value.(*PanicError); wrapped {
+		panic(value)
+	}
+	if value != nil {
+		r.rethrow(err)
+	}
+}

@@ -1,0 +1,184 @@
+package sched
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/wait"
+)
+
+// A Future is a result that may not be there yet. Any number of tasks and
+// goroutines may wait for it. Get one from [Async], [Then], [WhenAll], [WhenAny]
+// or a [Promise].
+type Future[R any] struct {
+	job                            // in use if it came from Async
+	spawner *Task                  // then, the handle of the worker that queued it
+	body    func(*Task) (R, error) // its task's alone
+
+	value     R // these two are written before listeners becomes resolved
+	err       error
+	listeners atomic.Pointer[listeners] // nil until somebody needs to be told
+}
+
+// Async queues f as a new task of t's Run, and returns its result as a future.
+//
+// An error resolves the future and nothing more. A panic also fails the Run. If
+// the Run is cancelled before f starts, f is dropped, and the future resolves
+// with the cause.
+func Async[R any](t *Task, f func(*Task) (R, error)) *Future[R] {
+	if f == nil {
+		panic(errNilFunction("Async"))
+	}
+	future := &Future[R]{body: f}
+	var w *worker
+	if t != nil && t.owner.IsCaller() {
+		w = t.worker
+		w.spendCredit()
+	} else if w = t.count("Async"); w == nil {
+		t.label.submit(future.callAsTask)
+		return future
+	}
+	future.frame, future.label, future.spawner = future, t.label, w.task
+	w.push(&future.job)
+	return future
+}
+
+func (f *Future[R]) callAsTask(t *Task) { f.call(t.worker) }
+
+func (f *Future[R]) call(w *worker) {
+	var value R
+	body, s := f.body, w.scope
+	f.body = nil
+	if s.ctx.Err() != nil {
+		w.account.Cancel(true)
+		f.resolve(value, context.Cause(s.ctx))
+		return
+	}
+	r, returned := w.runner.Load(), false
+	defer func() {
+		if returned {
+			return
+		}
+		panicked := recover()
+		err := r.panicError(panicked)
+		defer f.resolve(value, err)
+		if panicked != nil { // a Goexit goes on, and the worker loop reports it
+			s.panicked(err)
+		}
+	}()
+	value, err := body(w.task)
+	returned = true
+	f.resolve(value, err)
+}
+
+// Ready reports whether Get would return the result at once.
+func (f *Future[R]) Ready() bool { return f.listeners.Load() == resolved }
+
+// Get waits for the result. If ctx is done first it returns the cause, and the
+// future's task may still be running; a result that is ready beats a done context.
+//
+// A task should pass its own context, where it can. Get then runs a body that
+// nobody has started in place, which is far cheaper than waiting for it.
+func (f *Future[R]) Get(ctx context.Context) (R, error) {
+	if ctx == nil {
+		var none R
+		return none, errNilContext("Get")
+	}
+	if !f.Ready() && !f.runInPlace(ctx) {
+		if err := f.wait(ctx); err != nil {
+			var none R
+			return none, err
+		}
+	}
+	return f.value, f.err
+}
+
+// runInPlace runs the body on the caller's stack, if it is still in the caller's
+// own queue and the caller has no deadline of its own to keep.
+func (f *Future[R]) runInPlace(ctx context.Context) bool {
+	if f.spawner == nil {
+		return false
+	}
+	w := f.spawner.worker
+	if !f.spawner.owner.IsCaller() {
+		w = w.rt.callingWorker()
+	}
+	if w == nil || w.label != f.label || ctx != w.scope.ctx && ctx.Done() != nil || !w.reclaim(&f.job) {
+		return false
+	}
+	r, outer := w.runner.Load(), w.account.Nest()
+	defer func() { r.worker.account.Unnest(outer) }()
+	f.call(w)
+	return true
+}
+
+func (f *Future[R]) wait(ctx context.Context) error {
+	l := f.listen()
+	if l == resolved {
+		return nil
+	}
+	caller := wait.Current()
+	waiting := lockstat.Signals.Row(wait.CallSite()).BeginWait(wait.WorkerOf(caller), clock.Now())
+	err := l.signal.Wait(ctx, caller)
+	waiting.End(clock.Now())
+	if f.Ready() {
+		return nil
+	}
+	return err
+}
+
+func (f *Future[R]) resolve(value R, err error) {
+	f.value, f.err = value, err
+	if l := f.listeners.Swap(resolved); l != nil {
+		l.tell()
+	}
+}
+
+// whenResolved calls do once the result is there, which may be at once. do must
+// be brief.
+func (f *Future[R]) whenResolved(do func()) {
+	if l := f.listen(); l == resolved || !l.add(do) {
+		do()
+	}
+}
+
+func (f *Future[R]) listen() *listeners {
+	if f.listeners.Load() == nil {
+		f.listeners.CompareAndSwap(nil, new(listeners))
+	}
+	return f.listeners.Load()
+}
+
+// listeners is those who wait for one future.
+type listeners struct {
+	signal wait.Signal
+
+	mu        sync.Mutex
+	told      bool
+	callbacks []func()
+}
+
+// resolved marks a future that has its result.
+var resolved = new(listeners)
+
+func (l *listeners) add(do func()) (added bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.told {
+		l.callbacks = append(l.callbacks, do)
+	}
+	return !l.told
+}
+
+func (l *listeners) tell() {
+	l.mu.Lock()
+	l.told = true
+	l.mu.Unlock()
+	for _, do := range l.callbacks {
+		do()
+	}
+	l.signal.Set()
+}

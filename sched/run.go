@@ -1,0 +1,119 @@
+package sched
+
+import (
+	"context"
+
+	"github.com/spindle/spindle/internal/account"
+)
+
+type (
+	runtimeKey struct{}
+	nameKey    struct{}
+)
+
+// WithRuntime returns a context that makes [Run] and package par use rt.
+func WithRuntime(ctx context.Context, rt *Runtime) context.Context {
+	if rt == nil {
+		panic("sched: WithRuntime with a nil runtime")
+	}
+	return context.WithValue(ctx, runtimeKey{}, rt)
+}
+
+func runtimeIn(ctx context.Context) *Runtime {
+	rt, _ := ctx.Value(runtimeKey{}).(*Runtime)
+	return rt
+}
+
+// WithName returns a context whose Runs and loops count their tasks under a name,
+// as in /threads/time/cumulative@parse. Without it they take the name of the task
+// that starts them.
+func WithName(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, nameKey{}, account.Name(name))
+}
+
+// nameFor returns the name of the work that the caller starts with ctx, and the
+// context for that work. There the name is hidden, so that a task's own wins.
+func nameFor(ctx context.Context, caller *runner) (string, context.Context) {
+	if name, given := ctx.Value(nameKey{}).(string); given {
+		return name, context.WithValue(ctx, nameKey{}, nil)
+	}
+	if caller != nil {
+		return caller.worker.label.name, ctx
+	}
+	return "", ctx
+}
+
+// Run runs root as a task, and waits for it and for every task that it spawns.
+// It may be called from a goroutine, or from a task, which is then suspended.
+//
+// It returns the first failure: root's error, a [Task.Fail], or a [PanicError].
+// A panic that comes later is joined to that. Without a failure it returns the
+// cause of ctx if ctx is done, as tasks may have stopped early, and else nil.
+// Cancelling ctx stops no task by force, and Run returns only when all have
+// ended. After [Runtime.Close] it returns [ErrClosed].
+func (rt *Runtime) Run(ctx context.Context, root func(*Task) error) error {
+	if err := checkRun(ctx, root); err != nil {
+		return err
+	}
+	if !rt.admit() {
+		return ErrClosed
+	}
+	return rt.runRoot(ctx, root)
+}
+
+// Run is [Runtime.Run] on the context's runtime, else the calling task's, else
+// the default one. Inside a task it makes a nested scope: a failure there cancels
+// only its own tasks, and comes back as its error.
+//
+// Where [Main] or [Flags.Start] has made no default runtime, Run starts one that
+// suits a library. Its workers are ordinary goroutines, as many as GOMAXPROCS,
+// and end some 20 ms after its last task. In a testing/synctest bubble, each call
+// gets its own.
+func Run(ctx context.Context, root func(*Task) error) error {
+	if err := checkRun(ctx, root); err != nil {
+		return err
+	}
+	rt, err := admitFor(ctx)
+	if err != nil {
+		return err
+	}
+	return rt.runRoot(ctx, root)
+}
+
+func checkRun(ctx context.Context, root func(*Task) error) error {
+	switch {
+	case ctx == nil:
+		return errNilContext("Run")
+	case root == nil:
+		return errNilFunction("Run")
+	}
+	return nil
+}
+
+func (rt *Runtime) runRoot(ctx context.Context, root func(*Task) error) error {
+	s := rt.runScope(ctx, func(t *Task) { t.Fail(root(t)) })
+	if s.err != nil {
+		return s.err
+	}
+	return s.cause
+}
+
+// runScope runs a scope that has been admitted, and returns it when it has ended.
+func (rt *Runtime) runScope(ctx context.Context, root func(*Task)) *scope {
+	caller, s := callingRunner(), new(scope)
+	name, ctx := nameFor(ctx, caller)
+	// CloseContext reaches a nested Run through its parent's context.
+	nested := caller != nil && caller.rt == rt && ctx.Done() != nil
+	s.init(ctx, rt, name)
+	if !nested && !rt.config.guest {
+		defer context.AfterFunc(rt.background.ctx, func() { s.cancel(context.Cause(rt.background.ctx)) })()
+	}
+	s.base.submit(root)
+	s.ended.Await()
+	return s
+}
+
+// admit counts one more task in the background, unless the runtime is closed.
+func (rt *Runtime) admit() bool {
+	return (!rt.closing.Load() || rt.callingWorker() != nil) && rt.background.retain()
+}

@@ -1,0 +1,232 @@
+package sched
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/spindle/spindle/internal/account"
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/reading"
+)
+
+const (
+	// The watch looks often while it suspects a block, and otherwise ever more rarely.
+	quickLook = time.Millisecond
+	firstLook = 2 * time.Millisecond
+	slowLook  = 10 * time.Millisecond
+
+	// How many looks in a row must find a worker blocked. One that helps the
+	// collector seems so too, though never for long.
+	looksToBeSure             = 2
+	looksToBeSureInCollection = 16
+)
+
+var errSpare = errors.New("it is a spare")
+
+// spares stand in for workers whose tasks block: on a channel, a sync.Mutex, a
+// sleep or I/O. A spare is an unpinned worker that ends when it finds no work or
+// is no longer needed.
+//
+// The watch that starts them is a timer, which runs only while no worker is idle
+// or spares exist: an idle worker takes queued work by itself.
+//
+// Ordering: a worker leaves the idle counts, then reads armed; the watch clears
+// armed, then reads the counts. So the watch runs whenever all are busy.
+type spares struct {
+	rt    *Runtime
+	timer *time.Timer
+	armed atomic.Bool
+
+	live    atomic.Int64 // started and not retired
+	allowed atomic.Int64 // the watch writes it; a spare above it retires
+
+	// victims has the workers of members. It is replaced, under mu, before a spare starts.
+	victims atomic.Pointer[[]*worker]
+
+	mu       sync.Mutex
+	members  []spare // the live ones, and those whose queue or books are still open
+	past     reading.Worker
+	started  int64
+	interval time.Duration
+	stopped  bool
+}
+
+type spare struct {
+	*worker
+	ledger *account.Ledger
+	ended  *atomic.Bool
+}
+
+func (s *spares) init(rt *Runtime) {
+	s.rt = rt
+	s.victims.Store(new([]*worker))
+	s.timer = time.AfterFunc(math.MaxInt64, s.look)
+	s.timer.Stop()
+}
+
+func (s *spares) list() []*worker { return *s.victims.Load() }
+
+// watch is called by a worker that has stopped being idle.
+func (s *spares) watch() {
+	if !s.armed.Load() && s.rt.idle.AllBusy() && !s.rt.stopped.Load() && !s.armed.Swap(true) {
+		s.timer.Reset(firstLook)
+	}
+}
+
+func (s *spares) look() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopped {
+		return
+	}
+	start := clock.Now()
+	s.prune()
+	s.interval = min(2*max(s.interval, firstLook), slowLook)
+	if s.rt.hasWork() && s.cover() {
+		s.interval = quickLook
+	}
+	if len(s.members) > 0 || s.rt.idle.AllBusy() {
+		// A look is dear among thousands of spares, or where it needs stack traces.
+		s.timer.Reset(max(s.interval, time.Duration(4*(clock.Now()-start))))
+		return
+	}
+	s.interval = 0
+	s.armed.Store(false)
+	s.watch()
+}
+
+// cover allows one spare for each worker or spare that is blocked, and starts those
+// that are missing. It reports whether any seems blocked.
+func (s *spares) cover() (suspicious bool) {
+	rt := s.rt
+	sure := looksToBeSure
+	if goroutine.Collecting() {
+		sure = looksToBeSureInCollection
+	}
+	var survey goroutine.Survey
+	var blocked, queued int64
+	for _, w := range slices.Concat(rt.workers, s.list()) {
+		queued += w.queued()
+		if r := w.runner.Load(); r == nil || w.account.Idle() || !survey.Blocked(r.watched) {
+			w.blockedFor = 0
+			continue
+		}
+		suspicious = true
+		if w.blockedFor++; w.blockedFor >= sure {
+			w.blockedFor = looksToBeSureInCollection
+			blocked++
+		}
+	}
+	live, allowed := s.live.Load(), blocked
+	queued += rt.queuedOutside()
+	// If spares keep blocking too, the queued tasks will do the same, so double them.
+	if blocked > live && live > 0 {
+		allowed += live
+	}
+	if suspicious && blocked < live {
+		allowed = max(allowed, s.allowed.Load()*3/4) // some may be about to block again
+	}
+	s.allowed.Store(allowed)
+	if rt.idle.AllBusy() {
+		s.start(min(allowed-live, queued))
+	}
+	return suspicious
+}
+
+func (s *spares) start(n int64) {
+	if n <= 0 {
+		return
+	}
+	first := len(s.members)
+	for range n {
+		w := newWorker(s.rt, -1)
+		s.members = append(s.members, spare{w, w.account.OpenSpare(), new(atomic.Bool)})
+	}
+	s.started += n
+	s.live.Add(n)
+	s.publish()
+	for _, m := range s.members[first:] {
+		s.rt.threads.Go(func() {
+			m.carry(nil, errSpare, func() {})
+			m.ended.Store(true)
+		})
+	}
+}
+
+func (s *spares) publish() {
+	victims := make([]*worker, len(s.members))
+	for i, m := range s.members {
+		victims[i] = m.worker
+	}
+	s.victims.Store(&victims)
+}
+
+// retireSurplus retires w if there are more spares than blocked workers. What is
+// in its queue stays there for thieves.
+func (s *spares) retireSurplus(w *worker) bool {
+	for live := s.live.Load(); live > s.allowed.Load() && !w.retired; live = s.live.Load() {
+		w.retired = s.live.CompareAndSwap(live, live-1)
+	}
+	return w.retired
+}
+
+func (s *spares) retire(w *worker) {
+	w.retired = true
+	s.live.Add(-1)
+}
+
+// prune moves the spares that have ended and been emptied into past.
+func (s *spares) prune() {
+	before := len(s.members)
+	s.members = slices.DeleteFunc(s.members, func(m spare) bool {
+		if !m.ended.Load() || m.queued() > 0 {
+			return false
+		}
+		s.past.Add(m.read())
+		return true
+	})
+	if len(s.members) < before {
+		s.publish()
+	}
+}
+
+// stop returns when no more spares will start.
+func (s *spares) stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopped = true
+	s.timer.Stop()
+}
+
+func (s *spares) read(into *reading.Pool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	into.Spares, into.SparesStarted = s.past, s.started
+	for _, m := range s.members {
+		figures := m.read()
+		into.Spares.Add(figures)
+		into.Spares.Queued += figures.Queued
+		if figures.Active {
+			into.SparesActive++
+		}
+	}
+}
+
+// read returns the spare's counts. Its times are left out: the time rows are about
+// the workers, one of which is blocked for as long.
+func (m spare) read() *reading.Worker {
+	books, _ := m.ledger.Read()
+	figures := &books[0]
+	m.readCounts(figures)
+	figures.Times, figures.IdleCaused = reading.Times{}, nil
+	for name, named := range figures.Named {
+		named.Task = 0
+		figures.Named[name] = named
+	}
+	return figures
+}
