@@ -25,7 +25,7 @@ type Owner struct {
 // Claim makes the caller the owner.
 func (o *Owner) Claim() { o.g.Store(getg()) }
 
-// Release, called by the owner, leaves none.
+// Release leaves no owner. The owner calls it.
 func (o *Owner) Release() { o.g.Store(nil) }
 
 // IsCaller reports whether the caller is the owner.

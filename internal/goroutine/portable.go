@@ -24,7 +24,7 @@ type Owner struct{ id atomic.Uint64 }
 // Claim makes the caller the owner.
 func (o *Owner) Claim() { o.id.Store(uint64(Current())) }
 
-// Release, called by the owner, leaves none.
+// Release leaves no owner. The owner calls it.
 func (o *Owner) Release() { o.id.Store(0) }
 
 // IsCaller reports whether the caller is the owner.

@@ -1,0 +1,58 @@
+package sched_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/spindle/spindle/"
+
+func needProgram(t *testing.T, name string) {
+	t.Helper()
+	if _, err := exec.LookPath(name); err != nil {
+		require.NotEqual(t, "true", os.Getenv("CI"), "CI needs %s", name)
+		t.Skip("needs", name)
+	}
+}
+
+func output(t *testing.T, program string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	command := exec.CommandContext(t.Context(), program, args...)
+	command.Stderr = &stderr
+	out, err := command.Output()
+	require.NoError(t, err, stderr.String())
+	return string(out)
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	needProgram(t, "go")
+	for pattern, barred := range map[string][]string{
+		"counters":     {module + "sched", module + "lock", module + "internal/wait"},
+		"lock":         {module + "sched"},
+		"internal/...": {module + "sched", module + "lock"},
+		"sched":        {module + "lock", module + "sched/par", "net/http", "html/template", "testing"},
+	} {
+		dependencies := strings.Fields(output(t, "go", "list", "-deps", module+pattern))
+		require.Contains(t, dependencies, module+"internal/clock")
+		for _, name := range barred {
+			require.NotContains(t, dependencies, name, pattern)
+		}
+	}
+}
+
+func TestATaskBlocksInsideACallbackFromC(t *testing.T) {
+	needProgram(t, "go")
+	needProgram(t, "gcc")
+	t.Setenv("CGO_ENABLED", "1")
+	program := filepath.Join(t.TempDir(), "callback.exe")
+	output(t, "go", "build", "-o", program, "./testdata/callback")
+	for _, bind := range []string{"auto", "none"} {
+		require.Equal(t, "10 children\n", output(t, program, "--threads=1", "--bind="+bind))
+	}
+}
