@@ -110,27 +110,27 @@ func (d *Deque[T]) remove(i int64) *T {
 func (d *Deque[T]) Len() int64 { return d.bottom.Load() - d.top.Load() }
 
 // Extract takes out a given item, if that is the oldest or among the newest few,
-// and reports whether it did. The newer ones are out of thieves' sight meanwhile.
+// and reports whether it did. The newer ones are out of thieves' sight meanwhile,
+// and the newest may fill the gap.
 func (d *Deque[T]) Extract(item *T) bool {
 	const few = 64
-	t, b := d.top.Load(), d.bottom.Load()
-	i := b - 1
-	for i > max(t, b-few) && d.ring.slot(i).Load() != item {
-		i--
-	}
-	if i > t && d.ring.slot(i).Load() == item {
+	slots, mask := d.ring, int64(len(d.ring)-1)
+	t, last := d.top.Load(), d.bottom.Load()-1
+	for i, end := last, max(t, last-few); i > end; i-- {
+		if slots[i&mask].Load() != item {
+			continue
+		}
 		d.bottom.Store(i) // as in Pop, but for all the items from i on
 		if t = d.top.Load(); t < i {
-			for ; i < b-1; i++ {
-				d.ring.slot(i).Store(d.ring.slot(i + 1).Load())
-			}
-			d.ring.slot(i).Store(nil)
-			d.bottom.Store(b - 1)
+			slots[i&mask].Store(slots[last&mask].Load())
+			slots[last&mask].Store(nil)
+			d.bottom.Store(last)
 			return true
 		}
-		d.bottom.Store(b)
+		d.bottom.Store(last + 1)
+		break
 	}
-	return t < b && d.ring.slot(t).Load() == item && d.top.CompareAndSwap(t, t+1)
+	return t <= last && slots[t&mask].Load() == item && d.top.CompareAndSwap(t, t+1)
 }
 
 // Trim lets an empty deque shrink, and forget the items that were stolen.

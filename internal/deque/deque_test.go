@@ -2,7 +2,6 @@ package deque
 
 import (
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -45,8 +44,11 @@ func TestBehavesLikeASlice(t *testing.T) {
 					i := rapid.IntRange(0, len(model)-1).Draw(t, "item")
 					reachable := i == 0 || len(model)-i <= 64
 					require.Equal(t, reachable, d.Extract(model[i]))
-					if reachable {
-						model = slices.Delete(model, i, i+1)
+					if last := len(model) - 1; i == 0 {
+						model = model[1:]
+					} else if reachable {
+						model[i] = model[last]
+						model = model[:last]
 					}
 				}
 			},
