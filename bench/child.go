@@ -27,6 +27,7 @@ type sample struct {
 	PeakBytes int64       `json:"peak_bytes"`            // 0 where the system does not tell
 	Allocs    *uint64     `json:"allocations,omitempty"` // on the Go heap; nil for a native peer
 	Answer    work.Answer `json:"answer"`
+	work.Readings
 }
 
 // A stretch is a span of time and the CPU time that the whole process used in it.
@@ -65,17 +66,22 @@ func serveChild(args []string, out io.Writer) error {
 }
 
 func takeSample(runner work.Runner, warmUp, job work.Job) (sample, error) {
-	var s sample
-	_, err := runner.Run(warmUp)
+	_, err := runner.Run(warmUp, work.Untimed())
 	if err != nil {
-		return s, fmt.Errorf("warm-up: %w", err)
+		return sample{}, fmt.Errorf("warm-up: %w", err)
 	}
-	runtime.GC() // the warm-up's garbage is not the timed run's to collect
-	before := allocations()
-	s.Run = timed(func() { s.Answer, err = runner.Run(job) })
-	s.Silence = timed(func() { time.Sleep(job.Silence) })
-	s.Allocs = new(allocations() - before)
-	s.PeakBytes = peakBytes()
+	defer runtime.KeepAlive(work.LiveHeap(job.LiveBytes))
+	var s sample
+	meter := &work.Meter{Time: func(part func() error) (err error) {
+		runtime.GC() // earlier garbage is not the timed part's to collect
+		before := allocations()
+		s.Run = timed(func() { err = part() })
+		s.Silence = timed(func() { time.Sleep(job.Silence) })
+		s.Allocs = new(allocations() - before)
+		return err
+	}}
+	s.Answer, err = runner.Run(job, meter)
+	s.Readings, s.PeakBytes = meter.Readings, peakBytes()
 	return s, err
 }
 

@@ -16,16 +16,19 @@ import (
 )
 
 type config struct {
-	workloads  []*workload
-	contenders []*contender
-	workers    []int // ascending
-	rounds     int
-	budget     time.Duration
-	timeout    time.Duration
-	all        bool // also run what a default run leaves out to save time
-	json       bool
-	sizes      sizes
+	workloads   []*workload
+	contenders  []*contender
+	workers     []int // ascending
+	rounds      int
+	budget      time.Duration
+	timeout     time.Duration
+	all         bool // also run what a default run leaves out to save time
+	targetsOnly bool
+	json        bool
+	sizes       sizes
 }
+
+func (c *config) everyRound() bool { return c.all || c.targetsOnly }
 
 // sizes holds the shapes and sizes of the workloads.
 type sizes struct {
@@ -39,6 +42,20 @@ type sizes struct {
 	trickleTasks  int
 	gap, silence  time.Duration
 	mutexPairs    int
+
+	fib, skynetDepth, queens int
+	halves                   int
+	patience                 time.Duration
+	loopItems, loopSteps     int
+	matrixSide, sortItems    int
+	allocDepth               int
+	liveMegabytes            []int
+	trips, restedTrips       int
+	smallLoop                int
+	grains                   []time.Duration
+	grainWork                time.Duration
+	suspended, sleepers      int
+	sleep                    time.Duration
 }
 
 // mostTasks is far more than any contender finishes in a sitting, and fits an int everywhere.
@@ -60,6 +77,7 @@ func parseFlags(args []string, help io.Writer) (*config, error) {
 	define(fs, &cfg.budget, "budget", "1s", "a row gets no further round once it has taken this `time`", duration)
 	define(fs, &cfg.timeout, "timeout", "1m", "`time` after which one measurement fails", duration)
 	fs.BoolVar(&cfg.all, "all", false, "give every row every round, and leave no row out")
+	fs.BoolVar(&cfg.targetsOnly, "targets", false, "run only the cases and rows that a target rests on, and give each every round")
 	fs.BoolVar(&cfg.json, "json", false, "print raw results as JSON in place of the tables")
 
 	define(fs, &s.depth, "depth", "20", "tree: `levels` below the root", between(0, 10_000))
@@ -74,9 +92,10 @@ func parseFlags(args []string, help io.Writer) (*config, error) {
 	define(fs, &s.utsDepth, "uts-depth", "0", "uts: cut the trees off at this `depth`; 0 for whole trees",
 		between(0, mostTasks))
 	define(fs, &s.trickleTasks, "trickle-tasks", "50", "trickle: `number` of tasks", between(1, mostTasks))
-	define(fs, &s.gap, "gap", "10ms", "trickle: `time` between tasks", duration)
+	define(fs, &s.gap, "gap", "10ms", "trickle, roundtrip, halves: `time` of rest between tasks", duration)
 	define(fs, &s.silence, "silence", "1s", "trickle: `time` watched after the last task", duration)
 	define(fs, &s.mutexPairs, "mutex-pairs", "5000000", "mutex: `number` of Lock and Unlock pairs", between(1, mostTasks))
+	s.defineJoining(fs)
 
 	if err := fs.Parse(args); err != nil {
 		if errors.Is(err, flag.ErrHelp) {
@@ -89,6 +108,29 @@ func parseFlags(args []string, help io.Writer) (*config, error) {
 		return nil, fmt.Errorf("unexpected argument %q; choose workloads with -workloads", fs.Arg(0))
 	}
 	return cfg, cmp.Or(checkTreeSize("depth", s.depth, s.fanout), checkTreeSize("locks-depth", s.locksDepth, s.fanout))
+}
+
+func (s *sizes) defineJoining(fs *flag.FlagSet) {
+	count := between(1, mostTasks)
+	define(fs, &s.fib, "fib", "32", "fib: which Fibonacci `number`", between(2, 44))
+	define(fs, &s.halves, "halves", "10", "halves: `number` of forks", count)
+	define(fs, &s.patience, "half-length", "50ms", "halves: `time` that a half computes for if the other does not start", duration)
+	define(fs, &s.skynetDepth, "skynet-depth", "6", "skynet: `levels` of ten children below the root", between(0, 9))
+	define(fs, &s.queens, "queens", "13", "nqueens: `number` of queens", between(1, 16))
+	define(fs, &s.loopItems, "loop-items", "10000000", "loop: `number` of items", count)
+	define(fs, &s.loopSteps, "loop-steps", "8", "loop: mean `number` of arithmetic steps in an item", between(0, 1<<20))
+	define(fs, &s.matrixSide, "matrix", "1024", "matmul: `rows` of the square matrices", between(1, 1<<14))
+	define(fs, &s.sortItems, "sort-items", "10000000", "sort: `number` of items", count)
+	define(fs, &s.allocDepth, "alloc-depth", "13", "alloc: `levels` of two children below the root", between(0, 30))
+	define(fs, &s.liveMegabytes, "live", "1,256", "alloc: `sizes` of the live heap in MB", list(between(0, 2000)))
+	define(fs, &s.trips, "trips", "2000", "roundtrip: `number` of trips, and of small loops, back to back", count)
+	define(fs, &s.restedTrips, "rested-trips", "11", "roundtrip: `number` of trips that follow a rest", count)
+	define(fs, &s.smallLoop, "small-loop", "100", "roundtrip: `number` of items in a small loop", count)
+	define(fs, &s.grains, "grains", "10ns,30ns,100ns,300ns,1us,3us,10us,30us,100us", "grain: `lengths` of a task", list(duration))
+	define(fs, &s.grainWork, "grain-work", "20ms", "grain: most `time` that the tasks of a tree add up to", duration)
+	define(fs, &s.suspended, "suspended", "100000", "suspended: `number` of tasks", count)
+	define(fs, &s.sleepers, "sleepers", "1000", "sleepers: `number` of tasks", count)
+	define(fs, &s.sleep, "sleep", "100ms", "sleepers: `time` that each sleeps", duration)
 }
 
 func checkTreeSize(flagName string, depth, fanout int) error {
@@ -135,9 +177,9 @@ func duration(text string) (time.Duration, error) {
 }
 
 // list parses numbers between commas, and returns them sorted and without repeats.
-func list(parse parser[int]) parser[[]int] {
-	return func(text string) ([]int, error) {
-		var numbers []int
+func list[T cmp.Ordered](parse parser[T]) parser[[]T] {
+	return func(text string) ([]T, error) {
+		var numbers []T
 		for item := range strings.SplitSeq(text, ",") {
 			n, err := parse(strings.TrimSpace(item))
 			if err != nil {

@@ -69,7 +69,7 @@ build_rayon() {
 	# Build in a copy, so that Cargo.lock and target stay out of the checkout.
 	local project=$cache/rayon-build
 	mkdir -p "$project"
-	cp native/Cargo.toml native/rayon.rs "$project"
+	cp native/Cargo.toml native/*.rs "$project"
 	rm -f "$project/Cargo.lock"
 	RUSTFLAGS="-C target-cpu=native" cargo build --quiet --release --offline \
 		--manifest-path "$project/Cargo.toml" --target-dir "$project/target" \

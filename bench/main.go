@@ -40,7 +40,6 @@ func run(args []string, stdout, stderr io.Writer) (status int) {
 	return exit(1, benchmark(ctx, cfg, stdout))
 }
 
-// benchmark prints each case's tables as soon as it has them.
 func benchmark(ctx context.Context, cfg *config, out io.Writer) error {
 	text := out
 	if cfg.json {
@@ -52,16 +51,11 @@ func benchmark(ctx context.Context, cfg *config, out io.Writer) error {
 	}
 	var results []*result
 	for _, w := range cfg.workloads {
-		for _, c := range w.cases(&cfg.sizes) {
-			r := plan(w.name, c, cfg)
-			if err := r.measure(ctx, cfg); err != nil {
-				return err
-			}
-			results = append(results, r)
-			if _, err := io.WriteString(text, formatResult(r, cfg.workers)); err != nil {
-				return err
-			}
+		measured, err := w.measure(ctx, cfg, text)
+		if err != nil {
+			return err
 		}
+		results = append(results, measured...)
 	}
 	verdicts := judge(targets, results, cfg.workers)
 	_, err := io.WriteString(text, formatVerdicts(verdicts))
@@ -69,4 +63,30 @@ func benchmark(ctx context.Context, cfg *config, out io.Writer) error {
 		err = writeJSON(out, host, results, verdicts)
 	}
 	return errors.Join(err, firstFault(results))
+}
+
+// measure prints each case's tables as soon as it has them, or else the workload's summary at the end.
+func (w *workload) measure(ctx context.Context, cfg *config, text io.Writer) ([]*result, error) {
+	var results []*result
+	for _, c := range w.cases(&cfg.sizes) {
+		if cfg.targetsOnly && !targetsCover(c.Name) {
+			continue
+		}
+		r := plan(w.name, c, cfg)
+		if err := r.measure(ctx, cfg); err != nil {
+			return nil, err
+		}
+		results = append(results, r)
+		r.first = results[0]
+		if w.summary == nil {
+			if _, err := io.WriteString(text, formatResult(r, cfg.workers)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if w.summary == nil || len(results) == 0 {
+		return results, nil
+	}
+	_, err := io.WriteString(text, w.summary(results, cfg.workers))
+	return results, err
 }

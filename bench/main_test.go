@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,7 +25,10 @@ func TestMain(m *testing.M) {
 }
 
 const tiny = "-rounds 1 -depth 4 -fanout 3 -tasks 200 -locks-depth 3 -task-length 1us -held 50 " +
-	"-uts-depth 3 -trickle-tasks 2 -gap 1ms -silence 1ms -mutex-pairs 100 "
+	"-uts-depth 3 -trickle-tasks 2 -gap 1ms -silence 1ms -mutex-pairs 100 " +
+	"-fib 9 -halves 2 -half-length 1ms -skynet-depth 2 -queens 6 -loop-items 1001 -matrix 131 -sort-items 5003 " +
+	"-alloc-depth 2 -live 1 -trips 3 -rested-trips 2 -small-loop 7 -grains 1us -grain-work 20us " +
+	"-suspended 50 -sleepers 5 -sleep 1ms "
 
 func bench(flags string) (status int, stdout, stderr string) {
 	var out, errOut strings.Builder
@@ -35,6 +39,7 @@ func bench(flags string) (status int, stdout, stderr string) {
 func TestEveryContenderFindsTheRightAnswers(t *testing.T) {
 	for _, c := range contenders {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			if _, err := c.command(); err != nil && os.Getenv("CI") != "true" {
 				t.Skipf("%s: %v", c.name, err)
 			}
@@ -45,7 +50,7 @@ func TestEveryContenderFindsTheRightAnswers(t *testing.T) {
 			checked := 0
 			for _, r := range report.Cases {
 				for _, row := range r.Rows {
-					if row.Status != cannotRun {
+					if !row.satOut() {
 						require.Equal(t, healthy, row.Status, "%s: %s", r.Name, row.Reason)
 						assert.Equal(t, r.Want, row.Samples[0].Answer, r.Name)
 						checked++
@@ -62,11 +67,48 @@ func TestRowsWithoutFiguresSayWhy(t *testing.T) {
 	for flags, want := range map[string]string{
 		"-workloads tree -contenders tbb":               "missing: not built from these sources; run bench/install-peers.sh",
 		"-workloads trickle -contenders openmp":         "cannot run: takes no tasks from outside",
+		"-workloads alloc -contenders rayon,tbb":        "rayon, tbb: left out: this measures Go's collector",
+		"-workloads grain -contenders tbb":              "missing: not built",
 		"-workloads tree -contenders pond -timeout 1ns": "failed: timed out after 1ns",
 	} {
 		status, stdout, stderr := bench(flags)
 		assert.Zero(t, status, stderr)
 		assert.Contains(t, stdout, want)
+	}
+}
+
+func TestEveryPeerRunsAKindOrSaysWhyNot(t *testing.T) {
+	cfg, err := parseFlags(strings.Fields(tiny), nil)
+	require.NoError(t, err)
+	for _, w := range workloads {
+		for _, c := range w.cases(&cfg.sizes) {
+			for _, name := range strings.Fields("goroutines errgroup conc ants pond rayon tbb openmp hpx") {
+				assert.True(t, findContender(name).enters(c.Job.Kind), "%s in %s", name, c.Name)
+			}
+		}
+	}
+}
+
+func TestTargetsFlagRunsWhatTargetsRestOnAndNoMore(t *testing.T) {
+	status, stdout, stderr := bench("-json -targets -rounds 2 -budget 1ns -workloads chain,loop,sort")
+	require.Zero(t, status, stderr)
+	var report struct {
+		Cases   []result
+		Targets []verdict
+	}
+	require.NoError(t, json.Unmarshal([]byte(stdout), &report))
+	ran := map[string][]string{}
+	for _, r := range report.Cases {
+		for _, row := range r.Rows {
+			ran[r.Name] = slices.Compact(append(ran[r.Name], row.Contender))
+			assert.Len(t, row.Samples, 2)
+		}
+	}
+	assert.NotContains(t, ran, "chain")
+	assert.Equal(t, []string{spindleName, serialName}, ran["sort/random"])
+	assert.Equal(t, []string{spindleName}, ran["sort/pattern/organ-pipe"])
+	for _, v := range report.Targets {
+		assert.Equal(t, ran[v.Case] == nil, v.Outcome == notMeasured, "%s: %s", v.Case, v.Claim)
 	}
 }
 
@@ -90,6 +132,7 @@ func TestSlowRowsStopAtTheirLeastRounds(t *testing.T) {
 func TestBadFlagsGetOneLine(t *testing.T) {
 	for flags, want := range map[string]string{
 		"-workers 1,0":     "-workers: want a whole number from 1",
+		"-grains 1us,5":    "want a positive duration",
 		"-held 101":        "from 0 to 100",
 		"-timeout 5":       "want a positive duration",
 		"-workloads trees": `no "trees" among tree, flat`,

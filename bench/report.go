@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/spindle/spindle/bench/internal/work"
 )
 
 // A column shows one figure of each row.
@@ -24,7 +26,7 @@ var (
 		roundsColumn,
 		rowColumn("median ms", "", func(row *row) float64 { return row.nanoseconds() / 1e6 }),
 		rowColumn("spread", "%", func(row *row) float64 { return spread(row.times()) }),
-		{"ns/task", func(r *result, row *row, _ int) string { return number(row.nanoseconds()/float64(r.Want.Tasks), "") }},
+		rowColumn("ns/task", "", func(row *row) float64 { return row.nanoseconds() / float64(row.tasks) }),
 		peakColumn,
 		rowColumn("allocs/task", "", (*row).allocsPerTask),
 		{"/spindle", func(r *result, row *row, workers int) string { return timeRatio(row, r.find(spindleName, workers)) }},
@@ -45,7 +47,33 @@ var (
 		rowColumn("core used in silence", "%", (*row).silencePercent),
 		peakColumn,
 	}
+
+	memoryColumns = []column{
+		roundsColumn,
+		rowColumn("MB while waiting", "", (*row).waitingMegabytes),
+		rowColumn("bytes/task", "", func(row *row) float64 { return row.waitingMegabytes() * 1e6 / float64(row.tasks) }),
+		rowColumn("MB kept afterwards", "", (*row).keptMegabytes),
+		peakColumn,
+	}
+
+	meetingColumns = []column{
+		roundsColumn,
+		rowColumn("halves ran at once", "%", func(row *row) float64 { return 100 * row.metShare() }),
+	}
 )
+
+func columnsFor(job *work.Job) []column {
+	switch {
+	case job.Silence > 0:
+		return cpuColumns
+	case job.Kind == work.Suspended:
+		return memoryColumns
+	case job.Kind == work.Halves:
+		return meetingColumns
+	default:
+		return timeColumns
+	}
+}
 
 func rowColumn(title, unit string, read func(*row) float64) column {
 	return column{title, func(_ *result, row *row, _ int) string { return number(read(row), unit) }}
@@ -55,7 +83,7 @@ func timeRatio(a, b *row) string { return number(a.nanoseconds()/b.nanoseconds()
 
 func formatHeading(host machine, cfg *config) string {
 	heading := fmt.Sprintf("%s, %d CPUs, %s, %s\nRounds: %d", host.CPU, host.CPUs, host.Platform, host.Go, cfg.rounds)
-	if !cfg.all {
+	if !cfg.everyRound() {
 		heading += fmt.Sprintf("; a row stops early once it has taken %v, but not before %d if a target rests on it",
 			cfg.budget, min(targetRounds, cfg.rounds))
 	}
@@ -63,20 +91,47 @@ func formatHeading(host machine, cfg *config) string {
 }
 
 func formatResult(r *result, workerCounts []int) string {
-	heading := fmt.Sprintf("\n== %s: %s (%d tasks)\n", r.Name, r.About, r.Want.Tasks)
-	if len(r.Rows) == 0 {
-		return heading + "\nNone of the chosen contenders runs this.\n"
-	}
-	columns := timeColumns
-	if r.Job.Silence > 0 {
-		columns = cpuColumns
-	}
-	parts := []string{heading}
-	for _, workers := range workerCounts {
-		parts = append(parts, formatRows(r, workers, columns))
-	}
-	return strings.Join(parts, "\n")
+	heading := fmt.Sprintf("\n== %s: %s (%d tasks)\n", r.Name, r.About, r.Tasks)
+	return heading + formatTables(r, workerCounts, func(workers int) string { return formatRows(r, workers, columnsFor(&r.Job)) })
 }
+
+// formatTables gives a table for each worker count, then the contenders that sat out, with a line for each reason.
+func formatTables(r *result, workerCounts []int, format func(workers int) string) string {
+	var reasons []string
+	names := map[string][]string{}
+	ran := false
+	for _, row := range r.Rows {
+		if !row.satOut() {
+			ran = true
+			continue
+		}
+		if names[row.excuse()] == nil {
+			reasons = append(reasons, row.excuse())
+		}
+		names[row.excuse()] = append(names[row.excuse()], row.Contender)
+	}
+	var text strings.Builder
+	if !ran {
+		text.WriteString("\nNone of the chosen contenders runs this.\n")
+		workerCounts = nil
+	}
+	for _, workers := range workerCounts {
+		text.WriteString("\n" + format(workers))
+	}
+	if len(reasons) > 0 {
+		text.WriteString("\n")
+	}
+	for _, reason := range reasons {
+		text.WriteString(strings.Join(slices.Compact(names[reason]), ", ") + ": " + reason + "\n")
+	}
+	return text.String()
+}
+
+func (r *row) satOut() bool { return r.Status == cannotRun || r.Status == leftOut }
+
+func (r *row) excuse() string { return fmt.Sprintf("%s: %s", r.Status, r.Reason) }
+
+func (r *row) notes(kind work.Kind) string { return joinRemarks(r.who.note, r.who.notes[kind]) }
 
 func formatRows(r *result, workers int, columns []column) string {
 	titles := []string{workerCount(workers)}
@@ -85,16 +140,15 @@ func formatRows(r *result, workers int, columns []column) string {
 	}
 	t := table{{cells: titles}}
 	for _, row := range r.Rows {
-		if !row.shownFor(workers) {
+		if !row.shownFor(workers) || row.satOut() {
 			continue
 		}
-		l := line{[]string{row.Contender}, fmt.Sprintf("%s: %s", row.Status, row.Reason)}
+		l := line{[]string{row.Contender}, row.excuse()}
 		if row.Status == healthy {
 			for _, c := range columns {
 				l.cells = append(l.cells, c.cell(r, row, workers))
 			}
-			notes := []string{row.who.note, row.who.notes[r.Job.Kind]}
-			l.remark = strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
+			l.remark = row.notes(r.Job.Kind)
 		}
 		t = append(t, l)
 	}

@@ -12,8 +12,11 @@ import (
 type result struct {
 	Workload string `json:"workload"`
 	benchCase
-	Want work.Answer `json:"want"`
-	Rows []*row      `json:"rows"`
+	Want  work.Answer `json:"want"`
+	Tasks int64       `json:"tasks"` // or forks, or items: what a time is divided by
+	Rows  []*row      `json:"rows"`
+
+	first *result // the first case of its workload, which a figure may compare with
 }
 
 type status string
@@ -37,6 +40,7 @@ type row struct {
 
 	who         *contender
 	command     []string
+	tasks       int64
 	leastRounds int           // it gets these whatever its budget
 	spent       time.Duration // start-up and warm-up included
 }
@@ -69,6 +73,9 @@ func (r *row) values(of func(sample) float64) []float64 {
 
 func (r *row) times() []float64 {
 	return r.values(func(s sample) float64 {
+		if s.Trip > 0 {
+			return float64(s.Trip) * float64(r.tasks)
+		}
 		if r.who.copies {
 			return float64(s.Run.Wall) / float64(r.Workers)
 		}
@@ -92,7 +99,7 @@ func (r *row) allocsPerTask() float64 {
 		if s.Allocs == nil {
 			return math.NaN()
 		}
-		return float64(*s.Allocs) / float64(s.Answer.Tasks)
+		return float64(*s.Allocs) / float64(r.tasks)
 	}))
 }
 
@@ -102,6 +109,21 @@ func (r *row) runPercents() []float64 {
 
 func (r *row) silencePercent() float64 {
 	return median(r.values(func(s sample) float64 { return s.Silence.percentOfCore() }))
+}
+
+func (r *row) seconds() float64 { return r.nanoseconds() / 1e9 }
+
+func (r *row) waitingMegabytes() float64 {
+	return median(r.values(func(s sample) float64 { return float64(s.WaitingBytes) / 1e6 }))
+}
+
+func (r *row) keptMegabytes() float64 {
+	return median(r.values(func(s sample) float64 { return float64(s.KeptBytes) / 1e6 }))
+}
+
+// metShare is taken over all rounds, since a median would hide a rare failure.
+func (r *row) metShare() float64 {
+	return mean(r.values(func(s sample) float64 { return float64(s.Met) / float64(r.tasks) }))
 }
 
 // fastestPeer returns nil if no peer was measured.

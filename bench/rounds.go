@@ -12,9 +12,10 @@ const targetRounds = 3
 
 // plan lays out the rows of a case, with no samples yet.
 func plan(workloadName string, c benchCase, cfg *config) *result {
-	r := &result{Workload: workloadName, benchCase: c, Want: c.Job.Want()}
+	r := &result{Workload: workloadName, benchCase: c}
+	r.Want, r.Tasks = c.Job.Want()
 	for _, who := range cfg.contenders {
-		if !who.enters(c.Job.Kind) {
+		if !who.enters(c.Job.Kind) || cfg.targetsOnly && !targetsRead(c.Name, who.name) {
 			continue
 		}
 		counts := cfg.workers
@@ -29,10 +30,10 @@ func plan(workloadName string, c benchCase, cfg *config) *result {
 }
 
 func (r *result) planRow(who *contender, workers int, cfg *config) *row {
-	row := &row{Contender: who.name, Workers: workers, Status: healthy, who: who, leastRounds: 1}
-	if cfg.all {
+	row := &row{Contender: who.name, Workers: workers, Status: healthy, who: who, tasks: r.Tasks, leastRounds: 1}
+	if cfg.everyRound() {
 		row.leastRounds = cfg.rounds
-	} else if targetsRead(r.Workload, who.name) {
+	} else if targetsRead(r.Name, who.name) {
 		row.leastRounds = targetRounds
 	}
 	askedFor := cfg.all || len(cfg.contenders) < len(contenders)
@@ -41,6 +42,8 @@ func (r *result) planRow(who *contender, workers int, cfg *config) *row {
 	switch kind := r.Job.Kind; {
 	case who.unable[kind] != "":
 		row.Status, row.Reason = cannotRun, who.unable[kind]
+	case !who.implements(kind):
+		row.Status, row.Reason = leftOut, who.whyUnwritten(kind)
 	case who.optional[kind] != "" && !askedFor:
 		row.Status, row.Reason = leftOut, who.optional[kind]+"; -all runs it"
 	case err != nil:

@@ -4,10 +4,17 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/spindle/spindle/bench/internal/work"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
+)
+
+const (
+	closuresName = "spindle-closures"
+	forName      = "spindle-for"
 )
 
 // Spindle's rows go first in every table.
@@ -25,14 +32,44 @@ func init() {
 				work.UTS:         onSpindle(inTask(utsRoot)),
 				work.Mutex:       onSpindle(onGoroutine(namedPairs)),
 				work.MutexInTask: onSpindle(aloneInTask(namedPairs)),
+				work.Grain:       onSpindle(inTask(grainRoot)),
+				work.Alloc:       onSpindle(inTask(allocRoot)),
+				work.Sleepers:    onSpindle(inTask(sleepersRoot)),
+				work.Queens:      onRuntime(queens),
+				work.RoundTrip:   onRuntime(roundTrips),
+				work.Suspended:   onRuntime(suspendOnEvent),
+				work.Fib:         onRuntime(forkFib),
+				work.Halves:      onRuntime(forkHalves),
+				work.Skynet:      onRuntime(asyncSkynet),
+				work.Matmul:      onRuntime(forkMatmul),
+				work.Loop:        onRuntime(withContext(parRange)),
+				work.SmallLoop:   onRuntime(withContext(parFor)),
+				work.Sort:        onRuntime(withContext(parSort)),
+				work.SortPattern: onRuntime(withContext(parSort)),
 			},
-			notes: byKind{work.Tree: "typed Apply", work.Mutex: "lock.NewMutex", work.MutexInTask: "lock.NewMutex"},
+			notes: byKind{
+				work.Tree: "typed Apply", work.Mutex: "lock.NewMutex", work.MutexInTask: "lock.NewMutex",
+				work.Queens: "typed Apply", work.Fib: "Fork", work.Halves: "Fork", work.Matmul: "Fork", work.Skynet: "Async and Get",
+				work.Loop: "par.Range", work.SmallLoop: "par.For", work.Sort: "par.Sort", work.SortPattern: "par.Sort",
+				work.RoundTrip: "Runtime.Run", work.Suspended: "waiting on a lock.Event",
+			},
 		},
-		{name: "spindle-closures", role: own, starters: work.Starters{work.Tree: onSpindle(inTask(closureTreeRoot))}},
+		{name: closuresName, role: own, notes: byKind{work.Fib: "Join", work.Halves: "Join"}, starters: work.Starters{
+			work.Tree:   onSpindle(inTask(closureTreeRoot)),
+			work.Fib:    onRuntime(joinFib),
+			work.Halves: onRuntime(joinHalves),
+		}},
+		{name: forName, role: own, note: "par.For", starters: work.Starters{work.Loop: onRuntime(withContext(parFor))}},
+		{
+			name: "spindle-default", role: own, note: "par.For on the runtime that it starts by itself",
+			starters: work.Starters{work.SmallLoop: parFor(context.Background()).Start},
+		},
 		{name: "spindle-unpinned", role: own, starters: work.Starters{
-			work.Tree:    onSpindle(inTask(treeRoot), unpinned),
-			work.Flat:    onSpindle(inTask(flatRoot), unpinned),
-			work.Outside: onSpindle(fromOutside, unpinned),
+			work.Tree:      onSpindle(inTask(treeRoot), unpinned),
+			work.Flat:      onSpindle(inTask(flatRoot), unpinned),
+			work.Outside:   onSpindle(fromOutside, unpinned),
+			work.Alloc:     onSpindle(inTask(allocRoot), unpinned),
+			work.RoundTrip: onRuntime(roundTrips, unpinned),
 		}},
 		{name: "spindle-unnamed", role: own, starters: mutexStarters(unnamedPairs), note: "the zero lock.Mutex"},
 		{name: "sync.Mutex", starters: mutexStarters(syncPairs)},
@@ -47,33 +84,39 @@ type spindleRun struct {
 	tally  *work.Tally
 	mu     *lock.Mutex
 
-	_        [128]byte // keeps what tasks write away from what they read
-	checksum uint64
-	pairs    int64 // of Lock and Unlock
-	drivers  int64 // tasks that are not in the tally, over all jobs
+	_        [128]byte     // keeps what tasks write away from what they read
+	checksum uint64        // under mu
+	sum      atomic.Uint64 // the checksum of tasks that take no lock
+	pairs    int64         // of Lock and Unlock
+	drivers  int64         // tasks that are not in the tally, over all jobs
 }
 
 // A driver runs a job to its end.
 type driver func(*spindleRun) error
 
+func newRuntime(workers int, opts []sched.Option) (*sched.Runtime, error) {
+	return sched.New(append([]sched.Option{sched.Workers(workers)}, opts...)...)
+}
+
+// onSpindle starts a workload whose tasks count themselves.
 func onSpindle(drive driver, opts ...sched.Option) work.Starter {
 	return func(workers int) (work.Runner, error) {
-		rt, err := sched.New(append([]sched.Option{sched.Workers(workers)}, opts...)...)
+		rt, err := newRuntime(workers, opts)
 		if err != nil {
 			return work.Runner{}, err
 		}
 		r := &spindleRun{rt: rt, tally: work.NewTally(workers), mu: lock.NewMutex("bench")}
 		var tallied int64
 		return work.Runner{
-			Run: func(job work.Job) (work.Answer, error) {
+			Run: work.Timing(func(job work.Job) (work.Answer, error) {
 				r.job, r.search, r.checksum, r.pairs = job, work.NewSearch(job), 0, 0
 				err := drive(r)
 				answer := r.tally.Drain()
 				tallied += answer.Tasks
 				answer.Tasks += r.pairs
-				answer.Checksum = r.checksum
+				answer.Checksum = r.checksum + r.sum.Swap(0)
 				return answer, err
-			},
+			}),
 			Close: func() error { return closeAndAudit(rt, tallied+r.drivers) },
 		}, nil
 	}
@@ -93,10 +136,7 @@ func closeAndAudit(rt *sched.Runtime, tasks int64) error {
 
 func inTask(root func(*sched.Task, *spindleRun)) driver {
 	return func(r *spindleRun) error {
-		return r.rt.Run(context.Background(), func(t *sched.Task) error {
-			root(t, r)
-			return nil
-		})
+		return runRoot(r.rt, func(t *sched.Task) { root(t, r) })
 	}
 }
 
@@ -171,6 +211,38 @@ func locksTask(t *sched.Task, c countdown) {
 	c.mu.Lock()
 	c.checksum += work.Spin(x, c.job.HeldSteps)
 	c.mu.Unlock()
+}
+
+func grainRoot(t *sched.Task, r *spindleRun) { grainTask(t, countdown{r, r.job.Depth}) }
+
+func grainTask(t *sched.Task, c countdown) {
+	c.tally.Task(t.Worker())
+	for range c.job.Children(c.below) {
+		sched.Apply(t, grainTask, countdown{c.spindleRun, c.below - 1})
+	}
+	c.job.SpinFree(c.below)
+}
+
+func allocRoot(t *sched.Task, r *spindleRun) { allocTask(t, countdown{r, r.job.Depth}) }
+
+func allocTask(t *sched.Task, c countdown) {
+	c.tally.Task(t.Worker())
+	for range c.job.Children(c.below) {
+		sched.Apply(t, allocTask, countdown{c.spindleRun, c.below - 1})
+	}
+	c.sum.Add(work.Churn(c.below))
+}
+
+func sleepersRoot(t *sched.Task, r *spindleRun) {
+	r.drivers++
+	for range r.job.Tasks {
+		sched.Apply(t, sleeperTask, r)
+	}
+}
+
+func sleeperTask(_ *sched.Task, r *spindleRun) {
+	time.Sleep(r.job.Gap)
+	r.tally.Task(-1) // a spare may have stood in for the worker meanwhile
 }
 
 type visit struct {

@@ -15,6 +15,15 @@ func median(values []float64) float64 {
 	return (sorted[(n-1)/2] + sorted[n/2]) / 2
 }
 
+// mean returns NaN for no values.
+func mean(values []float64) float64 {
+	var sum float64
+	for _, v := range values {
+		sum += v
+	}
+	return sum / float64(len(values))
+}
+
 // highest returns NaN for no values.
 func highest(values []float64) float64 {
 	if len(values) == 0 {

@@ -6,9 +6,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 type machine struct {
@@ -25,15 +22,6 @@ func describeMachine() machine {
 		Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		Go:       runtime.Version(),
 	}
-}
-
-// processCPU reads a clock that counts nanoseconds, not scheduler ticks.
-func processCPU() time.Duration {
-	var now unix.Timespec
-	if err := unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now); err != nil {
-		panic("read the process CPU clock: " + err.Error())
-	}
-	return time.Duration(now.Nano())
 }
 
 // peakBytes returns the most memory that has been resident, or 0 if unknown.

@@ -4,21 +4,40 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 )
 
 // A target is a bound on a figure.
 type target struct {
-	workload string
-	claim    string
-	figure   figure
-	bound    bound
+	cases  string // the name of a case, or the part before one of its slashes
+	claim  string
+	figure figure
+	bound  bound
 }
 
 // A figure is a number computed from one case's rows; NaN if one is absent.
 type figure struct {
-	reads       []string // the contenders that it needs
-	manyWorkers bool     // it means nothing on one worker
-	value       func(r *result, workers int) float64
+	reads   []string // the contenders that it needs
+	workers workerScope
+	value   func(r *result, workers int) float64
+}
+
+// A workerScope says on which worker counts a figure means something.
+type workerScope int
+
+const (
+	anyWorkers workerScope = iota
+	oneWorker
+	manyWorkers
+)
+
+func (s workerScope) includes(workers int) bool {
+	return s == anyWorkers || (s == oneWorker) == (workers == 1)
+}
+
+func (f figure) on(workers workerScope) figure {
+	f.workers = workers
+	return f
 }
 
 type bound struct {
@@ -49,13 +68,13 @@ func judge(targets []target, results []*result, workerCounts []int) []verdict {
 		before := len(verdicts)
 		for _, r := range results {
 			for _, workers := range workerCounts {
-				if r.Workload == t.workload && (workers > 1 || !t.figure.manyWorkers) {
+				if t.covers(r.Name) && t.figure.workers.includes(workers) {
 					verdicts = append(verdicts, t.judge(r.Name, workers, t.figure.value(r, workers)))
 				}
 			}
 		}
 		if len(verdicts) == before {
-			verdicts = append(verdicts, t.judge(t.workload, 0, math.NaN()))
+			verdicts = append(verdicts, t.judge(t.cases, 0, math.NaN()))
 		}
 	}
 	return verdicts
@@ -63,7 +82,7 @@ func judge(targets []target, results []*result, workerCounts []int) []verdict {
 
 func (t *target) judge(caseName string, workers int, value float64) verdict {
 	v := verdict{caseName, workers, t.claim, t.bound.text, &value, missed}
-	if math.IsNaN(value) {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
 		v.Value, v.Outcome = nil, notMeasured
 	} else if t.bound.holds(value) {
 		v.Outcome = holds
@@ -71,10 +90,17 @@ func (t *target) judge(caseName string, workers int, value float64) verdict {
 	return v
 }
 
-// targetsRead reports whether a target rests on a contender's rows in a workload.
-func targetsRead(workloadName, contenderName string) bool {
+func (t *target) covers(caseName string) bool { return strings.HasPrefix(caseName+"/", t.cases+"/") }
+
+// targetsCover reports whether a target rests on a case.
+func targetsCover(caseName string) bool {
+	return slices.ContainsFunc(targets, func(t target) bool { return t.covers(caseName) })
+}
+
+// targetsRead reports whether a target rests on a contender's rows in a case.
+func targetsRead(caseName, contenderName string) bool {
 	return slices.ContainsFunc(targets, func(t target) bool {
-		return t.workload == workloadName && slices.Contains(t.figure.reads, contenderName)
+		return t.covers(caseName) && slices.Contains(t.figure.reads, contenderName)
 	})
 }
 
@@ -108,14 +134,27 @@ func timeOver(name string, rivals ...string) figure {
 	}}
 }
 
+func figureOver(name, rival string, read func(*row) float64) figure {
+	return figure{reads: []string{name, rival}, value: func(r *result, workers int) float64 {
+		return read(r.find(name, workers)) / read(r.find(rival, workers))
+	}}
+}
+
+// timeOverFirstCase needs another target to rest on that row, or -targets leaves it out.
+func timeOverFirstCase(name string) figure {
+	return figure{reads: []string{name}, value: func(r *result, workers int) float64 {
+		return r.find(name, workers).nanoseconds() / r.first.find(name, workers).nanoseconds()
+	}}
+}
+
 func timeOverOneWorker(name string) figure {
-	return figure{reads: []string{name}, manyWorkers: true, value: func(r *result, workers int) float64 {
+	return figure{reads: []string{name}, workers: manyWorkers, value: func(r *result, workers int) float64 {
 		return r.overOneWorker(name, workers)
 	}}
 }
 
 func shareOfSpeedUp(name string) figure {
-	return figure{reads: []string{name, copiesName}, manyWorkers: true, value: func(r *result, workers int) float64 {
+	return figure{reads: []string{name, copiesName}, workers: manyWorkers, value: func(r *result, workers int) float64 {
 		return r.overOneWorker(copiesName, workers) / r.overOneWorker(name, workers)
 	}}
 }

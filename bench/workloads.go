@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/spindle/spindle/bench/internal/work"
@@ -9,8 +10,9 @@ import (
 
 // A workload is a family of cases that one name selects.
 type workload struct {
-	name  string
-	cases func(*sizes) []benchCase
+	name    string
+	cases   func(*sizes) []benchCase
+	summary func(results []*result, workerCounts []int) string // if set, it replaces the tables of the cases
 }
 
 // A benchCase is one job at one size: a table for each worker count.
@@ -22,13 +24,25 @@ type benchCase struct {
 }
 
 var workloads = []*workload{
-	{"tree", treeCases},
-	{"flat", flatCases},
-	{"chain", chainCases},
-	{"locks", locksCases},
-	{"uts", utsCases},
-	{"trickle", trickleCases},
-	{"mutex", mutexCases},
+	{name: "tree", cases: treeCases},
+	{name: "flat", cases: flatCases},
+	{name: "chain", cases: chainCases},
+	{name: "locks", cases: locksCases},
+	{name: "uts", cases: utsCases},
+	{name: "trickle", cases: trickleCases},
+	{name: "mutex", cases: mutexCases},
+	{name: "fib", cases: fibCases},
+	{name: "halves", cases: halvesCases},
+	{name: "skynet", cases: skynetCases},
+	{name: "nqueens", cases: queensCases},
+	{name: "loop", cases: loopCases},
+	{name: "matmul", cases: matmulCases},
+	{name: "sort", cases: sortCases},
+	{name: "alloc", cases: allocCases},
+	{name: "roundtrip", cases: roundTripCases},
+	{name: "grain", cases: grainCases, summary: formatGrain},
+	{name: "suspended", cases: suspendedCases},
+	{name: "sleepers", cases: sleepersCases},
 }
 
 func treeCases(s *sizes) []benchCase {
@@ -84,6 +98,112 @@ func mutexCases(s *sizes) []benchCase {
 		countedCase("mutex/goroutine", "on a plain goroutine"+pair, work.Mutex, s.mutexPairs),
 		countedCase("mutex/task", "inside a Spindle task"+pair, work.MutexInTask, s.mutexPairs),
 	}
+}
+
+func fibCases(s *sizes) []benchCase {
+	about := fmt.Sprintf("fib(%d) with no cut-off; a task here is one fork", s.fib)
+	return []benchCase{sizedCase("fib", about, work.Job{Kind: work.Fib, Size: s.fib}, s.fib*3/4)}
+}
+
+func halvesCases(s *sizes) []benchCase {
+	job := work.Job{Kind: work.Halves, Tasks: s.halves, Gap: s.gap, Patience: s.patience}
+	about := fmt.Sprintf("after %v of rest, a fork whose halves compute until both have started, or for %v", s.gap, s.patience)
+	return []benchCase{{"halves", about, work.Job{Kind: work.Halves, Tasks: 1}, job}}
+}
+
+func skynetCases(s *sizes) []benchCase {
+	job := work.Job{Kind: work.Skynet, Depth: s.skynetDepth}
+	about := fmt.Sprintf("each task sums the results of %d more, to depth %d", work.SkynetFanout, s.skynetDepth)
+	return []benchCase{{"skynet", about, cutAt(job, s.skynetDepth*2/3), job}}
+}
+
+func queensCases(s *sizes) []benchCase {
+	about := fmt.Sprintf("%d queens, a task for each placement", s.queens)
+	return []benchCase{sizedCase("nqueens", about, work.Job{Kind: work.Queens, Size: s.queens}, s.queens-3)}
+}
+
+func loopCases(s *sizes) []benchCase {
+	const item = "; a task here is one item"
+	even := work.Job{Kind: work.Loop, Tasks: 1, Size: s.loopItems, FreeSteps: s.loopSteps}
+	rising := even
+	rising.Rising = true
+	return []benchCase{
+		sizedCase("loop/even", fmt.Sprintf("%d steps an item", s.loopSteps)+item, even, s.loopItems/16),
+		sizedCase("loop/rising", fmt.Sprintf("steps rise from 0 to %d with the index", 2*s.loopSteps)+item, rising, s.loopItems/16),
+	}
+}
+
+func matmulCases(s *sizes) []benchCase {
+	about := fmt.Sprintf("recursive product of float64 matrices of %d rows; a task here is one entry", s.matrixSide)
+	return []benchCase{sizedCase("matmul", about, work.Job{Kind: work.Matmul, Size: s.matrixSide}, s.matrixSide/4)}
+}
+
+func sortCases(s *sizes) []benchCase {
+	const about = "int64 in place; a task here is one item"
+	cases := []benchCase{sizedCase("sort/random", about, work.Job{Kind: work.Sort, Size: s.sortItems}, s.sortItems/64)}
+	for _, pattern := range []work.Pattern{work.Sorted, work.Reversed, work.AllEqual, work.OrganPipe} {
+		job := work.Job{Kind: work.SortPattern, Size: s.sortItems, Pattern: pattern}
+		cases = append(cases, sizedCase("sort/pattern/"+string(pattern), about, job, s.sortItems/64))
+	}
+	return cases
+}
+
+func allocCases(s *sizes) []benchCase {
+	job := work.Job{Kind: work.Alloc, Depth: s.allocDepth, Fanout: 2}
+	warmUp := cutAt(job, s.allocDepth/2)
+	var cases []benchCase
+	for _, live := range s.liveMegabytes {
+		job.LiveBytes = live * 1e6
+		about := fmt.Sprintf("each task builds and drops a small tree, beside %d MB of live heap", live)
+		cases = append(cases, benchCase{fmt.Sprintf("alloc/%dMB", live), about, warmUp, job})
+	}
+	return cases
+}
+
+func roundTripCases(s *sizes) []benchCase {
+	const trip = "from outside, run one empty task and wait"
+	busy := countedCase("roundtrip/back-to-back", trip, work.RoundTrip, s.trips)
+	rested := benchCase{
+		"roundtrip/rested", fmt.Sprintf("%s, after %v of rest; each trip counts as the median one", trip, s.gap),
+		busy.WarmUp, work.Job{Kind: work.RoundTrip, Tasks: s.restedTrips, Gap: s.gap},
+	}
+	about := fmt.Sprintf("from outside, a parallel loop over %d trivial items; a task here is one loop", s.smallLoop)
+	loop := countedCase("roundtrip/loop", about, work.SmallLoop, s.trips)
+	loop.WarmUp.Size, loop.Job.Size = s.smallLoop, s.smallLoop
+	return []benchCase{busy, rested, loop}
+}
+
+func grainCases(s *sizes) []benchCase {
+	const deepest = 15 // short tasks cost what the scheduler does, so their number sets the time
+	stepsPerMillisecond := float64(work.StepsFor(time.Millisecond))
+	var cases []benchCase
+	for _, length := range s.grains {
+		job := work.Job{Kind: work.Grain, Fanout: 2, FreeSteps: int(math.Round(stepsPerMillisecond * length.Seconds() * 1e3))}
+		for job.Depth < deepest && 4<<job.Depth <= s.grainWork/length {
+			job.Depth++
+		}
+		about := fmt.Sprintf("a tree of %v tasks (%d steps)", length, job.FreeSteps)
+		cases = append(cases, benchCase{"grain/" + length.String(), about, cutAt(job, job.Depth*2/3), job})
+	}
+	return cases
+}
+
+// The warm-ups of these two are tiny, so that they leave no stacks or spare workers for the job to find.
+
+func suspendedCases(s *sizes) []benchCase {
+	job := work.Job{Kind: work.Suspended, Tasks: s.suspended}
+	return []benchCase{{"suspended", "all wait at once; heap and stacks in use", work.Job{Kind: work.Suspended, Tasks: 1}, job}}
+}
+
+func sleepersCases(s *sizes) []benchCase {
+	job := work.Job{Kind: work.Sleepers, Tasks: s.sleepers, Gap: s.sleep}
+	return []benchCase{{"sleepers", fmt.Sprintf("each task calls time.Sleep for %v", s.sleep), work.Job{Kind: work.Sleepers, Tasks: 1}, job}}
+}
+
+func sizedCase(name, about string, job work.Job, warmUpSize int) benchCase {
+	warmUp := job
+	warmUp.Size = max(warmUpSize, 1)
+	return benchCase{name, about, warmUp, job}
 }
 
 func countedCase(name, about string, kind work.Kind, tasks int) benchCase {

@@ -1,4 +1,4 @@
-// The workloads and the measuring loop that the C++ peers share.
+// The measuring loop that the C++ peers share, and the workloads in which no task needs a result.
 //
 // A peer supplies a Runtime type and calls bench::serve:
 //
@@ -18,6 +18,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <bit>
 #include <chrono>
 #include <cmath>
 #include <cstdint>
@@ -49,6 +51,7 @@ struct Job {
 // Each thread counts in a cache line of its own.
 struct alignas(128) Tally {
   uint64_t tasks = 0, leaves = 0, depth = 0, checksum = 0;
+  int64_t trip_ns = 0;  // as in work.Readings
 };
 
 inline std::mutex tallies_mutex;
@@ -77,10 +80,15 @@ inline Tally drain_tallies() {
   return sum;
 }
 
+inline uint64_t mix(uint64_t x, int64_t steps) {
+  for (int64_t i = 0; i < steps; i++) x = (x ^ (x >> 29)) * 0x9E3779B97F4A7C15;
+  return x;
+}
+
 // The barriers keep the optimiser from moving the arithmetic across a lock or an unlock.
 inline uint64_t spin(uint64_t x, int64_t steps) {
   asm volatile("" : "+r"(x) : : "memory");
-  for (int64_t i = 0; i < steps; i++) x = (x ^ (x >> 29)) * 0x9E3779B97F4A7C15;
+  x = mix(x, steps);
   asm volatile("" : "+r"(x) : : "memory");
   return x;
 }
@@ -107,22 +115,40 @@ struct Node {
   }
 };
 
+// Board mirrors work.Board.
+struct Board {
+  uint32_t open, left = 0, right = 0;
+
+  uint32_t free() const { return open & ~(left | right); }
+  Board place(int nth) const {
+    uint32_t rest = free();
+    while (nth-- > 0) rest &= rest - 1;
+    const uint32_t queen = rest & -rest;
+    return {open & ~queen, (left | queen) << 1, (right | queen) >> 1};
+  }
+};
+
 template <class Runtime>
 class Workloads {
  public:
   Workloads(Runtime& runtime, const Job& job) : runtime(runtime), job(job) {}
 
-  Tally run() {
+  void run() {
     if (job.is("tree")) runtime.run([this] { tree(depth); });
     else if (job.is("flat")) runtime.run([this] { flat(); });
     else if (job.is("outside")) runtime.feed([this] { outside(); });
     else if (job.is("chain")) runtime.run([this] { chain(tasks); });
     else if (job.is("locks")) runtime.run([this] { locks(depth); });
     else if (job.is("uts")) runtime.run([this] { uts(Node{}.hash(16, job.integer("seed"), 0)); });
+    else if (job.is("grain")) runtime.run([this] { grain(depth); });
+    else if (job.is("nqueens")) runtime.run([this] { queens({(1u << job.integer("size")) - 1}); });
     else throw std::invalid_argument("unknown kind of job: " + job.json);
-    Tally answer = drain_tallies();
-    answer.checksum = checksum;
-    return answer;
+  }
+
+  Tally answer() const {
+    Tally sum = drain_tallies();
+    sum.checksum = checksum + solutions;
+    return sum;
   }
 
  private:
@@ -156,6 +182,18 @@ class Workloads {
     checksum += spin(x, held_steps);
   }
 
+  void grain(int below) {
+    local_tally().tasks++;
+    if (below > 0) runtime.children(fanout, [this, below](int) { grain(below - 1); });
+    spin(below + 1, free_steps);
+  }
+
+  void queens(Board board) {
+    if (board.open == 0) solutions.fetch_add(1, std::memory_order_relaxed);
+    const int count = std::popcount(board.free());
+    if (count > 0) runtime.children(count, [this, board](int i) { queens(board.place(i)); });
+  }
+
   void uts(const Node& node) {
     const int count = child_count(node);
     Tally& tally = local_tally();
@@ -181,6 +219,7 @@ class Workloads {
   const double probability = std::stod(job.text("probability")), log_branching = std::log(1 - probability);
   alignas(128) typename Runtime::Mutex mutex;
   uint64_t checksum = 0;
+  std::atomic<uint64_t> solutions = 0;
 };
 
 // SpawnEach gives children to a runtime whose parents do not wait.
@@ -223,18 +262,23 @@ struct Arguments {
   }
 };
 
-template <class Runtime>
+// A Work makes its input when constructed and checks its output in answer; only its run is timed.
+template <template <class> class Work = Workloads, class Runtime>
 void serve(Runtime& runtime, const Arguments& arguments) {
-  Workloads(runtime, arguments.warm_up).run();
-  Workloads workloads(runtime, arguments.timed);
+  Work<Runtime> warm_up(runtime, arguments.warm_up);
+  warm_up.run();
+  warm_up.answer();
+  Work<Runtime> work(runtime, arguments.timed);
   const Clocks start;
-  const Tally answer = workloads.run();
+  work.run();
   const Clocks end;
   std::this_thread::sleep_for(std::chrono::nanoseconds(arguments.timed.integer("silence_ns")));
   const Clocks rested;
+  const Tally answer = work.answer();
   std::cout << R"({"run":{"wall_ns":)" << end.wall - start.wall << R"(,"cpu_ns":)" << end.cpu - start.cpu
             << R"(},"silence":{"wall_ns":)" << rested.wall - end.wall << R"(,"cpu_ns":)" << rested.cpu - end.cpu
-            << R"(},"peak_bytes":)" << peak_bytes() << R"(,"answer":{"tasks":)" << answer.tasks
+            << R"(},"peak_bytes":)" << peak_bytes() << R"(,"trip_ns":)" << answer.trip_ns
+            << R"(,"answer":{"tasks":)" << answer.tasks
             << R"(,"leaves":)" << answer.leaves << R"(,"depth":)" << answer.depth
             << R"(,"checksum":)" << answer.checksum << "}}" << std::endl;
 }

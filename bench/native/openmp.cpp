@@ -1,6 +1,8 @@
 #include <omp.h>
 
-#include "harness.hpp"
+#include <parallel/algorithm>
+
+#include "joining.hpp"
 
 struct OpenMP : bench::SpawnEach<OpenMP> {
   class Mutex {
@@ -26,6 +28,26 @@ struct OpenMP : bench::SpawnEach<OpenMP> {
   }
   void feed(const auto&) { throw std::logic_error("OpenMP takes no tasks from outside a parallel region"); }
   void submit(const auto&) {}
+
+  void fork(const auto& a, const auto& b) {
+#pragma omp task shared(a)
+    a();
+    b();
+#pragma omp taskwait
+  }
+  void gather(int count, const auto& f) {
+    for (int i = 0; i < count; i++) {
+#pragma omp task shared(f)
+      f(i);
+    }
+#pragma omp taskwait
+  }
+  void loop(int64_t count, bool even, const auto& item) {
+    omp_set_schedule(even ? omp_sched_static : omp_sched_guided, 0);
+#pragma omp parallel for schedule(runtime)
+    for (int64_t i = 0; i < count; i++) item(i);
+  }
+  void sort(std::vector<int64_t>& numbers) { __gnu_parallel::sort(numbers.begin(), numbers.end()); }
 };
 
 int main(int argc, char** argv) {
@@ -33,5 +55,5 @@ int main(int argc, char** argv) {
   omp_set_dynamic(0);
   omp_set_num_threads(arguments.workers);
   OpenMP runtime;
-  bench::serve(runtime, arguments);
+  bench::serve_any(runtime, arguments);
 }

@@ -1,9 +1,12 @@
 //! The workloads on Rayon. The command line and the output are those of ../child.go.
 
+mod joining;
+
 use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::str::FromStr;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -35,12 +38,15 @@ fn barrier(mut x: u64) -> u64 {
     x
 }
 
-fn spin(mut x: u64, steps: u64) -> u64 {
-    x = barrier(x);
+fn spin(x: u64, steps: u64) -> u64 {
+    barrier(mix(barrier(x), steps))
+}
+
+fn mix(mut x: u64, steps: u64) -> u64 {
     for _ in 0..steps {
         x = (x ^ (x >> 29)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     }
-    barrier(x)
+    x
 }
 
 /// Room for OpenSSL's SHA_CTX.
@@ -86,8 +92,37 @@ impl Node {
     }
 }
 
+/// Mirrors work.Board.
+#[derive(Clone, Copy)]
+struct Board {
+    open: u32,
+    left: u32,
+    right: u32,
+}
+
+impl Board {
+    fn free(self) -> u32 {
+        self.open & !(self.left | self.right)
+    }
+
+    fn place(self, nth: u32) -> Board {
+        let rest = (0..nth).fold(self.free(), |rest, _| rest & (rest - 1));
+        let queen = rest & rest.wrapping_neg();
+        Board { open: self.open & !queen, left: (self.left | queen) << 1, right: (self.right | queen) >> 1 }
+    }
+}
+
+/// Keeps what tasks write away from what they read.
 #[repr(align(128))]
-struct Guarded(Mutex<u64>);
+struct Apart<T>(T);
+
+/// What a run found, beside the workers' tallies.
+#[derive(Default)]
+struct Outcome {
+    tasks: u64,
+    checksum: u64,
+    trip: Duration,
+}
 
 struct Job {
     kind: String,
@@ -101,7 +136,9 @@ struct Job {
     free_steps: u64,
     held_steps: u64,
     gap: Duration,
-    checksum: Guarded,
+    size: u32,
+    checksum: Apart<Mutex<u64>>,
+    solutions: Apart<AtomicU64>,
 }
 
 impl Job {
@@ -119,7 +156,9 @@ impl Job {
             free_steps: field(json, "free_steps"),
             held_steps: field(json, "held_steps"),
             gap: Duration::from_nanos(field(json, "gap_ns")),
-            checksum: Guarded(Mutex::new(0)),
+            size: field(json, "size"),
+            checksum: Apart(Mutex::new(0)),
+            solutions: Apart(AtomicU64::new(0)),
         }
     }
 
@@ -135,6 +174,10 @@ impl Job {
             ("locks", _) => pool.scope(|s| self.locks(s, self.depth)),
             ("uts", false) => pool.scope(|s| self.uts(s, root)),
             ("uts", true) => pool.install(|| self.nested_uts(root)),
+            ("grain", false) => pool.scope(|s| self.grain(s, self.depth)),
+            ("grain", true) => pool.install(|| self.nested_grain(self.depth)),
+            ("nqueens", false) => pool.scope(|s| self.queens(s, self.empty_board())),
+            ("nqueens", true) => pool.install(|| self.nested_queens(self.empty_board())),
             (kind, _) => panic!("unknown kind of job: {kind}"),
         }
     }
@@ -175,6 +218,40 @@ impl Job {
 
     fn nested_uts(&self, node: Node) {
         wait_for_children(self.visit_node(&node), |i| self.nested_uts(node.child(i)));
+    }
+
+    fn grain<'s>(&'s self, scope: &Scope<'s>, below: u32) {
+        for _ in 0..self.visit_level(below) {
+            scope.spawn(move |s| self.grain(s, below - 1));
+        }
+        spin(u64::from(below) + 1, self.free_steps);
+    }
+
+    fn nested_grain(&self, below: u32) {
+        wait_for_children(self.visit_level(below), |_| self.nested_grain(below - 1));
+        spin(u64::from(below) + 1, self.free_steps);
+    }
+
+    fn empty_board(&self) -> Board {
+        Board { open: (1 << self.size) - 1, left: 0, right: 0 }
+    }
+
+    fn queens<'s>(&'s self, scope: &Scope<'s>, board: Board) {
+        for i in 0..self.visit_board(board) {
+            scope.spawn(move |s| self.queens(s, board.place(i)));
+        }
+    }
+
+    fn nested_queens(&self, board: Board) {
+        wait_for_children(self.visit_board(board), |i| self.nested_queens(board.place(i)));
+    }
+
+    /// Counts a full board and returns how many placements come next.
+    fn visit_board(&self, board: Board) -> u32 {
+        if board.open == 0 {
+            self.solutions.0.fetch_add(1, Ordering::Relaxed);
+        }
+        board.free().count_ones()
     }
 
     /// Counts a task of a regular tree and returns how many children it has.
@@ -247,6 +324,16 @@ fn peak_bytes() -> Option<u64> {
     Some(kilobytes * 1024)
 }
 
+/// Does a job, and returns the time of the part that counts with what it found.
+fn perform(json: &str, pool: &ThreadPool, nested: bool) -> (String, Outcome) {
+    joining::perform(json, pool).unwrap_or_else(|| {
+        let job = Job::parse(json);
+        let run = measure(|| job.run(pool, nested));
+        let checksum = job.checksum.0.into_inner().unwrap() + job.solutions.0.into_inner();
+        (run, Outcome { checksum, ..Outcome::default() })
+    })
+}
+
 fn main() {
     let args: Vec<String> = std::env::args().collect();
     assert!(args.len() == 5, "usage: peer CONTENDER WORKERS WARM-UP-JOB TIMED-JOB");
@@ -257,15 +344,14 @@ fn main() {
         .stack_size(64 << 20) // a waiting parent runs stolen tasks on top of its own frames
         .build()
         .expect("start the pool");
-    Job::parse(warm_up).run(&pool, nested);
+    perform(warm_up, &pool, nested);
     drain_tallies(&pool);
 
-    let job = Job::parse(timed);
-    let run = measure(|| job.run(&pool, nested));
+    let (run, outcome) = perform(timed, &pool, nested);
     let silence = measure(|| std::thread::sleep(Duration::from_nanos(field(timed, "silence_ns"))));
     let (tasks, leaves, depth) = drain_tallies(&pool);
-    let checksum = *job.checksum.0.lock().unwrap();
+    let (tasks, checksum, trip) = (tasks + outcome.tasks, outcome.checksum, outcome.trip.as_nanos());
     let answer = format!(r#"{{"tasks":{tasks},"leaves":{leaves},"depth":{depth},"checksum":{checksum}}}"#);
     let peak = peak_bytes().unwrap_or(0);
-    println!(r#"{{"run":{run},"silence":{silence},"peak_bytes":{peak},"answer":{answer}}}"#);
+    println!(r#"{{"run":{run},"silence":{silence},"peak_bytes":{peak},"trip_ns":{trip},"answer":{answer}}}"#);
 }

@@ -1,8 +1,9 @@
 // Package gopeers runs the workloads in serial Go and on the Go libraries that
 // Spindle is compared with.
 //
-// group.go holds all that differs between the libraries; workloads.go is
-// written once for them all.
+// Where no task waits for another, group.go holds all that differs between the
+// libraries, and workloads.go is written once for them all. The other workloads
+// are in joining.go.
 package gopeers
 
 import (

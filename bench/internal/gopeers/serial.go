@@ -10,12 +10,22 @@ import (
 // Serial returns the workloads with a plain call in place of each task.
 func Serial() work.Starters {
 	return work.Starters{
-		work.Tree:    serialStarter(func(s *serial) { s.tree(s.job.Depth) }),
-		work.Flat:    serialStarter((*serial).loop),
-		work.Outside: serialStarter((*serial).loop),
-		work.Chain:   serialStarter((*serial).loop),
-		work.Locks:   serialStarter(func(s *serial) { s.locks(s.job.Depth) }),
-		work.UTS:     serialStarter((*serial).uts),
+		work.Tree:        serialStarter(func(s *serial) { s.tree(s.job.Depth) }),
+		work.Flat:        serialStarter((*serial).loop),
+		work.Outside:     serialStarter((*serial).loop),
+		work.Chain:       serialStarter((*serial).loop),
+		work.Locks:       serialStarter(func(s *serial) { s.locks(s.job.Depth) }),
+		work.UTS:         serialStarter((*serial).uts),
+		work.Grain:       serialStarter(func(s *serial) { s.grain(s.job.Depth) }),
+		work.Alloc:       serialStarter(func(s *serial) { s.alloc(s.job.Depth) }),
+		work.Queens:      serialStarter(func(s *serial) { s.answer.Checksum, _ = work.NewBoard(s.job.Size).Solve() }),
+		work.Fib:         serialStarter(func(s *serial) { s.answer.Checksum = work.SerialFib(s.job.Size) }),
+		work.Skynet:      serialStarter(func(s *serial) { s.answer.Checksum = serialSkynet(0, work.SkynetLeaves(s.job.Depth)) }),
+		work.Loop:        work.Looping(serialLoop).Start,
+		work.SmallLoop:   work.Looping(serialLoop).Start,
+		work.Matmul:      work.Multiplying(func(p work.Product) error { serialMatmul(p); return nil }).Start,
+		work.Sort:        work.Sorting(serialSort).Start,
+		work.SortPattern: work.Sorting(serialSort).Start,
 	}
 }
 
@@ -31,9 +41,7 @@ type serial struct {
 }
 
 func serialStarter(body func(*serial)) work.Starter {
-	return func(int) (work.Runner, error) {
-		return work.Runner{Run: func(job work.Job) (work.Answer, error) { return runSerial(body, job), nil }}, nil
-	}
+	return work.Timing(func(job work.Job) (work.Answer, error) { return runSerial(body, job), nil }).Start
 }
 
 func runSerial(body func(*serial), job work.Job) work.Answer {
@@ -44,7 +52,7 @@ func runSerial(body func(*serial), job work.Job) work.Answer {
 
 func copies(body func(*serial)) work.Starter {
 	return func(workers int) (work.Runner, error) {
-		return work.Runner{Run: func(job work.Job) (work.Answer, error) {
+		return work.Runner{Run: work.Timing(func(job work.Job) (work.Answer, error) {
 			answers := make([]work.Answer, workers)
 			var running sync.WaitGroup
 			for i := range answers {
@@ -55,7 +63,7 @@ func copies(body func(*serial)) work.Starter {
 				return work.Answer{}, nil // copies that disagree fail the check
 			}
 			return answers[0], nil
-		}}, nil
+		})}, nil
 	}
 }
 
@@ -85,3 +93,48 @@ func (s *serial) locks(below int) {
 }
 
 func (s *serial) uts() { s.answer = work.NewSearch(s.job).Serial() }
+
+func (s *serial) grain(below int) {
+	s.answer.Tasks++
+	s.job.SpinFree(below)
+	for range s.job.Children(below) {
+		s.grain(below - 1)
+	}
+}
+
+func (s *serial) alloc(below int) {
+	s.answer.Tasks++
+	s.answer.Checksum += work.Churn(below)
+	for range s.job.Children(below) {
+		s.alloc(below - 1)
+	}
+}
+
+func serialSkynet(first, leaves uint64) uint64 {
+	if leaves == 1 {
+		return first
+	}
+	var sum uint64
+	each := leaves / work.SkynetFanout
+	for i := range uint64(work.SkynetFanout) {
+		sum += serialSkynet(first+i*each, each)
+	}
+	return sum
+}
+
+func serialLoop(items *work.Items) error {
+	items.Range(0, items.Len())
+	return nil
+}
+
+func serialMatmul(p work.Product) {
+	if first, second, order := p.Step(); order != work.Done {
+		serialMatmul(first)
+		serialMatmul(second)
+	}
+}
+
+func serialSort(numbers []int64) error {
+	slices.Sort(numbers)
+	return nil
+}

@@ -1,8 +1,11 @@
 package gopeers
 
 import (
+	"maps"
 	"runtime"
 	"sync"
+	"sync/atomic"
+	"time"
 	_ "unsafe" // for go:linkname
 
 	"github.com/spindle/spindle/bench/internal/work"
@@ -10,14 +13,20 @@ import (
 
 // Starters returns the workloads as written for the library.
 func (l Library) Starters() work.Starters {
-	return work.Starters{
-		work.Tree:    starter(l, fromDepth, tree),
-		work.Flat:    starter(l, func(r *run[bool]) { r.spawn(true) }, flat),
-		work.Outside: starter(l, produce, flat),
-		work.Chain:   starter(l, func(r *run[int]) { r.spawn(r.job.Tasks) }, chain),
-		work.Locks:   starter(l, fromDepth, locks),
-		work.UTS:     starter(l, func(r *run[work.Node]) { r.spawn(r.search.Root()) }, uts),
+	starters := work.Starters{
+		work.Tree:     starter(l, fromDepth, tree),
+		work.Flat:     starter(l, func(r *run[bool]) { r.spawn(true) }, flat),
+		work.Outside:  starter(l, produce, flat),
+		work.Chain:    starter(l, func(r *run[int]) { r.spawn(r.job.Tasks) }, chain),
+		work.Locks:    starter(l, fromDepth, locks),
+		work.UTS:      starter(l, func(r *run[work.Node]) { r.spawn(r.search.Root()) }, uts),
+		work.Grain:    starter(l, fromDepth, grain),
+		work.Alloc:    starter(l, fromDepth, alloc),
+		work.Queens:   starter(l, func(r *run[work.Board]) { r.spawn(work.NewBoard(r.job.Size)) }, queens),
+		work.Sleepers: starter(l, spawnSleepers, sleeper),
 	}
+	maps.Copy(starters, l.joiningStarters())
+	return starters
 }
 
 // A run is what the tasks of one job share. They take arguments of type A.
@@ -29,7 +38,8 @@ type run[A any] struct {
 
 	_        [128]byte // keeps the lock away from what every task reads
 	mu       sync.Mutex
-	checksum uint64
+	checksum uint64        // under mu
+	sum      atomic.Uint64 // the checksum of tasks that take no lock
 }
 
 func starter[A any](library Library, begin func(*run[A]), task func(*run[A], A)) work.Starter {
@@ -37,14 +47,14 @@ func starter[A any](library Library, begin func(*run[A]), task func(*run[A], A))
 		r := &run[A]{tally: work.NewTally(runtime.GOMAXPROCS(0))}
 		var err error
 		r.group, err = newGroup(library, workers, func(a A) { task(r, a) })
-		return work.Runner{Close: r.close, Run: func(job work.Job) (work.Answer, error) {
+		return work.Runner{Close: r.close, Run: work.Timing(func(job work.Job) (work.Answer, error) {
 			r.job, r.search, r.checksum = job, work.NewSearch(job), 0
 			begin(r)
 			err := r.wait()
 			answer := r.tally.Drain()
-			answer.Checksum = r.checksum
+			answer.Checksum = r.checksum + r.sum.Swap(0)
 			return answer, err
-		}}, err
+		})}, err
 	}
 }
 
@@ -94,6 +104,36 @@ func uts(r *run[work.Node], node work.Node) {
 	for i := range children {
 		r.spawn(node.Child(i))
 	}
+}
+
+func grain(r *run[int], below int) {
+	tree(r, below)
+	r.job.SpinFree(below)
+}
+
+func alloc(r *run[int], below int) {
+	tree(r, below)
+	r.sum.Add(work.Churn(below))
+}
+
+func queens(r *run[work.Board], board work.Board) {
+	if board.Full() {
+		r.sum.Add(1)
+	}
+	for free := board.Free(); free != 0; free &= free - 1 {
+		r.spawn(board.Place(free))
+	}
+}
+
+func spawnSleepers(r *run[time.Duration]) {
+	for range r.job.Tasks {
+		r.spawn(r.job.Gap)
+	}
+}
+
+func sleeper(r *run[time.Duration], d time.Duration) {
+	time.Sleep(d)
+	countTask(r.tally)
 }
 
 // countTask counts by processor, the nearest thing that a goroutine has to a thread-local.

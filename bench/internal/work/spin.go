@@ -9,14 +9,19 @@ import (
 // no two steps fold into one, so it takes as long in Go as in C++ or Rust.
 //
 //go:noinline
-func Spin(x uint64, steps int) uint64 {
+func Spin(x uint64, steps int) uint64 { return spin(x, steps) }
+
+func spin(x uint64, steps int) uint64 {
 	for range steps {
 		x = (x ^ x>>29) * 0x9E3779B97F4A7C15
 	}
 	return x
 }
 
-// SpinFree does the part of a [Locks] task that comes before the lock.
+// scramble returns item i of a sequence that looks random and is the same in every language.
+func scramble(i int) uint64 { return spin(uint64(i)+1, 3) }
+
+// SpinFree does the work of a [Grain] task, or the part of a [Locks] task that comes before the lock.
 func (j *Job) SpinFree(below int) uint64 {
 	return Spin(uint64(below)+1, j.FreeSteps)
 }
