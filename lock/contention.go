@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"context"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -43,9 +44,14 @@ const (
 // No wake-up is lost: a waiter parks only after a CAS, under guard, that leaves
 // the state locked and queued and, if it was the woken one, not woken. The
 // holder's Unlock must then fail its own CAS and take guard.
+//
+// A waiter whose context is done leaves only while it is asleep, so it never
+// takes a wake-up with it.
 type contention struct {
 	meter  *lockstat.Meter
 	holder relaxed.Int64 // the holder's goroutine.ID if it timed its hold, else 0; the holder writes it
+
+	leadsTo wait.Lock // what the holder waits for next, if this is the writers' mutex of an RWMutex
 
 	latestWait relaxed.Int64 // when a waiter last got the mutex; the holder writes it
 
@@ -65,9 +71,9 @@ type waiter = wait.Waiter[contender]
 
 var multicore = runtime.NumCPU() > 1
 
-func newContention(row *lockstat.Row) *contention {
+func newContention(name string) *contention {
 	c := new(contention)
-	c.meter = lockstat.Attach(row, c)
+	c.meter = lockstat.Attach(lockstat.Locks.Row(name), c)
 	return c
 }
 
@@ -76,36 +82,56 @@ func (c *contention) Row() *lockstat.Row { return c.meter.Row() }
 
 // Progressing is part of [wait.Lock].
 func (c *contention) Progressing(now int64) bool {
-	age := now - c.meter.HoldBegan()
-	if holder := wait.TaskOf(goroutine.ID(c.holder.Load())); holder != nil {
-		return !holder.Parked() && age < stalledRunningHold
+	return progressing(goroutine.ID(c.holder.Load()), now-c.meter.HoldBegan()) ||
+		c.leadsTo != nil && c.leadsTo.Progressing(now)
+}
+
+// progressing reports whether a hold of some age is likely to end by itself.
+// holder is 0 if it is not known.
+func progressing(holder goroutine.ID, age int64) bool {
+	if task := wait.TaskOf(holder); task != nil {
+		return !task.Parked() && age < stalledRunningHold
 	}
 	return age < stalledHold
 }
 
 func (m *Mutex) lockSlow() {
-	if m.TryLock() {
-		return
+	if !m.TryLock() {
+		_ = m.contend(context.Background()) // that context is never done
+	}
+}
+
+// contend waits for a mutex that the caller has found locked.
+func (m *Mutex) contend(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	began := clock.Now()
-	if m.contention.Load() == nil {
-		m.contention.CompareAndSwap(nil, newContention(lockstat.Locks.Row(wait.CallSite())))
-	}
-	c, caller := m.contention.Load(), wait.Current()
+	c, caller := m.contention.orCallSite(newContention), wait.Current()
 	waiting := c.meter.BeginWait(wait.WorkerOf(caller), began)
-	if !m.spin(c, caller, began) {
-		m.queue(c, caller, began)
+	acquired := m.spin(c, caller, began) || m.queue(ctx, c, caller, began)
+	if acquired {
+		m.beginContendedHold(c)
 	}
+	return conclude(ctx, waiting, acquired)
+}
+
+func (m *Mutex) beginContendedHold(c *contention) {
+	m.adoptMeter(c)
+	// Those left in the queue are asleep, and cannot notice a long hold.
+	if c.meter.Acquire() || m.hasQueue() {
+		m.timeHold()
+	}
+	c.latestWait.Store(clock.Now())
+}
+
+func (m *Mutex) hasQueue() bool { return m.state.Load()&queued != 0 }
+
+// adoptMeter has every later acquisition counted. The caller holds the mutex.
+func (m *Mutex) adoptMeter(c *contention) {
 	if m.meter == nil {
 		m.meter = c.meter
 	}
-	// Those left in the queue are asleep, and cannot notice a long hold.
-	if c.meter.Acquire() || m.state.Load()&queued != 0 {
-		m.timeHold()
-	}
-	now := clock.Now()
-	c.latestWait.Store(now)
-	waiting.End(now)
 }
 
 // spin tries to take the mutex for as long as that beats parking.
@@ -151,23 +177,40 @@ func (m *Mutex) notice(c *contention) {
 	})
 }
 
-// queue waits in the queue until the caller holds the mutex.
-func (m *Mutex) queue(c *contention, caller wait.Task, began int64) {
+// queue waits in the queue until the caller holds the mutex, or ctx is done.
+func (m *Mutex) queue(ctx context.Context, c *contention, caller wait.Task, began int64) (acquired bool) {
 	w := wait.NewWaiter[contender](caller)
 	w.Value.began = began
 	if m.takeOrJoin(c, w) {
-		return
+		return true
 	}
 	for {
 		if m.state.Load()&timed == 0 {
 			m.notice(c)
 		}
-		w.Park(c)
+		if ctx.Done() == nil {
+			w.Park(c) // spares Lock the closure
+		} else if !w.ParkContext(ctx, c, func() bool { return m.withdraw(c, w) }) {
+			return false
+		}
 		taken := !w.Value.granted.Load() && (m.take() || m.spin(c, caller, clock.Now()))
 		if m.leaveOrStay(c, w, taken) {
-			return
+			return true
 		}
 	}
+}
+
+// withdraw takes a waiter out of the queue, unless it has been woken or has left.
+func (m *Mutex) withdraw(c *contention, w *waiter) bool {
+	c.guard.Lock()
+	defer c.guard.Unlock()
+	if c.queue.First() == w && m.state.Load()&woken != 0 || !c.queue.Remove(w) {
+		return false
+	}
+	if c.queue.Len() == 0 {
+		m.state.And(^uint32(queued))
+	}
+	return true
 }
 
 func (m *Mutex) takeOrJoin(c *contention, w *waiter) (acquired bool) {
@@ -211,7 +254,7 @@ func (m *Mutex) takeOrMark(set, unset uint32) (acquired bool) {
 
 // bitsOfFirst returns the state bits that end when the first waiter leaves.
 func (c *contention) bitsOfFirst() uint32 {
-	if c.queue.Alone(c.queue.First()) {
+	if c.queue.Len() == 1 {
 		return woken | queued
 	}
 	return woken
@@ -222,12 +265,13 @@ func (m *Mutex) unlockSlow() {
 	for {
 		state := m.state.Load()
 		if state&locked == 0 {
-			m.panicUnlocked()
+			panic("lock: unlock of unlocked mutex" + m.contention.quoted())
 		}
-		c := m.contention.Load() // not nil, if any other bit is set
+		c := m.contention.Load() // not nil, if any other bit has been set
 		if state&timed != 0 && !ended {
 			c.meter.EndHold(now)
 			c.holder.Store(0)
+			m.adoptMeter(c) // the first waiter may have given up
 			ended = true
 		}
 		if state&queued == 0 || state&woken != 0 && now < c.handOffAt.Load() {
@@ -244,8 +288,11 @@ func (m *Mutex) unlockSlow() {
 // it the mutex. It fails if the state is no longer the one given.
 func (m *Mutex) passOn(c *contention, state uint32, now int64) bool {
 	c.guard.Lock()
-	// The queue cannot empty while the caller holds the mutex.
 	first, asleep := c.queue.First(), state&woken == 0
+	if first == nil { // the last waiter has just given up
+		c.guard.Unlock()
+		return false
+	}
 	handOff := !asleep || first.Value.lost && now-first.Value.began >= patience
 	next := state&^(locked|timed) | woken
 	if handOff {

@@ -1,13 +1,31 @@
-// Package lock has a mutex and an event that tasks and goroutines can share,
-// and that report how long they made their callers wait.
+// Package lock has the locks and signals of package sync, and a few more, in a
+// form that tasks and goroutines can share and that reports how long callers
+// were made to wait.
 //
 // A task of package sched that waits here is suspended, and its worker runs
-// other tasks. An ordinary goroutine blocks, as it does in package sync. No
-// runtime is needed.
+// other tasks. An ordinary goroutine blocks. No runtime is needed.
 //
-// Begin with [NewMutex], and read the result under /locks with package counters
-// or --print-counters.
+// Begin by writing lock for sync: [Mutex], [RWMutex], [Cond], [Once] and
+// [WaitGroup] keep their twins' methods, zero values and memory ordering.
+// [Semaphore], [Event], [Latch], [Barrier] and [Chan] complete the set.
 //
-// Reading order: mutex.go (the state word), contention.go (waiting for it),
-// event.go.
+// # Counters
+//
+// Mutex, RWMutex and Semaphore report under /locks, and the workers that they
+// leave idle are blamed on them. The rest report under /waits. Each reports by
+// the name given to SetName, or else by the file and line of its first wait.
+// Read the result with package counters or --print-counters.
+//
+// # Contexts
+//
+// A call with a context returns [context.Cause] if the context is done before
+// the call can succeed, and has then taken or sent nothing. What is ready beats
+// a done context, so a loop that never has to wait must look at the context
+// itself. Calls without a context wait on when their task's Run is cancelled.
+//
+// Misuse panics with a message that names the mistake.
+//
+// Reading order: mutex.go (the state word) and contention.go (waiting for it);
+// permits.go (under Semaphore and RWMutex); waiting.go (under the signals);
+// name.go (how each gets its row).
 package lock

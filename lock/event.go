@@ -2,11 +2,8 @@ package lock
 
 import (
 	"context"
-	"fmt"
-	"sync/atomic"
 
 	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/lockstat"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -18,17 +15,12 @@ import (
 // event's name or else by the file and line of the first Wait that had to wait.
 type Event struct {
 	signal wait.Signal
-	row    atomic.Pointer[lockstat.Row] // set once: by SetName, or by the first waiter
+	name   signalName
 }
 
 // SetName names the event. Call it once, before the first Wait; it panics if
 // the event already reports under a name. The empty name leaves it unnamed.
-func (e *Event) SetName(name string) {
-	if name != "" && !e.row.CompareAndSwap(nil, lockstat.Signals.Row(name)) {
-		panic(fmt.Sprintf("lock: SetName(%q) on an event that already reports as %q; name it once, before its first use",
-			name, e.row.Load().Name()))
-	}
-}
+func (e *Event) SetName(name string) { e.name.set("an event", name) }
 
 // Set makes the event happen. What the caller did before is visible to every
 // Wait that returns nil. Later calls do nothing.
@@ -40,20 +32,15 @@ func (e *Event) IsSet() bool { return e.signal.IsSet() }
 // Wait returns nil once the event has happened, even if ctx is done as well.
 // If ctx is done first, it returns [context.Cause].
 func (e *Event) Wait(ctx context.Context) error {
-	if ctx == nil {
-		panic("lock: Event.Wait with a nil context")
-	}
+	needContext(ctx, "Event.Wait")
 	if e.IsSet() {
 		return nil
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	began, caller := clock.Now(), wait.Current()
-	if e.row.Load() == nil {
-		e.row.CompareAndSwap(nil, lockstat.Signals.Row(wait.CallSite()))
-	}
-	waiting := e.row.Load().BeginWait(wait.WorkerOf(caller), began)
+	caller := wait.Current()
+	waiting := e.name.beginWait(caller)
 	err := e.signal.Wait(ctx, caller)
 	waiting.End(clock.Now())
 	return err

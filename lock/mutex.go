@@ -1,7 +1,7 @@
 package lock
 
 import (
-	"fmt"
+	"context"
 	"sync/atomic"
 
 	"github.com/spindle/spindle/internal/goroutine"
@@ -32,7 +32,7 @@ const (
 // its first contention, under the file and line of that call.
 type Mutex struct {
 	state      atomic.Uint32
-	contention atomic.Pointer[contention] // set once: by SetName, or by the first waiter
+	contention named[contention, *contention]
 
 	// meter is contention's, one load nearer. SetName or a holder writes it.
 	meter *lockstat.Meter
@@ -50,14 +50,9 @@ func NewMutex(name string) *Mutex {
 // first Lock; it panics if the mutex already reports under a name. The empty
 // name leaves the mutex unnamed.
 func (m *Mutex) SetName(name string) {
-	if name == "" {
-		return
+	if m.contention.setName("a mutex", name, newContention) {
+		m.meter = m.contention.Load().meter
 	}
-	if m.contention.Load() != nil || !m.contention.CompareAndSwap(nil, newContention(lockstat.Locks.Row(name))) {
-		panic(fmt.Sprintf("lock: SetName(%q) on a mutex that already reports as %q; name it once, before its first use",
-			name, m.contention.Load().Row().Name()))
-	}
-	m.meter = m.contention.Load().meter
 }
 
 // Lock waits until the mutex is free, and takes it. It waits even when the
@@ -68,6 +63,16 @@ func (m *Mutex) Lock() {
 	} else if m.meter != nil && m.meter.Acquire() {
 		m.timeHold()
 	}
+}
+
+// LockContext is Lock with a way out: if ctx is done before the caller has the
+// mutex, it returns [context.Cause]. A free mutex is taken even if ctx is done.
+func (m *Mutex) LockContext(ctx context.Context) error {
+	needContext(ctx, "Mutex.LockContext")
+	if m.TryLock() {
+		return nil
+	}
+	return m.contend(ctx)
 }
 
 // TryLock takes the mutex if it is free, and reports whether it did.
@@ -105,11 +110,4 @@ func (m *Mutex) timeHold() {
 	m.state.Or(timed)
 	m.contention.Load().holder.Store(int64(goroutine.Current()))
 	m.meter.BeginHold()
-}
-
-func (m *Mutex) panicUnlocked() {
-	if c := m.contention.Load(); c != nil {
-		panic(fmt.Sprintf("lock: unlock of unlocked mutex %q", c.Row().Name()))
-	}
-	panic("lock: unlock of unlocked mutex")
 }

@@ -2,7 +2,6 @@ package lock_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -11,34 +10,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/goleak"
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/lockstat"
 	"github.com/spindle/spindle/internal/testenv"
 	"github.com/spindle/spindle/lock"
 )
-
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-// watch returns a function that reads what a counter has gained since now.
-func watch(t *testing.T) func(name string) int64 {
-	before := counters.Read()
-	return func(name string) int64 { return testenv.Value(t, counters.Read().Since(before), name) }
-}
-
-func awaitWaiters(t *testing.T, object string, n int64) {
-	t.Helper()
-	testenv.Await(t, "the waiters have come", func() bool {
-		return testenv.Value(t, counters.Read(), object+"/count/waiters") == n
-	})
-}
-
-// nextLine returns "file.go:LINE" for the line after the caller's.
-func nextLine() string {
-	_, file, line, _ := runtime.Caller(1)
-	return fmt.Sprintf("%s:%d", filepath.Base(file), line+1)
-}
 
 func TestExcludes(t *testing.T) {
 	for name, tc := range map[string]struct {
@@ -100,6 +77,21 @@ func TestAWaiterIsNotStarved(t *testing.T) {
 	testenv.Await(t, "the waiter has had its turns", func() bool { return turns.Load() == 20 })
 	stop.Store(true)
 	hog.Wait()
+}
+
+func TestAMutexHeldAcrossParallelWork(t *testing.T) {
+	everywhere(t, func(t *testing.T, p place) {
+		var mu lock.Mutex
+		var parts atomic.Int64
+		sum := int64(0)
+		p.parallel(100, func(int) {
+			assert.NoError(t, mu.LockContext(t.Context()))
+			defer mu.Unlock()
+			p.parallel(4, func(i int) { parts.Add(int64(i)) })
+			sum += parts.Swap(0)
+		})
+		require.EqualValues(t, 600, sum)
+	})
 }
 
 func TestWorksUnderACondAndAcrossGoroutines(t *testing.T) {
@@ -272,17 +264,21 @@ func BenchmarkUncontended(b *testing.B) {
 }
 
 func BenchmarkContended(b *testing.B) {
-	for name, mu := range map[string]sync.Locker{"sync": new(sync.Mutex), "lock": new(lock.Mutex)} {
-		b.Run(name, func(b *testing.B) {
-			count := 0
-			b.SetParallelism(4)
-			b.RunParallel(func(pb *testing.PB) {
-				for pb.Next() {
-					mu.Lock()
-					count++
-					mu.Unlock()
-				}
-			})
-		})
+	for name, mu := range map[string]sync.Locker{
+		"sync": new(sync.Mutex), "lock": new(lock.Mutex), "sync writers": new(sync.RWMutex), "lock writers": new(lock.RWMutex),
+	} {
+		count := 0
+		b.Run(name, func(b *testing.B) { contend(b, mu, func() { count++ }) })
 	}
+}
+
+func contend(b *testing.B, mu sync.Locker, hold func()) {
+	b.SetParallelism(4)
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			mu.Lock()
+			hold()
+			mu.Unlock()
+		}
+	})
 }

@@ -2,6 +2,7 @@ package lockstat
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spindle/spindle/internal/clock"
@@ -24,10 +25,15 @@ const (
 
 // A Meter counts the acquisitions of one lock and times its holds: all of them
 // while they are long or rare, and otherwise a sample.
+//
+// For a lock that can be shared, a hold lasts from when one caller finds it free
+// until it is free again. That caller is the holder, and the others join it.
 type Meter struct {
 	// Only the lock's holder writes these, so the lock orders the writes.
 	acquired  relaxed.Int64
 	due, tick int64 // time the acquisition numbered due, or the first after the next tick
+
+	joined atomic.Int64 // acquisitions that began no hold
 
 	row    *Row
 	number int64   // among the row's instances
@@ -63,6 +69,11 @@ func (m *Meter) Acquire() (timed bool) {
 	m.acquired.Store(n)
 	return n >= m.due || sampling.Tick() != m.tick
 }
+
+// Join counts an acquisition that shares a hold in progress. Calls may overlap.
+func (m *Meter) Join() { m.joined.Add(1) }
+
+func (m *Meter) acquisitions() int64 { return m.acquired.Load() + m.joined.Load() }
 
 // BeginHold starts to time the hold that the caller has just acquired.
 func (m *Meter) BeginHold() {

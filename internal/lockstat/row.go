@@ -43,6 +43,9 @@ func (s *waitSum) total(now int64) int64 {
 // Name returns the name under which the row is shown.
 func (r *Row) Name() string { return r.name }
 
+// Row returns r, so that a signal's row can stand where a lock's [Meter] does.
+func (r *Row) Row() *Row { return r }
+
 // A Wait is a wait in progress.
 type Wait struct {
 	row      *Row
@@ -71,7 +74,13 @@ func (r *Row) beginWait(instance *Meter, on reading.WorkerID, now int64) Wait {
 }
 
 // End records that the wait is over.
-func (w Wait) End(now int64) {
+func (w Wait) End(now int64) { w.finish(now, true) }
+
+// Abandon records that the waiter has left without the lock. Its time counts,
+// but not as that of a contended acquisition.
+func (w Wait) Abandon(now int64) { w.finish(now, false) }
+
+func (w Wait) finish(now int64, counted bool) {
 	now = max(now, w.began)
 	w.row.mu.Lock()
 	defer w.row.mu.Unlock()
@@ -79,8 +88,10 @@ func (w Wait) End(now int64) {
 	if w.instance != nil {
 		w.instance.wait.end(now)
 	}
-	w.row.contended++
-	w.row.waitTimes.Record(now-w.began, 1)
+	if counted {
+		w.row.contended++
+		w.row.waitTimes.Record(now-w.began, 1)
+	}
 }
 
 // Attach returns a meter for one more lock of this name. When the collector
@@ -96,11 +107,15 @@ func Attach[T any](r *Row, owner *T) *Meter {
 	return m
 }
 
+// Unlisted returns a meter that adds nothing to the row, for a lock inside
+// another that needs one only to judge its own holds.
+func (r *Row) Unlisted() *Meter { return newMeter(r) }
+
 func (r *Row) retire(m *Meter) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := clock.Now()
-	r.retired.acquired += m.acquired.Load()
+	r.retired.acquired += m.acquisitions()
 	r.retired.hold += m.holdTime(now)
 	r.retired.hottestWait = max(r.retired.hottestWait, m.wait.total(now))
 	delete(r.meters, m)
@@ -130,7 +145,7 @@ func (r *Row) read(now int64) reading.Lock {
 		lock.Waiters += sum.waiting
 	}
 	for m := range r.meters {
-		lock.Acquired += m.acquired.Load()
+		lock.Acquired += m.acquisitions()
 		lock.Hold += m.holdTime(now)
 		if wait := m.wait.total(now); wait > 0 {
 			lock.InstanceWait[m.number] = wait

@@ -10,31 +10,54 @@ import (
 	"sync"
 )
 
-type callers [8]uintptr
+// A site is a place that makes a call.
+type site struct {
+	text    string
+	foreign bool // not in Spindle or package sync
+}
 
-var sites sync.Map // callers → string; bounded by the program's text
+var sites sync.Map // program counter → site; bounded by the program's text
 
 // CallSite returns "file.go:LINE" for the call that entered Spindle. It looks
 // through package sync, whose Cond locks on its caller's behalf.
 func CallSite() string {
-	var pcs callers
-	n := runtime.Callers(2, pcs[:])
-	site, known := sites.Load(pcs)
-	if !known {
-		site = firstForeign(append([]uintptr(nil), pcs[:n]...))
-		sites.Store(pcs, site)
-	}
-	text, _ := site.(string)
-	return text
-}
-
-func firstForeign(pcs []uintptr) string {
-	module := strings.TrimSuffix(reflect.TypeFor[Signal]().PkgPath(), "internal/wait")
-	own := []string{"sync.", module + "lock.", module + "sched.", module + "sched/par.", module + "internal/wait."}
-	for frames := runtime.CallersFrames(pcs); ; {
-		frame, more := frames.Next()
-		if !more || !slices.ContainsFunc(own, func(prefix string) bool { return strings.HasPrefix(frame.Function, prefix) }) {
-			return path.Base(frame.File) + ":" + strconv.Itoa(frame.Line)
+	var pcs [8]uintptr // a few at a time, for each frame has its price
+	var last site
+	for skip := 2; ; skip += len(pcs) {
+		n := runtime.Callers(skip, pcs[:])
+		for _, pc := range pcs[:n] {
+			if last = siteOf(pc); last.foreign {
+				return last.text
+			}
+		}
+		if n < len(pcs) {
+			return last.text
 		}
 	}
+}
+
+func siteOf(pc uintptr) site {
+	entry, _ := sites.Load(pc)
+	s, known := entry.(site)
+	if !known {
+		frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
+		s = site{path.Base(frame.File) + ":" + strconv.Itoa(frame.Line), isForeign(frame.File)}
+		sites.Store(pc, s)
+	}
+	return s
+}
+
+// isForeign goes by the file, because a closure takes the name of the package
+// into which its function is inlined.
+func isForeign(file string) bool {
+	module := strings.TrimSuffix(folderOf(Current), "internal/wait")
+	own := []string{folderOf(sync.NewCond), module + "lock", module + "sched", module + "sched/par", module + "internal/wait"}
+	return !slices.Contains(own, path.Dir(file)) || strings.HasSuffix(file, "_test.go")
+}
+
+// folderOf returns where a function's source is, as stack frames spell it.
+func folderOf(function any) string {
+	entry := reflect.ValueOf(function).Pointer()
+	file, _ := runtime.FuncForPC(entry).FileLine(entry)
+	return path.Dir(file)
 }

@@ -1,70 +1,13 @@
 package wait
 
-import "context"
-
-// A Waiter is a task or a goroutine that waits, with a value that the thing it
-// waits for keeps about it. Each Park is matched by exactly one Wake.
-type Waiter[T any] struct {
-	Value T
-
-	task  Task
-	woken chan struct{} // for an ordinary goroutine
-
-	queued     bool // these three belong to the Queue
-	prev, next *Waiter[T]
-}
-
-// NewWaiter returns a waiter for the caller, who is the given task or, if that
-// is nil, an ordinary goroutine.
-func NewWaiter[T any](caller Task) *Waiter[T] {
-	w := &Waiter[T]{task: caller}
-	if caller == nil {
-		w.woken = make(chan struct{}, 1)
-	}
-	return w
-}
-
-// Park waits for Wake, which may have come already. lock is what the caller
-// waits for, or nil if that is a signal.
-func (w *Waiter[T]) Park(lock Lock) {
-	if w.task != nil {
-		w.task.Park(lock)
-	} else {
-		<-w.woken
-	}
-}
-
-// ParkContext is Park with a way out. When ctx is done it calls withdraw, which
-// either makes sure that no Wake will come, or returns false because one will.
-// It reports whether the waiter was woken rather than withdrawn.
-func (w *Waiter[T]) ParkContext(ctx context.Context, lock Lock, withdraw func() bool) (woken bool) {
-	if ctx.Done() == nil {
-		w.Park(lock)
-		return true
-	}
-	withdrawn := false // written before Wake and read after Park
-	stop := context.AfterFunc(ctx, func() {
-		if withdraw() {
-			withdrawn = true
-			w.Wake()
-		}
-	})
-	w.Park(lock)
-	stop()
-	return !withdrawn
-}
-
-// Wake ends the current or the next Park.
-func (w *Waiter[T]) Wake() {
-	if w.task != nil {
-		w.task.Unpark()
-	} else {
-		w.woken <- struct{}{}
-	}
-}
-
 // A Queue holds waiters in order of arrival. Its user serializes the calls.
-type Queue[T any] struct{ first, last *Waiter[T] }
+type Queue[T any] struct {
+	first, last *Waiter[T]
+	length      int
+}
+
+// Len returns the number of waiters.
+func (q *Queue[T]) Len() int { return q.length }
 
 // First returns the waiter that came first, or nil.
 func (q *Queue[T]) First() *Waiter[T] { return q.first }
@@ -81,6 +24,7 @@ func (q *Queue[T]) Add(w *Waiter[T]) {
 		q.last.next = w
 	}
 	q.last = w
+	q.length++
 }
 
 // Remove takes a waiter out, and reports whether it was still in.
@@ -99,5 +43,6 @@ func (q *Queue[T]) Remove(w *Waiter[T]) bool {
 		w.next.prev = w.prev
 	}
 	w.queued, w.prev, w.next = false, nil, nil
+	q.length--
 	return true
 }

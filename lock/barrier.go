@@ -1,0 +1,50 @@
+package lock
+
+import (
+	"context"
+	"fmt"
+)
+
+// A Barrier holds callers until a fixed number of them have come, lets them all
+// go, and is then ready for the next round. Make one with [NewBarrier], and do
+// not copy it.
+//
+// What each party did before its Wait is visible to all of that round after
+// theirs. It reports under /waits; the last to come does not wait.
+type Barrier struct {
+	parties int
+	room    signalRoom[struct{}]
+}
+
+// NewBarrier returns a barrier for the given number of parties. It panics if
+// that is less than one.
+func NewBarrier(parties int) *Barrier {
+	if parties < 1 {
+		panic(fmt.Sprintf("lock: NewBarrier with %d parties; it needs at least one", parties))
+	}
+	return &Barrier{parties: parties}
+}
+
+// SetName names the barrier, by the rules of [Event.SetName].
+func (b *Barrier) SetName(name string) { b.room.name.set("a barrier", name) }
+
+// Wait returns nil once all parties of this round have come. The last one
+// completes the round even if its ctx is done.
+//
+// If ctx is done first, Wait returns [context.Cause], and the caller no longer
+// counts as having come. The barrier is not broken: the others wait on until it
+// or another takes that place. To stop them all, give them one context.
+func (b *Barrier) Wait(ctx context.Context) error {
+	needContext(ctx, "Barrier.Wait")
+	if b.parties == 0 {
+		panic("lock: Wait on a zero Barrier, which has no parties; use NewBarrier")
+	}
+	b.room.Lock()
+	if b.room.Len() < b.parties-1 {
+		_, err := b.room.unlockAndWait(ctx, struct{}{})
+		return err
+	}
+	b.room.DismissAll()
+	b.room.Unlock()
+	return nil
+}

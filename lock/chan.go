@@ -1,0 +1,174 @@
+package lock
+
+import (
+	"context"
+	"errors"
+	"iter"
+)
+
+var (
+	// ErrClosed is what a receive returns when the channel is closed and drained.
+	ErrClosed = errors.New("lock: the channel is closed")
+	// ErrEmpty is what [Chan.TryReceive] returns when it would have to wait.
+	ErrEmpty = errors.New("lock: the channel is empty")
+)
+
+// A Chan is a channel whose waiting tasks are suspended. It orders values,
+// waiters and memory as a Go channel does, but cannot be used in a select. The
+// zero value is open and unbuffered, and a Chan must not be copied after first use.
+//
+// It reports under /waits, senders and receivers in one row.
+type Chan[T any] struct {
+	// The waiters are all senders, at a full buffer, or all receivers, at an empty
+	// one. The room guards the other fields.
+	room   signalRoom[parcel[T]]
+	buffer ring[T]
+	closed bool
+}
+
+// A parcel is what a waiter holds. A sender comes with a full one and a receiver
+// with an empty one; Close dismisses both with their parcels unchanged.
+type parcel[T any] struct {
+	value T
+	full  bool
+}
+
+// NewChan returns a channel that buffers up to capacity values. It panics if
+// capacity is negative.
+func NewChan[T any](capacity int) *Chan[T] {
+	needNotNegative(int64(capacity), "NewChan", "capacity")
+	return &Chan[T]{buffer: ring[T]{slots: make([]T, capacity)}}
+}
+
+// SetName names the channel, by the rules of [Event.SetName].
+func (c *Chan[T]) SetName(name string) { c.room.name.set("a channel", name) }
+
+// Send waits until a receiver or the buffer takes the value. If ctx is done
+// first, it sends nothing and returns [context.Cause]; a send that needs no wait
+// succeeds even if ctx is done. It panics if the channel is closed, or closes
+// while it waits.
+func (c *Chan[T]) Send(ctx context.Context, value T) error {
+	needContext(ctx, "Chan.Send")
+	c.lockToSend()
+	if c.put(value) {
+		c.room.Unlock()
+		return nil
+	}
+	left, err := c.room.unlockAndWait(ctx, parcel[T]{value, true})
+	if err == nil && left.full {
+		c.panicClosed("send on")
+	}
+	return err
+}
+
+// TrySend sends the value if that needs no wait, and reports whether it did. It
+// panics if the channel is closed.
+func (c *Chan[T]) TrySend(value T) bool {
+	c.lockToSend()
+	defer c.room.Unlock()
+	return c.put(value)
+}
+
+// Receive waits for a value. It returns [ErrClosed] once the channel is closed
+// and drained, and [context.Cause] if ctx is done while it would have to wait.
+func (c *Chan[T]) Receive(ctx context.Context) (T, error) {
+	needContext(ctx, "Chan.Receive")
+	c.room.Lock()
+	if value, err := c.take(); !errors.Is(err, ErrEmpty) {
+		c.room.Unlock()
+		return value, err
+	}
+	got, err := c.room.unlockAndWait(ctx, parcel[T]{})
+	if err == nil && !got.full {
+		err = ErrClosed
+	}
+	return got.value, err
+}
+
+// TryReceive is Receive that returns [ErrEmpty] instead of waiting.
+func (c *Chan[T]) TryReceive() (T, error) {
+	c.room.Lock()
+	defer c.room.Unlock()
+	return c.take()
+}
+
+// All receives values for a range loop, which ends when Receive would return an
+// error. If ctx is done afterwards, the loop may have ended before the channel did.
+func (c *Chan[T]) All(ctx context.Context) iter.Seq[T] {
+	needContext(ctx, "Chan.All")
+	return func(yield func(T) bool) {
+		for {
+			if value, err := c.Receive(ctx); err != nil || !yield(value) {
+				return
+			}
+		}
+	}
+}
+
+// Close says that nothing more will be sent. Values in the buffer can still be
+// received. It panics if the channel is closed already.
+func (c *Chan[T]) Close() {
+	c.room.Lock()
+	defer c.room.Unlock()
+	if c.closed {
+		c.panicClosed("close of")
+	}
+	c.closed = true
+	c.room.DismissAll()
+}
+
+// Len returns the number of values in the buffer.
+func (c *Chan[T]) Len() int {
+	c.room.Lock()
+	defer c.room.Unlock()
+	return c.buffer.length
+}
+
+// Cap returns the size of the buffer.
+func (c *Chan[T]) Cap() int { return len(c.buffer.slots) }
+
+func (c *Chan[T]) lockToSend() {
+	c.room.Lock()
+	if c.closed {
+		c.room.Unlock()
+		c.panicClosed("send on")
+	}
+}
+
+func (c *Chan[T]) panicClosed(action string) {
+	panic("lock: " + action + " closed channel" + c.room.name.quoted())
+}
+
+// put gives a value to the first receiver or to the buffer, if either has room.
+func (c *Chan[T]) put(value T) bool {
+	switch w := c.room.First(); {
+	case w != nil && !w.Value.full:
+		c.room.Dismiss().Value = parcel[T]{value, true}
+	case !c.buffer.full():
+		c.buffer.push(value)
+	default:
+		return false
+	}
+	return true
+}
+
+// take removes the oldest value, and lets the first sender go.
+func (c *Chan[T]) take() (value T, err error) {
+	switch w := c.room.First(); {
+	case w != nil && w.Value.full:
+		value = w.Value.value
+		c.room.Dismiss().Value = parcel[T]{}
+		if c.Cap() > 0 {
+			newest := value
+			value = c.buffer.pop()
+			c.buffer.push(newest)
+		}
+	case c.buffer.length > 0:
+		value = c.buffer.pop()
+	case c.closed:
+		err = ErrClosed
+	default:
+		err = ErrEmpty
+	}
+	return value, err
+}

@@ -1,0 +1,68 @@
+package lock
+
+import (
+	"context"
+
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/wait"
+)
+
+// conclude ends a wait for a lock, and returns what the waiter's call should.
+func conclude(ctx context.Context, waiting lockstat.Wait, acquired bool) error {
+	if !acquired {
+		waiting.Abandon(clock.Now())
+		return context.Cause(ctx)
+	}
+	waiting.End(clock.Now())
+	return nil
+}
+
+// A signalName is the name of something that reports under /waits.
+type signalName struct {
+	named[lockstat.Row, *lockstat.Row]
+}
+
+func (n *signalName) set(what, name string) { n.setName(what, name, lockstat.Signals.Row) }
+
+func (n *signalName) beginWait(caller wait.Task) lockstat.Wait {
+	began := clock.Now()
+	return n.orCallSite(lockstat.Signals.Row).BeginWait(wait.WorkerOf(caller), began)
+}
+
+// A signalRoom is where callers wait for anything that reports under /waits and
+// can happen more than once. Its lock guards the state of the type around it.
+type signalRoom[T any] struct {
+	wait.Room[T]
+	name signalName
+}
+
+// unlockAndWait queues the caller with a value, unlocks the room, and waits to
+// be dismissed. It returns the value as the dismisser left it.
+func (r *signalRoom[T]) unlockAndWait(ctx context.Context, value T) (T, error) {
+	if ctx.Err() != nil {
+		r.Unlock()
+		return value, context.Cause(ctx)
+	}
+	w := r.Enter(wait.Current(), value)
+	r.Unlock()
+	err := r.park(ctx, w)
+	return w.Value, err
+}
+
+// park waits until w is dismissed, or withdraws it once ctx is done.
+func (r *signalRoom[T]) park(ctx context.Context, w *wait.Waiter[T]) error {
+	waiting := r.name.beginWait(w.Task())
+	dismissed := w.ParkContext(ctx, nil, func() bool { return r.withdraw(w) })
+	waiting.End(clock.Now())
+	if !dismissed {
+		return context.Cause(ctx)
+	}
+	return nil
+}
+
+func (r *signalRoom[T]) withdraw(w *wait.Waiter[T]) bool {
+	r.Lock()
+	defer r.Unlock()
+	return r.Withdraw(w)
+}
