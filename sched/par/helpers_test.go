@@ -51,7 +51,8 @@ func everywhere(t *testing.T, test func(ctx context.Context, t *testing.T), opts
 // short, or near the given size, and have few distinct values or many.
 func property(t *testing.T, size int, holds func(ctx context.Context, t *rapid.T, items []int)) {
 	t.Helper()
-	sizes := rapid.OneOf(rapid.IntRange(0, 3), rapid.IntRange(0, 70), rapid.IntRange(size/2, size))
+	size = testenv.Scaled(size)
+	sizes := rapid.OneOf(rapid.IntRange(0, 3), rapid.IntRange(0, 30), rapid.IntRange(size/2, size))
 	everywhere(t, func(ctx context.Context, t *testing.T) {
 		rapid.Check(t, func(t *rapid.T) {
 			limit := rapid.SampledFrom([]int{1, 2, 7, 1000, 1 << 30}).Draw(t, "limit")

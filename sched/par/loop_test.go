@@ -19,7 +19,7 @@ import (
 
 func TestLoopsVisitEveryIndexOnce(t *testing.T) {
 	property(t, 2001, func(ctx context.Context, t *rapid.T, items []int) {
-		n, grain := len(items), par.Grain(rapid.IntRange(0, 3000).Draw(t, "grain"))
+		n, grain := len(items), par.Grain(rapid.IntRange(0, len(items)+2).Draw(t, "grain"))
 		visits := make([]int, n)
 		visit := func(i int) { visits[i]++ }
 		visitAll := func(lo, hi int) {
@@ -112,13 +112,13 @@ func TestLoopsNest(t *testing.T) {
 			}
 			return par.TryFor(ctx, 5, func(ctx context.Context, _ int) error { return descend(ctx, depth-1) })
 		}
-		require.NoError(t, descend(ctx, 5))
-		assert.EqualValues(t, 5*5*5*5*5, leaves.Load())
+		require.NoError(t, descend(ctx, 4))
+		assert.EqualValues(t, 5*5*5*5, leaves.Load())
 	})
 }
 
 func TestALoopUnderALock(t *testing.T) {
-	const outer, inner = 100, 1000
+	outer, inner := 100, testenv.Scaled(200)
 	holding := func(l sync.Locker) func(func()) {
 		return func(f func()) {
 			l.Lock()

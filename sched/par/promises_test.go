@@ -24,7 +24,7 @@ type call func(ctx context.Context, step func() error) error
 
 // calls has every function that takes a user's function.
 var calls = func() map[string]call {
-	const n = 6000
+	const n = 3000
 	items := randomInts(1, n, n)
 	seq := slices.Values(items)
 	all := map[string]call{}

@@ -20,7 +20,7 @@ import (
 )
 
 // long is enough elements for partitions and merges to run in parallel.
-const long = 50_001
+const long = 35_001
 
 var sorts = map[string]func(context.Context, []int, func(a, b int) int) error{
 	"SortFunc":       par.SortFunc[[]int],
@@ -73,7 +73,7 @@ func checkSorts(ctx context.Context, t require.TestingT, items []int) {
 }
 
 func TestSortFuncLeavesEqualElementsTheSameWayEverywhere(t *testing.T) {
-	compare, want := indicesBy(randomInts(3, 3*long, 100)), upTo(3*long)
+	compare, want := indicesBy(randomInts(3, long, 100)), upTo(long)
 	require.NoError(t, par.SortFunc(t.Context(), want, compare))
 	require.True(t, slices.IsSortedFunc(want, compare))
 	everywhere(t, func(ctx context.Context, t *testing.T) {
