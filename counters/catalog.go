@@ -149,7 +149,7 @@ var catalog = []*kind{
 		exact, "Locks measured under the name since the process started, whether or not they still exist."},
 
 	{waitByWorker, "/waits/time/wait", unitNanos, lockWait,
-		exact, "Time spent waiting for a signal (an event, future, channel, latch, barrier, condition or wait group), summed over all waiters, waits in progress included. It is not contention."},
+		exact, "Time spent waiting for a signal (an event, future, channel, latch, barrier, condition, once or wait group), summed over all waiters, waits in progress included. It is not contention."},
 	{waitTotal, "/waits/time/wait-p50", unitNanos, percentile(waitDurations, 50),
 		sampledWaits, "Median of the waits for the signal that have ended."},
 	{waitTotal, "/waits/time/wait-p99", unitNanos, percentile(waitDurations, 99),
