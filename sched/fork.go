@@ -13,7 +13,8 @@ import (
 // needs no cut-off.
 //
 // The halves may run one after the other, so they must not wait for each other.
-// Both run even if the Run has been cancelled. A task that a half applies belongs
+// Both run even if the Run has been cancelled, and if they then stop early, it is
+// for the caller to check its context before it trusts the results. A task that a half applies belongs
 // to the Run, and Fork does not wait for it. If a half panics, Fork panics with
 // the same value once the other has ended, or at once if that has not started.
 func Fork[A, R any](t *Task, f func(*Task, A) R, a, b A) (R, R) {

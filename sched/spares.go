@@ -20,10 +20,11 @@ const (
 	firstLook = 2 * time.Millisecond
 	slowLook  = 10 * time.Millisecond
 
-	// How many looks in a row must find a worker blocked. One that helps the
-	// collector seems so too, though never for long.
-	looksToBeSure             = 2
-	looksToBeSureInCollection = 16
+	// How many looks in a row must find a worker blocked. Go's own locks stop one
+	// now and then, and one that helps the collector seems blocked too.
+	looksBesideSpares = 2
+	looksForFirst     = 5
+	looksInCollection = 16
 )
 
 var errSpare = errors.New("it is a spare")
@@ -103,39 +104,62 @@ func (s *spares) look() {
 // cover allows one spare for each worker or spare that is blocked, and starts those
 // that are missing. It reports whether any seems blocked.
 func (s *spares) cover() (suspicious bool) {
-	rt := s.rt
-	sure := looksToBeSure
-	if goroutine.Collecting() {
-		sure = looksToBeSureInCollection
-	}
-	var survey goroutine.Survey
-	var blocked, queued int64
-	for _, w := range slices.Concat(rt.workers, s.list()) {
-		queued += w.queued()
-		if r := w.runner.Load(); r == nil || w.account.Idle() || !survey.Blocked(r.watched) {
-			w.blockedFor = 0
-			continue
-		}
-		suspicious = true
-		if w.blockedFor++; w.blockedFor >= sure {
-			w.blockedFor = looksToBeSureInCollection
-			blocked++
-		}
-	}
-	live, allowed := s.live.Load(), blocked
-	queued += rt.queuedOutside()
-	// If spares keep blocking too, the queued tasks will do the same, so double them.
-	if blocked > live && live > 0 {
+	live := s.live.Load()
+	c := s.count(live)
+	allowed := c.blocked
+	switch {
+	case c.waiting > live:
+		// If spares keep blocking too, so will the queued tasks: double them. Those in
+		// system calls do not count here, for each takes a thread and may be computing.
 		allowed += live
-	}
-	if suspicious && blocked < live {
+	case c.suspicious && c.blocked < live:
 		allowed = max(allowed, s.allowed.Load()*3/4) // some may be about to block again
 	}
 	s.allowed.Store(allowed)
-	if rt.idle.AllBusy() {
-		s.start(min(allowed-live, queued))
+	if s.rt.idle.AllBusy() {
+		s.start(min(allowed-live, c.queued))
 	}
-	return suspicious
+	return c.suspicious
+}
+
+// A census is what one look finds.
+type census struct {
+	queued     int64
+	blocked    int64 // workers and spares that have been so for enough looks
+	waiting    int64 // those of them that are in no system call
+	suspicious bool  // one is blocked, for however long
+}
+
+func (s *spares) count(live int64) (c census) {
+	enough := looksForFirst
+	if goroutine.Collecting() {
+		enough = looksInCollection
+	} else if live > 0 {
+		enough = looksBesideSpares
+	}
+	var survey goroutine.Survey
+	c.queued = s.rt.queuedOutside()
+	for _, w := range slices.Concat(s.rt.workers, s.list()) {
+		c.queued += w.queued()
+		state := goroutine.Working
+		if r := w.runner.Load(); r != nil && !w.account.Idle() {
+			state = survey.State(r.watched)
+		}
+		if state == goroutine.Working {
+			w.blockedFor = 0
+			continue
+		}
+		c.suspicious = true
+		if w.blockedFor++; w.blockedFor < enough {
+			continue
+		}
+		w.blockedFor = looksInCollection // it stays counted until it moves
+		c.blocked++
+		if state == goroutine.Waiting {
+			c.waiting++
+		}
+	}
+	return c
 }
 
 func (s *spares) start(n int64) {

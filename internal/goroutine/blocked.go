@@ -21,33 +21,53 @@ type Watched struct {
 	number uint64         // else, its number in stack traces
 }
 
-// A Survey tells which goroutines are blocked at about one moment. Where g cannot
-// be read, its first answer stops the world for a trace of every goroutine.
-type Survey struct{ traced map[uint64]bool }
+// A State is what a goroutine is doing.
+type State uint8
 
-// Blocked reports whether a goroutine waits, or is in a system call or in C.
-func (s *Survey) Blocked(w Watched) bool {
-	if w.status != nil {
-		status := w.status.Load() &^ statusScanned
-		return status == statusWaiting || status == statusSyscall
+// The states of a goroutine.
+const (
+	Working   State = iota // running, or ready to
+	Waiting                // on a channel, a lock, a timer or the network
+	InSyscall              // or in C; it has a thread, and may or may not be computing
+)
+
+// A Survey tells the states of goroutines at about one moment. Where g cannot be
+// read, its first answer stops the world for a trace of every goroutine.
+type Survey struct{ traced map[uint64]State }
+
+// State returns the state of a goroutine.
+func (s *Survey) State(w Watched) State {
+	if w.status == nil {
+		if s.traced == nil {
+			s.traced = statesByTrace()
+		}
+		return s.traced[w.number]
 	}
-	if s.traced == nil {
-		s.traced = blockedByTrace()
+	switch w.status.Load() &^ statusScanned {
+	case statusWaiting:
+		return Waiting
+	case statusSyscall:
+		return InSyscall
 	}
-	return s.traced[w.number]
+	return Working
 }
 
-func blockedByTrace() map[uint64]bool {
+func statesByTrace() map[uint64]State {
 	traces := make([]byte, runtime.NumGoroutine()<<10)
 	for runtime.Stack(traces, true) == len(traces) {
 		traces = make([]byte, 4*len(traces))
 	}
-	working := []string{"running", "runnable", "preempted", "GC ", "garbage collection"}
-	blocked := map[uint64]bool{}
+	states := map[uint64]State{}
 	for line := range bytes.Lines(traces) {
-		if _, state, found := bytes.Cut(line, []byte(" [")); found && bytes.HasPrefix(line, []byte("goroutine ")) {
-			blocked[numberIn(line)] = !slices.ContainsFunc(working, func(w string) bool { return bytes.HasPrefix(state, []byte(w)) })
+		_, state, found := bytes.Cut(line, []byte(" ["))
+		is := func(prefix string) bool { return bytes.HasPrefix(state, []byte(prefix)) }
+		switch {
+		case !found || !bytes.HasPrefix(line, []byte("goroutine ")):
+		case is("syscall"):
+			states[numberIn(line)] = InSyscall
+		case !slices.ContainsFunc([]string{"running", "runnable", "preempted", "GC ", "garbage collection"}, is):
+			states[numberIn(line)] = Waiting
 		}
 	}
-	return blocked
+	return states
 }

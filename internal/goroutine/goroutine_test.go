@@ -87,11 +87,11 @@ func TestASurveyTellsBlockedFromComputing(t *testing.T) {
 	}()
 	both := []Watched{<-handles, <-handles}
 	for _, w := range both {
-		testenv.Await(t, "it blocks", func() bool { return new(Survey).Blocked(w) })
+		testenv.Await(t, "it blocks", func() bool { return new(Survey).State(w) == Waiting })
 	}
 	close(release)
 	for _, w := range both {
-		testenv.Await(t, "it computes", func() bool { return !new(Survey).Blocked(w) })
+		testenv.Await(t, "it computes", func() bool { return new(Survey).State(w) == Working })
 	}
 	stop.Store(true)
 }
