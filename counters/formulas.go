@@ -139,6 +139,9 @@ func taskDurations(c counter) (all hist.Counts) {
 	for _, m := range c.place.members {
 		all = all.Plus(c.work(m.Worker).Durations)
 	}
+	for i := range c.place.pools { // spares add only their longest task
+		all = all.Plus(c.work(&c.place.pools[i].Spares).Durations)
+	}
 	return all
 }
 

@@ -2,6 +2,7 @@ package sched_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"runtime"
 	"sync"
@@ -23,6 +24,12 @@ func applyMany(task *sched.Task, n int, f func(*sched.Task)) {
 	}
 }
 
+func respawnUntil(task *sched.Task, stop *atomic.Bool) {
+	if !stop.Load() {
+		sched.Apply(task, respawnUntil, stop)
+	}
+}
+
 func TestTasksThatBlockTheirWorkersFinish(t *testing.T) {
 	inParallel := func(task *sched.Task) {
 		assert.NoError(t, sched.Run(task.Context(), func(task *sched.Task) error {
@@ -32,7 +39,7 @@ func TestTasksThatBlockTheirWorkersFinish(t *testing.T) {
 	}
 	for name, tc := range map[string]struct {
 		root  func(*sched.Task)
-		tasks int64
+		tasks int64 // besides the root; -1 if it varies
 	}{
 		"meeting over an unbuffered channel": {func(task *sched.Task) {
 			channel := make(chan int)
@@ -58,6 +65,25 @@ func TestTasksThatBlockTheirWorkersFinish(t *testing.T) {
 			var once sync.Once
 			applyMany(task, 50, func(task *sched.Task) { once.Do(func() { inParallel(task) }) })
 		}, 55},
+		"behind a task that respawns for ever": {func(task *sched.Task) {
+			var stop atomic.Bool
+			released := make(chan struct{})
+			task.Apply(func(task *sched.Task) { respawnUntil(task, &stop) })
+			task.Apply(func(*sched.Task) { close(released) })
+			<-released
+			stop.Store(true)
+		}, -1},
+		"left in the queue of a spare that retires": {func(task *sched.Task) {
+			var stop atomic.Bool
+			released := make(chan struct{})
+			task.Apply(func(task *sched.Task) {
+				task.Apply(func(*sched.Task) { stop.Store(true) })
+				close(released)
+				testenv.Burn(30 * time.Millisecond)
+			})
+			<-released
+			respawnUntil(task, &stop)
+		}, -1},
 		"waiting under a thread lock": {func(task *sched.Task) {
 			runtime.LockOSThread()
 			defer runtime.UnlockOSThread()
@@ -68,7 +94,9 @@ func TestTasksThatBlockTheirWorkersFinish(t *testing.T) {
 			everywhere(t, func(t *testing.T, rt *sched.Runtime, workers int) {
 				run(t, rt, tc.root)
 				s := rt.Snapshot()
-				require.Equal(t, tc.tasks+1, total(t, s, "count/cumulative"))
+				if tc.tasks >= 0 {
+					require.Equal(t, tc.tasks+1, total(t, s, "count/cumulative"))
+				}
 				requireRowsAddUp(t, s, workers)
 			})
 		})
@@ -157,6 +185,70 @@ func TestYieldingTasksTakeTurns(t *testing.T) {
 	})
 }
 
+func TestYieldRunsTheQueuedTaskFirst(t *testing.T) {
+	run(t, open(t, 1), func(task *sched.Task) {
+		for range 10 {
+			ran := false
+			task.Apply(func(*sched.Task) { ran = true })
+			testenv.Burn(time.Millisecond) // so that a turn is due
+			sched.Yield()
+			assert.True(t, ran)
+		}
+	})
+}
+
+func TestWorkersDoNotHoldBackWhileTheHolderHasYielded(t *testing.T) {
+	rt := open(t, 1)
+	var mu lock.Mutex
+	run(t, rt, func(task *sched.Task) {
+		applyMany(task, 300, func(*sched.Task) { mu.Lock(); sched.Yield(); mu.Unlock() })
+	})
+	require.Zero(t, total(t, rt.Snapshot(), "time/overhead/locks"))
+}
+
+func TestAThreadLockLeftBehindSparesLaterRuns(t *testing.T) {
+	pinnedOrNot(t, 1, func(t *testing.T, rt *sched.Runtime) {
+		run(t, rt, func(*sched.Task) { runtime.LockOSThread() })
+		run(t, rt, func(*sched.Task) { sched.Yield() })
+		require.EqualValues(t, 3, total(t, rt.Snapshot(), "count/cumulative-phases"))
+	})
+}
+
+func TestTheLongestTaskMayEndOnASpare(t *testing.T) {
+	rt := open(t, 1)
+	var long time.Duration
+	run(t, rt, func(task *sched.Task) {
+		var blocking lock.Event
+		released := make(chan struct{})
+		task.Apply(func(*sched.Task) { blocking.Set(); <-released })
+		long = testenv.Burn(100 * time.Millisecond)
+		assert.NoError(t, blocking.Wait(task.Context()))
+		close(released)
+	})
+	require.Greater(t, total(t, rt.Snapshot(), "time/max"), int64(long)*99/100)
+}
+
+func TestThoseWhoWorkForATaskMayGoOnWhileTheRuntimeDrains(t *testing.T) {
+	rt := open(t, 1)
+	var closing lock.Event
+	require.NoError(t, rt.Apply(func(task *sched.Task) {
+		assert.NoError(t, closing.Wait(task.Context()))
+		assert.NoError(t, sched.Blocking(task.Context(), func() error {
+			assert.ErrorContains(t, rt.Close(), "own tasks")
+			result := make(chan error)
+			go func() { result <- sched.Run(task.Context(), func(*sched.Task) error { return rt.Apply(nothing) }) }()
+			return errors.Join(<-result, rt.Apply(nothing))
+		}))
+	}))
+	go func() {
+		for rt.Submit(t.Context(), nothing) == nil {
+			time.Sleep(time.Millisecond)
+		}
+		closing.Set()
+	}()
+	require.NoError(t, rt.Close())
+}
+
 func TestABoundOnOutsideSubmissions(t *testing.T) {
 	rt := open(t, 1, sched.MaxPending(2))
 	release := occupy(t, rt, 1)
@@ -203,10 +295,13 @@ func TestCloseContextCancelsWhatOutstaysIt(t *testing.T) {
 		listen := func(task *sched.Task) error { return never.Wait(task.Context()) }
 		result := make(chan error)
 		go func() {
-			result <- rt.Run(context.Background(), func(task *sched.Task) error { return sched.Run(task.Context(), listen) })
+			result <- rt.Run(context.Background(), func(task *sched.Task) error {
+				task.Apply(func(*sched.Task) { assert.Error(t, sched.Run(t.Context(), listen)) }) // a context of its own
+				return sched.Run(task.Context(), listen)
+			})
 		}()
 		require.NoError(t, rt.Apply(func(task *sched.Task) { assert.Error(t, listen(task)) }))
-		awaitSuspended(t, rt, 3)
+		awaitSuspended(t, rt, 5)
 		brief, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
 		require.ErrorIs(t, rt.CloseContext(brief), context.DeadlineExceeded)

@@ -66,10 +66,10 @@ func Then[A, R any](t *Task, after *Future[A], f func(*Task, A) (R, error)) *Fut
 		return next
 	}
 	// Queued by a cancellation, the task is dropped without looking at after.
-	stop := context.AfterFunc(t.scope().ctx, queue)
-	after.whenResolved(func() {
+	stop, forget := context.AfterFunc(t.scope().ctx, queue), after.whenResolved(queue)
+	next.whenResolved(func() {
 		stop()
-		queue()
+		forget()
 	})
 	return next
 }
@@ -86,8 +86,9 @@ func WhenAll[R any](futures ...*Future[R]) *Future[[]R] {
 			all.Fulfil(values, nil)
 		}
 	}
-	for i, f := range futures {
-		f.whenResolved(func() {
+	all.follow(len(futures), func(i int) func() {
+		f := futures[i]
+		return f.whenResolved(func() {
 			if f.err != nil {
 				all.tryFulfil(nil, f.err)
 				return
@@ -95,7 +96,7 @@ func WhenAll[R any](futures ...*Future[R]) *Future[[]R] {
 			values[i] = f.value
 			arrive()
 		})
-	}
+	})
 	arrive()
 	return all.Future()
 }
@@ -108,10 +109,23 @@ func WhenAny[R any](futures ...*Future[R]) *Future[int] {
 	if len(futures) == 0 {
 		first.Fulfil(-1, errors.New("sched: WhenAny of no futures"))
 	}
-	for i := 0; i < len(futures) && !first.future.Ready(); i++ {
-		futures[i].whenResolved(func() { first.tryFulfil(i, nil) })
-	}
+	first.follow(len(futures), func(i int) func() {
+		return futures[i].whenResolved(func() { first.tryFulfil(i, nil) })
+	})
 	return first.Future()
+}
+
+// follow listens to n futures for as long as p is not fulfilled.
+func (p *Promise[R]) follow(n int, listen func(i int) (forget func())) {
+	var forgets []func()
+	for i := 0; i < n && !p.future.Ready(); i++ {
+		forgets = append(forgets, listen(i))
+	}
+	p.future.whenResolved(func() {
+		for _, forget := range forgets {
+			forget()
+		}
+	})
 }
 
 func checkFutures[R any](call string, futures ...*Future[R]) {

@@ -13,6 +13,7 @@ var ErrFull = errors.New("sched: too many tasks from outside are waiting to star
 
 var (
 	errCloseInside = errors.New("sched: Close called from one of the runtime's own tasks, which it would wait for; call it from outside")
+	errOtherBubble = errors.New("sched: a runtime made outside a synctest bubble cannot work for a caller inside it; make one in the bubble")
 	errNoTask      = errors.New("sched: use of a nil or zero *Task; use the one that was passed to the task")
 )
 

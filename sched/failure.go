@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
+	"sync/atomic"
 	"time"
+
+	"github.com/spindle/spindle/internal/goroutine"
 )
 
 // A PanicError is the failure of a task that panicked or called runtime.Goexit.
@@ -101,7 +105,7 @@ func (s *scope) panicked(err *PanicError) {
 	}
 	s.mu.Lock()
 	if s.panic == nil {
-		s.panic, s.alarm = err, s.rt.alarm(err)
+		s.panic, s.alarm = err, s.rt.alarm(err, !s.nested)
 		if s.err != nil {
 			s.err = errors.Join(s.err, err)
 		}
@@ -130,14 +134,45 @@ func (rt *Runtime) crash(err *PanicError) {
 	select {}
 }
 
-// alarm prints a panic unless it is stopped in time, so that no hang hides it.
-func (rt *Runtime) alarm(cause *PanicError) *time.Timer {
-	return time.AfterFunc(stuckAfter, func() {
+// An alarm prints a panic unless it is stopped in time, so that no hang hides it.
+type alarm struct {
+	timer   *time.Timer
+	stopped atomic.Bool
+}
+
+// alarm starts one. Under Main it also ends the program: at once if the panic has
+// failed Main's own Run. Any other may yet be recovered or handled, so there it
+// waits until no task is working.
+func (rt *Runtime) alarm(cause *PanicError, final bool) *alarm {
+	a := new(alarm)
+	a.timer = time.AfterFunc(stuckAfter, func() {
 		err := fmt.Errorf("sched: a Run still has tasks %v after one of them failed: %w", stuckAfter, cause)
-		if rt.config.abort != nil {
-			rt.config.abort(err)
-		} else {
+		abort := rt.config.abort
+		if abort == nil || !final && rt.isWorking() {
 			fmt.Fprintln(os.Stderr, err)
 		}
+		for abort != nil && !a.stopped.Load() {
+			if final || !rt.isWorking() {
+				abort(err)
+				return
+			}
+			time.Sleep(stuckAfter / 4)
+		}
+	})
+	return a
+}
+
+func (a *alarm) stop() {
+	if a != nil {
+		a.stopped.Store(true)
+		a.timer.Stop()
+	}
+}
+
+func (rt *Runtime) isWorking() bool {
+	var survey goroutine.Survey
+	return rt.hasWork() || slices.ContainsFunc(slices.Concat(rt.workers, rt.spares.list()), func(w *worker) bool {
+		state, busy := w.state(&survey)
+		return busy && state != goroutine.Waiting
 	})
 }

@@ -9,12 +9,20 @@ const (
 	maxPatience = int64(time.Second)
 )
 
+// The sources that take turns.
+const (
+	fromOutside = iota
+	fromYielded
+	fromBlocked // other queues, when some of their owners are blocked or have retired
+	sources
+)
+
 // fairness keeps tasks that respawn or wake each other for ever from starving
-// the tasks from outside, those that yielded, and the old ones in the worker's own queue.
+// those sources, and the old tasks in the worker's own queue.
 type fairness struct {
-	nextTurn    int64
-	yieldedNext bool // tasks that yielded and tasks from outside take turns
-	tookTurn    bool // the latest task was taken out of order
+	nextTurn int64
+	source   int  // the latest to have had a turn
+	tookTurn bool // the latest task was taken out of order
 
 	oldest      int64 // the number of the oldest task in the queue
 	oldestSince int64
@@ -34,11 +42,16 @@ func (w *worker) takeOverdue(now int64) (found work) {
 	}
 	f.nextTurn = now + turnEvery
 	found.job = w.takeOldest(now)
-	for i := 0; i < 2 && !found.any(); i++ {
-		if f.yieldedNext = !f.yieldedNext; f.yieldedNext {
+	for i := 0; i < sources && !found.any(); i++ {
+		switch f.source = (f.source + 1) % sources; f.source {
+		case fromOutside:
 			found.job = w.takeSubmissions(1)
-		} else {
+		case fromYielded:
 			found.resume = takeRunner(&w.rt.yielded)
+		case fromBlocked:
+			if len(w.rt.spares.list()) > 0 {
+				found.job, _ = w.steal()
+			}
 		}
 	}
 	f.tookTurn = found.any()

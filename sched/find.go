@@ -99,17 +99,26 @@ func (w *worker) lookAround() (found work, missed bool) {
 	if j := w.takeSubmissions(int(rt.inbox.Len())/len(rt.workers) + 1); j != nil {
 		return work{job: j}, false
 	}
-	for _, victims := range [...][]*worker{rt.workers, rt.spares.list()} {
+	j, missed := w.steal()
+	if j != nil {
+		return work{job: j}, false
+	}
+	return work{resume: takeRunner(&rt.yielded)}, missed
+}
+
+// steal tries each other worker and then each spare, from a random one on.
+func (w *worker) steal() (j *job, missed bool) {
+	for _, victims := range [...][]*worker{w.rt.workers, w.rt.spares.list()} {
 		start := int(rand.Uint32() >> 2)
 		for i := range victims {
 			j, seen := w.stealFrom(victims[(start+i)%len(victims)])
 			if j != nil {
-				return work{job: j}, false
+				return j, false
 			}
 			missed = missed || seen
 		}
 	}
-	return work{resume: takeRunner(&rt.yielded)}, missed
+	return nil, missed
 }
 
 func takeRunner(q *fifo.Queue[*runner]) *runner {
@@ -139,7 +148,7 @@ func (w *worker) takeSubmissions(n int) *job {
 func (w *worker) stealFrom(victim *worker) (j *job, seen bool) {
 	top := victim.deque.Top()
 	oldest, count := top.Look()
-	if count == 0 {
+	if count == 0 || victim == w {
 		return nil, false
 	}
 	if count == 1 {

@@ -3,7 +3,6 @@ package sched
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/spindle/spindle/internal/wait"
 )
@@ -142,7 +141,7 @@ func forkQueued[A, R any](w *worker, t *Task, f func(*Task, A) R, a, b A) (R, R)
 type outcome struct {
 	done    wait.Signal
 	failure *PanicError // these two are written before done is set
-	alarm   *time.Timer
+	alarm   *alarm
 }
 
 // record calls f. A Goexit goes on to end the task, and fails its Run.
@@ -151,7 +150,7 @@ func (o *outcome) record(w *worker, f func()) {
 	defer func() {
 		if !returned {
 			o.failure = r.panicError(recover())
-			o.alarm = r.rt.alarm(o.failure)
+			o.alarm = r.rt.alarm(o.failure, false)
 		}
 		o.done.Set()
 	}()
@@ -168,9 +167,7 @@ func (o *outcome) await(caller *runner) {
 
 func (o *outcome) wait() {
 	o.done.Await()
-	if o.alarm != nil {
-		o.alarm.Stop()
-	}
+	o.alarm.stop()
 }
 
 // abandon ends a fork whose first half has panicked with value or, if that is
@@ -178,9 +175,9 @@ func (o *outcome) wait() {
 func (o *outcome) abandon(r *runner, j *job, value any) {
 	err := r.panicError(value)
 	if !r.worker.reclaim(j) {
-		alarm := r.rt.alarm(err)
+		alarm := r.rt.alarm(err, false)
 		o.wait()
-		alarm.Stop()
+		alarm.stop()
 	}
 	if _, wrapped := value.(*PanicError); wrapped {
 		panic(value)

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"container/list"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -81,7 +82,9 @@ func (f *Future[R]) Ready() bool { return f.listeners.Load() == resolved }
 // future's task may still be running; a result that is ready beats a done context.
 //
 // A task should pass its own context, where it can. Get then runs a body that
-// nobody has started in place, which is far cheaper than waiting for it.
+// nobody has started in place, which is far cheaper than waiting for it. In that
+// case it returns only when the body has, even if the Run is cancelled, and a
+// Goexit in the body ends the caller too.
 func (f *Future[R]) Get(ctx context.Context) (R, error) {
 	if ctx == nil {
 		var none R
@@ -96,6 +99,9 @@ func (f *Future[R]) Get(ctx context.Context) (R, error) {
 	return f.value, f.err
 }
 
+// maxNested keeps a long chain of futures from overflowing one stack.
+const maxNested = 1000
+
 // runInPlace runs the body on the caller's stack, if it is still in the caller's
 // own queue and the caller has no deadline of its own to keep.
 func (f *Future[R]) runInPlace(ctx context.Context) bool {
@@ -106,11 +112,20 @@ func (f *Future[R]) runInPlace(ctx context.Context) bool {
 	if !f.spawner.owner.IsCaller() {
 		w = w.rt.callingWorker()
 	}
-	if w == nil || w.label != f.label || ctx != w.scope.ctx && ctx.Done() != nil || !w.reclaim(&f.job) {
+	if w == nil || w.label != f.label || ctx != w.scope.ctx && ctx.Done() != nil {
 		return false
 	}
-	r, outer := w.runner.Load(), w.account.Nest()
-	defer func() { r.worker.account.Unnest(outer) }()
+	// Outside a Run, a Goexit in the body would end the caller unreported.
+	r := w.runner.Load()
+	if r.nested == maxNested || w.scope.isBackground() || !w.reclaim(&f.job) {
+		return false
+	}
+	outer := w.account.Nest()
+	r.nested++
+	defer func() {
+		r.nested--
+		r.worker.account.Unnest(outer)
+	}()
 	f.call(w)
 	return true
 }
@@ -138,11 +153,15 @@ func (f *Future[R]) resolve(value R, err error) {
 }
 
 // whenResolved calls do once the result is there, which may be at once. do must
-// be brief.
-func (f *Future[R]) whenResolved(do func()) {
-	if l := f.listen(); l == resolved || !l.add(do) {
-		do()
+// be brief. forget lets go of it, so that a future that lives long keeps no litter.
+func (f *Future[R]) whenResolved(do func()) (forget func()) {
+	if l := f.listen(); l != resolved {
+		if forget = l.add(do); forget != nil {
+			return forget
+		}
 	}
+	do()
+	return func() {}
 }
 
 func (f *Future[R]) listen() *listeners {
@@ -158,27 +177,37 @@ type listeners struct {
 
 	mu        sync.Mutex
 	told      bool
-	callbacks []func()
+	callbacks list.List // of func(); once told, it does not change
 }
 
 // resolved marks a future that has its result.
 var resolved = new(listeners)
 
-func (l *listeners) add(do func()) (added bool) {
+// add returns nil if it is too late.
+func (l *listeners) add(do func()) (forget func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.told {
-		l.callbacks = append(l.callbacks, do)
+	if l.told {
+		return nil
 	}
-	return !l.told
+	e := l.callbacks.PushBack(do)
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if !l.told {
+			l.callbacks.Remove(e)
+		}
+	}
 }
 
 func (l *listeners) tell() {
 	l.mu.Lock()
 	l.told = true
 	l.mu.Unlock()
-	for _, do := range l.callbacks {
-		do()
+	for e := l.callbacks.Front(); e != nil; e = e.Next() {
+		if do, ok := e.Value.(func()); ok {
+			do()
+		}
 	}
 	l.signal.Set()
 }

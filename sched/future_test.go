@@ -3,6 +3,7 @@ package sched_test
 import (
 	"context"
 	"io"
+	"runtime"
 	"runtime/pprof"
 	"sync/atomic"
 	"testing"
@@ -58,6 +59,52 @@ func TestATasksDurationLeavesOutTheFuturesThatItRuns(t *testing.T) {
 		})
 		return want, total(t, rt.Snapshot().Since(before), "time/max")
 	})
+}
+
+func TestAnUntimedTaskKeepsItsTimeAcrossAFutureThatItRuns(t *testing.T) {
+	rt := open(t, 1)
+	var long time.Duration
+	var link func(*sched.Task, int)
+	link = func(task *sched.Task, left int) {
+		if left > 0 {
+			sched.Apply(task, link, left-1)
+			return
+		}
+		long = testenv.Burn(60 * time.Millisecond)
+		assert.Equal(t, 1, must(sched.Async(task, one).Get(task.Context())))
+		long += testenv.Burn(60 * time.Millisecond)
+	}
+	run(t, rt, func(task *sched.Task) { link(task, 20_000) })
+	require.Greater(t, total(t, rt.Snapshot(), "time/max"), int64(long)*9/10)
+}
+
+func TestALongChainOfFuturesKeepsItsStacksSmall(t *testing.T) {
+	const links = 10_000
+	run(t, open(t, 1), func(task *sched.Task) {
+		last := sched.Async(task, func(*sched.Task) (int, error) {
+			assert.Less(t, runtime.Callers(0, make([]uintptr, 10*links)), links)
+			return 0, nil
+		})
+		for range links {
+			previous := last
+			last = sched.Async(task, func(task *sched.Task) (int, error) { return must(previous.Get(task.Context())) + 1, nil })
+		}
+		assert.Equal(t, links, must(last.Get(task.Context())))
+	})
+}
+
+func TestAFutureThatLivesLongForgetsThoseWhoNoLongerListen(t *testing.T) {
+	var forever sched.Promise[int]
+	var freed atomic.Int32
+	func() {
+		var other sched.Promise[int]
+		first, all := sched.WhenAny(forever.Future(), other.Future()), sched.WhenAll(forever.Future(), other.Future())
+		runtime.AddCleanup(first, func(int) { freed.Add(1) }, 0)
+		runtime.AddCleanup(all, func(int) { freed.Add(1) }, 0)
+		other.Fulfil(0, errFirst)
+	}()
+	testenv.Await(t, "they are freed", func() bool { runtime.GC(); return freed.Load() == 2 })
+	forever.Fulfil(1, nil)
 }
 
 func TestManyTasksWaitOnOneFuture(t *testing.T) {

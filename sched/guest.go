@@ -46,10 +46,7 @@ func chosenBy(ctx context.Context) *Runtime {
 // background.
 func admitFor(ctx context.Context) (*Runtime, error) {
 	if rt := chosenBy(ctx); rt != nil {
-		if !rt.admit() {
-			return nil, ErrClosed
-		}
-		return rt, nil
+		return rt, rt.admitWith(ctx)
 	}
 	// Workers from outside a bubble could not use its channels or see its time.
 	if clock.InBubble() {
@@ -112,7 +109,12 @@ func goFor(ctx context.Context, f func()) error {
 		return err
 	}
 	name, _ := nameFor(ctx, callingRunner())
-	rt.background.labelOf(name).submit(func(*Task) { f() })
+	rt.background.labelOf(name).submit(func(t *Task) {
+		r, returned := t.worker.runner.Load(), false
+		defer func() { r.exitReported = !returned }()
+		f()
+		returned = true
+	})
 	return nil
 }
 

@@ -108,7 +108,7 @@ func (w *worker) holdBack() {
 	w.crowdedLock = nil
 	start := clock.Now()
 	now := start
-	for rt.ready.Len() == 0 && rt.crowded() && now-start < holdBackFor && lock.Progressing(now) {
+	for rt.ready.Len()+rt.yielded.Len() == 0 && rt.crowded() && now-start < holdBackFor && lock.Progressing(now) {
 		w.returnCredits()
 		if now-start < searchFor {
 			w.account.Enter(account.Spinning, now)
@@ -123,4 +123,7 @@ func (w *worker) holdBack() {
 }
 
 // crowded reports whether enough tasks wait for locks to keep all workers fed.
-func (rt *Runtime) crowded() bool { return rt.ledger.Waiting() >= 16+4*len(rt.workers) }
+func (rt *Runtime) crowded() bool {
+	// In a bubble, the naps of holdBack might never end.
+	return rt.ledger.Waiting() >= 16+4*len(rt.workers) && !rt.inBubble
+}

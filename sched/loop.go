@@ -57,7 +57,9 @@ func (r *runner) recovered(err *PanicError) {
 		w.account.Finish()
 		w.account.EndStretch(clock.Now())
 	}()
-	r.worker.scope.panicked(err)
+	if err.Value != nil || !r.exitReported {
+		r.worker.scope.panicked(err)
+	}
 }
 
 // next returns the job to run, which is j if the caller has taken one already,
@@ -74,7 +76,10 @@ func (r *runner) next(j *job, now int64) *job {
 		}
 	}
 	w := r.worker
-	w.enter(j.label)
+	if j.label != w.label {
+		r.fiber.DropThreadLocks() // one Run's mistake must not stop another's tasks from suspending
+		w.enter(j.label)
+	}
 	w.account.BeginStretch(clock.Now())
 	return j
 }

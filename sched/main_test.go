@@ -41,6 +41,17 @@ func TestMainPrintsTheCountersHoweverItEnds(t *testing.T) {
 		"error":            {func(*sched.Task) error { return errFirst }, 1, 1, "child: first\n"},
 		"panic":            {func(task *sched.Task) error { task.Apply(explode); return nil }, 2, 2, "sched_test.explode"},
 		"panic, then hang": {hangAfterPanic, 2, 1, "sched_test.explode"},
+		"panic in a nested Run, then hang": {func(task *sched.Task) error {
+			return sched.Run(task.Context(), hangAfterPanic)
+		}, 2, 1, "sched_test.explode"},
+		"panic that is handled, however late": {func(task *sched.Task) error {
+			_ = sched.Run(task.Context(), func(task *sched.Task) error {
+				task.Apply(func(*sched.Task) { testenv.Burn(1500 * time.Millisecond) })
+				explode(task)
+				return nil
+			})
+			return nil
+		}, 0, 3, "sched_test.explode"},
 		"panic outside the Run": {func(*sched.Task) error {
 			return sched.Default().Apply(explode)
 		}, 2, 1, "sched_test.explode"},

@@ -70,8 +70,8 @@ func runPiece(t *Task, p piece) {
 			Apply(w.task, runPiece, piece{p.loop, middle, p.hi})
 			p.hi = middle
 		}
-		units := min(step, p.hi-p.lo)
-		if err := p.run(s.ctx, p.lo, p.lo+units); err != nil {
+		units, err := p.run(s.ctx, p.lo, min(step, p.hi-p.lo))
+		if err != nil {
 			s.fail(err)
 			return
 		}
@@ -82,17 +82,16 @@ func runPiece(t *Task, p piece) {
 	}
 }
 
-func (l *loop) run(ctx context.Context, lo, hi int) error {
+// run runs some units from lo on, and returns how many: fewer, if ctx is done.
+func (l *loop) run(ctx context.Context, lo, units int) (ran int, err error) {
 	if l.grain == 0 {
-		return l.body(ctx, lo, hi)
+		return units, l.body(ctx, lo, lo+units)
 	}
-	for block := lo; block < hi; block++ {
-		start := block * l.grain
-		if err := l.body(ctx, start, start+min(l.grain, l.n-start)); err != nil {
-			return err
-		}
+	for ; ran == 0 || ran < units && err == nil && ctx.Err() == nil; ran++ {
+		start := (lo + ran) * l.grain
+		err = l.body(ctx, start, start+min(l.grain, l.n-start))
 	}
-	return nil
+	return ran, err
 }
 
 // adjust moves the step towards stepTime, given how long some units took.

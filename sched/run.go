@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/spindle/spindle/internal/account"
+	"github.com/spindle/spindle/internal/clock"
 )
 
 type (
@@ -20,9 +21,20 @@ func WithRuntime(ctx context.Context, rt *Runtime) context.Context {
 }
 
 func runtimeIn(ctx context.Context) *Runtime {
-	rt, _ := ctx.Value(runtimeKey{}).(*Runtime)
-	return rt
+	switch value := ctx.Value(runtimeKey{}).(type) {
+	case *Runtime:
+		return value
+	case ofTask:
+		return value.rt
+	}
+	return nil
 }
+
+// ofTask is the value under runtimeKey in a task's context.
+type ofTask struct{ rt *Runtime }
+
+// gaveOut reports whether ctx comes from the context of one of rt's tasks.
+func (rt *Runtime) gaveOut(ctx context.Context) bool { return ctx.Value(runtimeKey{}) == ofTask{rt} }
 
 // WithName returns a context whose Runs and loops count their tasks under a name,
 // as in /threads/time/cumulative@parse. Without it they take the name of the task
@@ -55,8 +67,8 @@ func (rt *Runtime) Run(ctx context.Context, root func(*Task) error) error {
 	if err := checkRun(ctx, root); err != nil {
 		return err
 	}
-	if !rt.admit() {
-		return ErrClosed
+	if err := rt.admitWith(ctx); err != nil {
+		return err
 	}
 	return rt.runRoot(ctx, root)
 }
@@ -101,11 +113,12 @@ func (rt *Runtime) runRoot(ctx context.Context, root func(*Task) error) error {
 // runScope runs a scope that has been admitted, and returns it when it has ended.
 func (rt *Runtime) runScope(ctx context.Context, root func(*Task)) *scope {
 	caller, s := callingRunner(), new(scope)
+	s.nested = caller != nil || rt.gaveOut(ctx)
+	// CloseContext reaches such a Run through its parent's context.
+	inherits := caller != nil && caller.rt == rt && ctx == caller.worker.scope.ctx
 	name, ctx := nameFor(ctx, caller)
-	// CloseContext reaches a nested Run through its parent's context.
-	nested := caller != nil && caller.rt == rt && ctx.Done() != nil
 	s.init(ctx, rt, name)
-	if !nested && !rt.config.guest {
+	if !inherits && !rt.config.guest {
 		defer context.AfterFunc(rt.background.ctx, func() { s.cancel(context.Cause(rt.background.ctx)) })()
 	}
 	s.base.submit(root)
@@ -115,5 +128,17 @@ func (rt *Runtime) runScope(ctx context.Context, root func(*Task)) *scope {
 
 // admit counts one more task in the background, unless the runtime is closed.
 func (rt *Runtime) admit() bool {
-	return (!rt.closing.Load() || rt.callingWorker() != nil) && rt.background.retain()
+	return (!rt.closing.Load() || rt.calledFromInside()) && rt.background.retain()
+}
+
+// admitWith is admit for a caller that will wait. While the runtime drains, it also
+// lets in a goroutine that works for a task, with that task's context.
+func (rt *Runtime) admitWith(ctx context.Context) error {
+	switch {
+	case !rt.inBubble && callingRunner() == nil && clock.InBubble():
+		return errOtherBubble
+	case rt.admit(), ctx.Err() == nil && rt.gaveOut(ctx) && rt.background.retain():
+		return nil
+	}
+	return ErrClosed
 }

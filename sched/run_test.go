@@ -91,9 +91,23 @@ func TestRunInASynctestBubble(t *testing.T) {
 			applyMany(task, 8, func(*sched.Task) { channel <- 1 })
 			applyMany(task, 8, func(*sched.Task) { <-channel })
 			tree(task, 12)
+			var mu sync.Mutex // waiting for it stops the bubble's clock
+			applyMany(task, 8, func(task *sched.Task) {
+				mu.Lock()
+				defer mu.Unlock()
+				sched.Yield()
+			})
+			applyMany(task, 8, func(*sched.Task) { time.Sleep(time.Hour) })
 			return sched.Sleep(task.Context(), time.Hour)
 		}))
-		require.InDelta(t, time.Hour, time.Since(start), float64(time.Second))
+		require.Equal(t, time.Hour, time.Since(start))
+	})
+}
+
+func TestARuntimeFromOutsideABubbleRefusesCallsFromIt(t *testing.T) {
+	rt := open(t, 1)
+	synctest.Test(t, func(t *testing.T) {
+		require.ErrorContains(t, rt.Run(t.Context(), sevenTasks), "synctest bubble")
 	})
 }
 

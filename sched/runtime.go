@@ -37,6 +37,8 @@ type Runtime struct {
 	config      config
 	workers     []*worker
 	maxSpinners int
+	inBubble    bool     // of testing/synctest
+	blocking    sync.Map // the goroutine.ID of each goroutine that Blocking has started
 	entry       *registry.Entry
 	pending     chan struct{} // holds a token for each bounded task that has not started; or nil
 	refusing    chan struct{} // closed by the first Close
@@ -96,6 +98,7 @@ func launch(c config) *Runtime {
 		rt.pending = make(chan struct{}, c.maxPending)
 	}
 	rt.background.init(context.Background(), rt, "")
+	rt.inBubble = clock.InBubble()
 	rt.spares.init(rt)
 	rt.refusing = make(chan struct{})
 	rt.entry = registry.Reserve(c.guest)
@@ -126,7 +129,7 @@ func (rt *Runtime) prepareReports() error {
 // handler took it. A second Close waits for the first, and returns nil. Called
 // from one of the runtime's own tasks, Close does nothing and returns an error.
 func (rt *Runtime) Close() error {
-	if rt.callingWorker() != nil {
+	if rt.calledFromInside() {
 		return errCloseInside
 	}
 	return errors.Join(rt.shutDown(), rt.report())
@@ -140,7 +143,7 @@ func (rt *Runtime) CloseContext(ctx context.Context) error {
 	switch {
 	case ctx == nil:
 		return errNilContext("CloseContext")
-	case rt.callingWorker() != nil:
+	case rt.calledFromInside():
 		return errCloseInside
 	}
 	rt.refuseWork()

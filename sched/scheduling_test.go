@@ -121,12 +121,7 @@ func TestABurstReachesEveryWorker(t *testing.T) {
 
 func TestEndlessTasksStarveNobody(t *testing.T) {
 	var stop atomic.Bool
-	var respawn func(*sched.Task)
-	respawn = func(task *sched.Task) {
-		if !stop.Load() {
-			task.Apply(respawn)
-		}
-	}
+	respawn := func(task *sched.Task) { respawnUntil(task, &stop) }
 	// Each waits for an event that the other sets, so one is always ready to resume.
 	wakeEachOther := func(task *sched.Task) {
 		var turn atomic.Pointer[lock.Event]

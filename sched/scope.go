@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/cpu"
 
@@ -18,6 +17,7 @@ type scope struct {
 	rt     *Runtime
 	ctx    context.Context
 	cancel context.CancelCauseFunc
+	nested bool     // a task started it, or a goroutine with a task's context
 	base   label    // of its first task
 	labels sync.Map // name → *label, for the others
 
@@ -33,7 +33,7 @@ type scope struct {
 	mu    sync.Mutex // guards the rest until the scope has ended
 	err   error
 	panic *PanicError // the first
-	alarm *time.Timer // set with it
+	alarm *alarm      // set with it
 	cause error       // of ctx, when the scope ended
 }
 
@@ -47,8 +47,8 @@ type label struct {
 // init opens the scope with a count of one.
 func (s *scope) init(ctx context.Context, rt *Runtime, name string) {
 	// A runtime that started by itself also ends by itself, so no context keeps it.
-	if !rt.config.guest && runtimeIn(ctx) != rt {
-		ctx = WithRuntime(ctx, rt)
+	if !rt.config.guest && !rt.gaveOut(ctx) {
+		ctx = context.WithValue(ctx, runtimeKey{}, ofTask{rt})
 	}
 	s.rt, s.base = rt, label{s, name}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
@@ -104,9 +104,7 @@ func (s *scope) release(n int64) (wokeGoroutine bool) {
 		return false
 	}
 	if !s.isBackground() {
-		if s.alarm != nil {
-			s.alarm.Stop()
-		}
+		s.alarm.stop()
 		s.cause = context.Cause(s.ctx)
 		s.cancel(nil)
 		defer s.rt.background.release(1)

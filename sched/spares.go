@@ -3,6 +3,7 @@ package sched
 import (
 	"errors"
 	"math"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/sleep"
 )
 
 const (
@@ -68,6 +70,29 @@ func (s *spares) init(rt *Runtime) {
 	s.victims.Store(new([]*worker))
 	s.timer = time.AfterFunc(math.MaxInt64, s.look)
 	s.timer.Stop()
+	if rt.inBubble {
+		s.armed.Store(true) // for good
+		rt.threads.Go(s.watchInBubble)
+	}
+}
+
+// watchInBubble replaces the timer in a testing/synctest bubble, whose clock stops
+// while a goroutine waits for a sync.Mutex. It sleeps as a worker does, and polls
+// in real time for as long as work is queued. That also keeps the bubble's clock
+// still until every task has started, as it would for goroutines.
+func (s *spares) watchInBubble() {
+	rt, sleeper := s.rt, sleep.NewSleeper()
+	for !rt.stopped.Load() {
+		rt.idle.BeginSearch()
+		rt.idle.Sleep(sleeper, rt.hasWork)
+		rt.idle.EndSearch(rt.hasWork)
+		for start := clock.Now(); clock.Now()-start < int64(quickLook) && rt.hasWork() && !rt.stopped.Load(); {
+			runtime.Gosched()
+		}
+		s.mu.Lock()
+		s.tend()
+		s.mu.Unlock()
+	}
 }
 
 func (s *spares) list() []*worker { return *s.victims.Load() }
@@ -86,9 +111,8 @@ func (s *spares) look() {
 		return
 	}
 	start := clock.Now()
-	s.prune()
 	s.interval = min(2*max(s.interval, firstLook), slowLook)
-	if s.rt.hasWork() && s.cover() {
+	if s.tend() {
 		s.interval = quickLook
 	}
 	if len(s.members) > 0 || s.rt.idle.AllBusy() {
@@ -99,6 +123,12 @@ func (s *spares) look() {
 	s.interval = 0
 	s.armed.Store(false)
 	s.watch()
+}
+
+// tend is one look. It reports whether a worker seems blocked while work is queued.
+func (s *spares) tend() (suspicious bool) {
+	s.prune()
+	return !s.stopped && s.rt.hasWork() && s.cover()
 }
 
 // cover allows one spare for each worker or spare that is blocked, and starts those
@@ -141,11 +171,8 @@ func (s *spares) count(live int64) (c census) {
 	c.queued = s.rt.queuedOutside()
 	for _, w := range slices.Concat(s.rt.workers, s.list()) {
 		c.queued += w.queued()
-		state := goroutine.Working
-		if r := w.runner.Load(); r != nil && !w.account.Idle() {
-			state = survey.State(r.watched)
-		}
-		if state == goroutine.Working {
+		state, busy := w.state(&survey)
+		if !busy || state == goroutine.Working {
 			w.blockedFor = 0
 			continue
 		}
@@ -160,6 +187,14 @@ func (s *spares) count(live int64) (c census) {
 		}
 	}
 	return c
+}
+
+// state returns what the worker's task is doing, if it has one.
+func (w *worker) state(survey *goroutine.Survey) (state goroutine.State, busy bool) {
+	if r := w.runner.Load(); r != nil && !w.account.Idle() {
+		return survey.State(r.watched), true
+	}
+	return goroutine.Working, false
 }
 
 func (s *spares) start(n int64) {

@@ -22,8 +22,10 @@ type runner struct {
 	labels  goroutine.Labels
 	watched goroutine.Watched // set before the runner is first published
 
-	yielding bool        // it goes to the end of the line when it leaves its worker
-	rethrown *PanicError // the panic of a stolen half that its task is raising again
+	nested       int         // how many futures are running in place on its stack
+	exitReported bool        // its task is in a Goexit that the task itself has reported
+	yielding     bool        // it goes to the end of the line when it leaves its worker
+	rethrown     *PanicError // the panic of a stolen half that its task is raising again
 
 	// The task's waker may come before the runner has left its worker. Each of the
 	// two changes state once, and whoever is second makes the runner ready.
@@ -170,6 +172,16 @@ func (r *runner) depart() {
 func callingRunner() *runner {
 	r, _ := wait.Current().(*runner)
 	return r
+}
+
+// calledFromInside reports whether the caller is one of rt's tasks, or stands in
+// for one in Blocking.
+func (rt *Runtime) calledFromInside() bool {
+	if rt.callingWorker() != nil {
+		return true
+	}
+	_, standsIn := rt.blocking.Load(goroutine.Current())
+	return standsIn
 }
 
 // callingWorker returns the worker that the caller runs on, if it is one of rt's.

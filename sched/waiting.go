@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -17,6 +18,7 @@ func Yield() {
 		return
 	}
 	r.yielding = true
+	r.worker.fairness.tookTurn = true // or its own turn might come first
 	r.suspend(nil, nil)
 }
 
@@ -57,8 +59,10 @@ func Blocking(ctx context.Context, f func() error) error {
 	var call outcome
 	var err error
 	go func() {
-		returned := false
+		id, returned := goroutine.Current(), false
+		r.rt.blocking.Store(id, nil)
 		defer func() {
+			r.rt.blocking.Delete(id)
 			if !returned {
 				call.failure = newPanicError(recover())
 			}

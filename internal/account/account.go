@@ -56,7 +56,7 @@ type Account struct {
 }
 
 // OpenSpare starts the books of a spare worker, and returns a ledger for reading
-// them. There may be thousands of spares, so they keep no histograms.
+// them. There may be thousands of spares, so of durations they keep only the longest.
 func (a *Account) OpenSpare() *Ledger {
 	a.Open(new(Ledger), 0)
 	a.durations.Precision = 0

@@ -97,12 +97,12 @@ func (a *Account) Cancel(wholeTask bool) {
 // Nest records that the running task calls another, whose end Unnest records.
 // It returns how long the caller has run, or -1 if it is not being timed.
 func (a *Account) Nest() (outer int64) {
-	if a.tasks.untimed {
+	if a.tasks.untimed && sampling.Tick() == a.tasks.tick {
 		return -1
 	}
 	now := clock.Now()
 	a.mu.Lock()
-	outer = a.tasks.carried + a.leaveRunning(now)
+	outer = a.interruptTask(now)
 	a.mu.Unlock()
 	a.BeginStretch(now)
 	return outer
@@ -175,14 +175,20 @@ func (a *Account) EndStretch(now int64) {
 // SuspendTask moves the worker from Running to Scheduling, because its task
 // waits. It returns how long the task has run in all.
 func (a *Account) SuspendTask(now int64) (ran int64) {
-	t := &a.tasks
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	ran = a.leaveRunning(now)
 	a.waits++
 	if a.names.current != nil {
 		a.names.current.Phases++
 	}
+	return a.interruptTask(now)
+}
+
+// interruptTask returns how long the running task has run. If it is one of an
+// untimed row, it takes the others to have been typical.
+func (a *Account) interruptTask(now int64) (ran int64) {
+	t := &a.tasks
+	ran = a.leaveRunning(now)
 	if t.untimed {
 		a.settleUntimed(t.typical)
 		count := t.ran() - t.baseCount

@@ -114,6 +114,12 @@ func (f *Fiber) Suspend() {
 	f.arrive()
 }
 
+// DropThreadLocks undoes any thread lock that the body has left behind by mistake.
+func (f *Fiber) DropThreadLocks() {
+	f.depart()
+	f.carrier.closeWindow()
+}
+
 func (f *Fiber) depart() {
 	f.carrier.openWindow()
 	for goroutine.LockedToThread() {

@@ -24,7 +24,7 @@ const (
 )
 
 // A Recorder collects durations. Its user serializes the calls. It takes no
-// memory until the first Record, and without a Precision it records nothing.
+// memory until the first Record, and without a Precision it keeps only the maximum.
 type Recorder struct {
 	Precision Precision
 
@@ -35,21 +35,23 @@ type Recorder struct {
 
 // Record counts a duration n times.
 func (r *Recorder) Record(nanos, n int64) {
-	if n <= 0 || r.Precision == 0 {
+	if n <= 0 {
+		return
+	}
+	if r.max = max(r.max, nanos); r.Precision == 0 {
 		return
 	}
 	if r.live == nil {
 		r.live = hdr.New(1, Highest, int(r.Precision))
 	}
 	_ = r.live.RecordValues(min(max(nanos, 0), Highest), n) // fails only out of range
-	r.max = max(r.max, nanos)
 	r.exported = nil
 }
 
 // Counts returns what has been recorded so far.
 func (r *Recorder) Counts() Counts {
 	if r.live == nil {
-		return Counts{}
+		return Counts{max: r.max}
 	}
 	if r.exported == nil {
 		r.exported = &Counts{r.Precision, r.live.Export().Counts, r.max}
@@ -95,9 +97,10 @@ func (c Counts) Percentile(p float64) int64 {
 func (c Counts) Plus(other Counts) Counts {
 	switch {
 	case other.buckets == nil:
+		c.max = max(c.max, other.max)
 		return c
 	case c.buckets == nil:
-		return other
+		return other.Plus(c)
 	}
 	sum := Counts{c.precision, slices.Clone(c.buckets), max(c.max, other.max)}
 	for i, n := range other.buckets {
@@ -110,6 +113,9 @@ func (c Counts) Plus(other Counts) Counts {
 // recorder. Its maximum is exact if it is a new one, and otherwise as precise
 // as a percentile.
 func (c Counts) Minus(earlier Counts) Counts {
+	if c.buckets == nil && c.max <= earlier.max {
+		return Counts{}
+	}
 	if c.buckets == nil || earlier.buckets == nil {
 		return c
 	}

@@ -23,7 +23,7 @@ var (
 	Loop func(ctx context.Context, n, grain int, body Body) error
 
 	// Go queues f as a task that belongs to no Run, under the context's task name. It
-	// fails only if the runtime is closed. f must recover its own panics.
+	// fails only if the runtime is closed. f must recover its own panics, and report its own Goexit.
 	Go func(ctx context.Context, f func()) error
 
 	// Workers returns the number of workers that Loop and Go would use.

@@ -128,9 +128,11 @@ func TestAPanicReachesWait(t *testing.T) {
 }
 
 func TestAGoexitReachesWait(t *testing.T) {
-	var g par.Group
+	ctx, rt := open(t, 1)
+	g, _ := par.WithContext(ctx)
 	g.Go(func() error { runtime.Goexit(); return nil })
 	assert.Nil(t, panicOf(t, func() { _ = g.Wait() }).Value)
+	assert.NoError(t, rt.Close(), "it is reported once")
 }
 
 func TestWaitReturnsAPanicErrorThatWasReturned(t *testing.T) {

@@ -84,13 +84,13 @@ func TestCancellationCountsTheDroppedPieces(t *testing.T) {
 	ctx, rt := open(t, 1)
 	ctx, cancel := context.WithCancelCause(ctx)
 	ran := 0
-	err := par.Grain(1).For(ctx, 1000, func(int) {
-		if ran++; ran == 10 {
+	err := par.Grain(1).For(ctx, 1_000_000, func(int) {
+		if ran++; ran == 500_000 {
 			cancel(errGivenUp)
 		}
 	})
 	assert.Same(t, errGivenUp, err)
-	assert.Less(t, ran, 1000)
+	assert.Equal(t, 500_000, ran)
 	assert.Positive(t, threads(t, rt, "count/cancelled"))
 }
 
