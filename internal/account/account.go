@@ -6,7 +6,7 @@
 // time and never fall, by construction.
 //
 // Reading order: account.go (the states), tasks.go (which tasks are timed),
-// names.go (the share of each task name), blame.go (which lock an idle worker is
+// nested.go (tasks that run in place), names.go (the share of each task name), blame.go (which lock an idle worker is
 // idle for).
 package account
 

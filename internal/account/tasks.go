@@ -3,7 +3,6 @@ package account
 import (
 	"time"
 
-	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/relaxed"
 	"github.com/spindle/spindle/internal/sampling"
 )
@@ -38,6 +37,7 @@ type taskTimer struct {
 	began, baseTime, baseCount int64 // the clock, the task time and ran() at the stretch's start
 	carried                    int64 // the earlier phases of the timed task
 	skip                       int64 // how many tasks the next stretch may leave untimed
+	sampleNested               bool  // the next task that runs in place is to be timed
 	typical                    int64 // a recent duration of a short task
 	unsettled                  row
 	budget                     sampling.Budget
@@ -94,36 +94,6 @@ func (a *Account) Cancel(wholeTask bool) {
 	}
 }
 
-// Nest records that the running task calls another, whose end Unnest records.
-// It returns how long the caller has run, or -1 if it is not being timed.
-func (a *Account) Nest() (outer int64) {
-	if a.tasks.untimed && sampling.Tick() == a.tasks.tick {
-		return -1
-	}
-	now := clock.Now()
-	a.mu.Lock()
-	outer = a.interruptTask(now)
-	a.mu.Unlock()
-	a.BeginStretch(now)
-	return outer
-}
-
-// Unnest is called on the account of the worker that the two tasks are on by then.
-func (a *Account) Unnest(outer int64) {
-	if due := a.Finish(); !due && outer < 0 {
-		return
-	}
-	now := clock.Now()
-	a.EndStretch(now)
-	if outer < 0 {
-		a.BeginStretch(now)
-		return
-	}
-	skip := a.tasks.skip // it is kept for the next task that the caller nests
-	a.ResumeTask(outer, now)
-	a.tasks.skip = skip
-}
-
 // BeginStretch records that the worker starts a task.
 func (a *Account) BeginStretch(now int64) { a.begin(0, a.tasks.skip, now) }
 
@@ -139,6 +109,7 @@ func (a *Account) begin(carried, skip, now int64) {
 	t.untimed, t.dispatched = skip > 0, t.finished.Load()
 	a.mu.Unlock()
 	t.carried, t.skip, t.due = carried, 0, t.finished.Load()+skip
+	t.sampleNested = false
 	if skip > 0 {
 		t.tick = sampling.ArmTick(now)
 	}

@@ -47,7 +47,9 @@ func (d *Deque[T]) Init(capacity int) {
 
 // Push adds an item at the bottom. Its last step is a full barrier.
 func (d *Deque[T]) Push(item *T) {
-	d.MakeRoom()
+	if d.Full() {
+		d.MakeRoom()
+	}
 	d.PushInRoom(item)
 }
 
