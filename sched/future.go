@@ -124,7 +124,9 @@ func (f *Future[R]) runInPlace(ctx context.Context) bool {
 	r.nested++
 	defer func() {
 		r.nested--
-		r.worker.account.Unnest(outer)
+		if r.worker.account.Unnest(outer) {
+			r.worker.admitCollector()
+		}
 	}()
 	f.call(w)
 	return true

@@ -81,5 +81,6 @@ func (r *runner) next(j *job, now int64) *job {
 		w.enter(j.label)
 	}
 	w.account.BeginStretch(clock.Now())
+	w.admitCollector()
 	return j
 }

@@ -39,6 +39,7 @@ type worker struct {
 
 	framePools  []framePool
 	fairness    fairness
+	courtesy    courtesy
 	crowdedLock wait.Lock // set by a task that has joined a crowd there
 	sleeper     sleep.Sleeper
 

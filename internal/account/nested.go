@@ -31,11 +31,12 @@ func (a *Account) timeNested() (outer int64) {
 }
 
 // Unnest records that the inner task has finished. It is called on the account of
-// the worker that the two are on by then.
-func (a *Account) Unnest(outer int64) {
-	if a.Finish() || outer != notTimed {
+// the worker that the two are on by then, and reports whether a new stretch began.
+func (a *Account) Unnest(outer int64) (newStretch bool) {
+	if newStretch = a.Finish() || outer != notTimed; newStretch {
 		a.resumeOuter(outer)
 	}
+	return newStretch
 }
 
 func (a *Account) resumeOuter(outer int64) {
