@@ -92,7 +92,7 @@ func TestRunInASynctestBubble(t *testing.T) {
 			applyMany(task, 8, func(*sched.Task) { <-channel })
 			tree(task, 12)
 			var mu sync.Mutex // waiting for it stops the bubble's clock
-			applyMany(task, 8, func(task *sched.Task) {
+			applyMany(task, 8, func(*sched.Task) {
 				mu.Lock()
 				defer mu.Unlock()
 				sched.Yield()
