@@ -395,18 +395,23 @@ func TestLockWaitIsBookedWhereItBegan(t *testing.T) {
 func TestAHotLockAgreesWithTheTasksOwnClocks(t *testing.T) {
 	needParallelism(t)
 	rt := open(t, 2)
-	mu := lock.NewMutex("hot")
+	mu, hold := lock.NewMutex("hot"), 100*time.Microsecond
+	if testenv.Slow() {
+		hold *= 10 // such a build spends microseconds in Lock, already holding
+	}
 	for _, counter := range []string{"wait", "hold"} {
 		agreesOnce(t, 0.05, func() (want, got int64) {
 			own := map[string]time.Duration{}
 			before := rt.Snapshot()
 			run(t, rt, func(task *sched.Task) {
-				for range 1000 {
+				for range 100 * time.Millisecond / hold {
 					task.Apply(func(*sched.Task) {
-						start := time.Now()
+						asked := time.Now()
 						mu.Lock()
-						own["wait"] += time.Since(start)
-						own["hold"] += testenv.Burn(100 * time.Microsecond)
+						got := time.Now()
+						own["wait"] += got.Sub(asked)
+						testenv.Burn(hold)
+						own["hold"] += time.Since(got)
 						mu.Unlock()
 					})
 				}
