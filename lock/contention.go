@@ -95,8 +95,11 @@ func progressing(holder goroutine.ID, age int64) bool {
 	return age < stalledHold
 }
 
-func (m *Mutex) lockSlow() {
-	if !m.TryLock() {
+// lockSlow times the hold of a caller that has the mutex, or else gets it.
+func lockSlow(m *Mutex, holding bool) {
+	if holding {
+		m.timeHold()
+	} else if !m.TryLock() {
 		_ = m.contend(context.Background()) // that context is never done
 	}
 }

@@ -57,11 +57,13 @@ func (m *Mutex) SetName(name string) {
 
 // Lock waits until the mutex is free, and takes it. It waits even when the
 // calling task's Run has been cancelled.
-func (m *Mutex) Lock() {
-	if !m.state.CompareAndSwap(0, locked) {
-		m.lockSlow()
-	} else if m.meter != nil && m.meter.Acquire() {
-		m.timeHold()
+func (m *Mutex) Lock() { m.lock(lockSlow) }
+
+// lock takes its slow path as a parameter, because Go charges less for such a call
+// when it decides what to inline (TestFastPathsAreInlined).
+func (m *Mutex) lock(slow func(m *Mutex, holding bool)) {
+	if holding := m.state.CompareAndSwap(0, locked); !holding || m.meter != nil && m.meter.Acquire() {
+		slow(m, holding)
 	}
 }
 

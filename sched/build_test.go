@@ -46,6 +46,16 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 }
 
+// A call would make an uncontended Lock and Unlock half as dear again.
+func TestFastPathsAreInlined(t *testing.T) {
+	needProgram(t, "go")
+	t.Setenv("GOARCH", "amd64")
+	report, err := exec.CommandContext(t.Context(), "go", "build", "-gcflags=-m", module+"lock").CombinedOutput()
+	require.NoError(t, err, string(report))
+	require.Contains(t, string(report), "can inline (*Mutex).Lock\n")
+	require.Contains(t, string(report), "can inline (*Mutex).Unlock\n")
+}
+
 func TestATaskBlocksInsideACallbackFromC(t *testing.T) {
 	needProgram(t, "go")
 	needProgram(t, "gcc")

@@ -72,13 +72,11 @@ func (t *taskTimer) unbookedDispatch() int64 {
 // Finish counts a finished task, and reports whether the worker must call
 // EndStretch before it takes another.
 func (a *Account) Finish() (due bool) {
-	n := a.tasks.finished.Load() + 1
-	a.tasks.finished.Store(n)
-	return n >= a.tasks.due || sampling.Tick() != a.tasks.tick
+	return a.tasks.finished.Add(1) >= a.tasks.due || sampling.Tick() != a.tasks.tick
 }
 
 // Inline counts a fork that runs as plain calls.
-func (a *Account) Inline() { a.tasks.inlined.Store(a.tasks.inlined.Load() + 1) }
+func (a *Account) Inline() { a.tasks.inlined.Add(1) }
 
 // Cancel counts work that is dropped before it has started. If that is the whole
 // of the running task, Finish will not count it as finished.

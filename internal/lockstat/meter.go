@@ -30,8 +30,8 @@ const (
 // until it is free again. That caller is the holder, and the others join it.
 type Meter struct {
 	// Only the lock's holder writes these, so the lock orders the writes.
-	acquired  relaxed.Int64
-	due, tick int64 // time the acquisition numbered due, or the first after the next tick
+	acquired relaxed.Int64
+	due      int64 // of acquired plus the tick, which leaps by more than any skip
 
 	joined atomic.Int64 // acquisitions that began no hold
 
@@ -65,9 +65,7 @@ func (m *Meter) BeginWait(on reading.WorkerID, now int64) Wait { return m.row.be
 
 // Acquire counts an acquisition, and reports whether its hold should be timed.
 func (m *Meter) Acquire() (timed bool) {
-	n := m.acquired.Load() + 1
-	m.acquired.Store(n)
-	return n >= m.due || sampling.Tick() != m.tick
+	return m.acquired.Add(1)+sampling.Tick() >= m.due
 }
 
 // Join counts an acquisition that shares a hold in progress. Calls may overlap.
@@ -121,7 +119,7 @@ func (m *Meter) EndHold(now int64) {
 	m.budget.Earn(rest / restDivisor)
 	skip := m.budget.Spend(typical / 4) // a brief hold reads as several times its length
 	if m.due = acquired + 1 + skip; skip > 0 {
-		m.tick = sampling.ArmTick(now)
+		m.due += sampling.ArmTick(now)
 	}
 }
 

@@ -11,6 +11,12 @@ func (w *Int64) Load() int64 { return w.value }
 // Store sets the value.
 func (w *Int64) Store(value int64) { w.value = value }
 
+// Add adds to the value, and returns the sum.
+func (w *Int64) Add(delta int64) int64 {
+	w.value += delta
+	return w.value
+}
+
 // Pointer is a pointer with one writer at a time.
 type Pointer[T any] struct{ value *T }
 
