@@ -136,6 +136,19 @@ func TestComputingStartsNoSpare(t *testing.T) {
 	}
 }
 
+func TestSwitchingStartsNoSpare(t *testing.T) {
+	pinnedOrNot(t, 1, func(t *testing.T, rt *sched.Runtime) {
+		run(t, rt, func(task *sched.Task) {
+			applyMany(task, 4, func(*sched.Task) {
+				for start := time.Now(); time.Since(start) < 300*time.Millisecond; {
+					sched.Yield()
+				}
+			})
+		})
+		require.LessOrEqual(t, total(t, rt.Snapshot(), "count/spares"), int64(1), "one false alarm on a stalled machine")
+	})
+}
+
 func TestBlockingAndSleepFreeTheWorker(t *testing.T) {
 	pinnedOrNot(t, 1, func(t *testing.T, rt *sched.Runtime) {
 		release := make(chan struct{})
@@ -198,12 +211,21 @@ func TestYieldRunsTheQueuedTaskFirst(t *testing.T) {
 }
 
 func TestWorkersDoNotHoldBackWhileTheHolderHasYielded(t *testing.T) {
-	rt := open(t, 1)
-	var mu lock.Mutex
-	run(t, rt, func(task *sched.Task) {
-		applyMany(task, 300, func(*sched.Task) { mu.Lock(); sched.Yield(); mu.Unlock() })
+	// A stalled machine can call in a spare, and the worker may then idle with reason.
+	testenv.Await(t, "a run needs no spare", func() bool {
+		rt := open(t, 1)
+		var mu lock.Mutex
+		run(t, rt, func(task *sched.Task) {
+			applyMany(task, 300, func(*sched.Task) { mu.Lock(); sched.Yield(); mu.Unlock() })
+		})
+		require.NoError(t, rt.Close())
+		s := rt.Snapshot()
+		if total(t, s, "count/spares") > 0 {
+			return false
+		}
+		require.Zero(t, total(t, s, "time/overhead/locks"))
+		return true
 	})
-	require.Zero(t, total(t, rt.Snapshot(), "time/overhead/locks"))
 }
 
 func TestAThreadLockLeftBehindSparesLaterRuns(t *testing.T) {

@@ -192,7 +192,8 @@ func (s *spares) count(live int64) (c census) {
 // state returns what the worker's task is doing, if it has one.
 func (w *worker) state(survey *goroutine.Survey) (state goroutine.State, busy bool) {
 	if r := w.runner.Load(); r != nil && !w.account.Idle() {
-		return survey.State(r.watched), true
+		state = survey.State(r.watched)
+		return state, w.runner.Load() == r // else it has only been suspended meanwhile
 	}
 	return goroutine.Working, false
 }

@@ -163,8 +163,11 @@ func (r *runner) arrive() {
 }
 
 func (r *runner) depart() {
-	if w := r.worker; w != nil && w.task != nil {
-		w.task.owner.Release()
+	if w := r.worker; w != nil {
+		w.runner.Store(nil) // between two runners, neither is blocked
+		if w.task != nil {
+			w.task.owner.Release()
+		}
 	}
 }
 

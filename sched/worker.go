@@ -29,7 +29,7 @@ type worker struct {
 	rt    *Runtime
 	index int // -1 for a spare
 
-	runner       atomic.Pointer[runner] // the latest to arrive; the watch for blocked workers reads it
+	runner       atomic.Pointer[runner] // between arrive and depart; the watch for blocked workers reads it
 	label        *label                 // of the running or the latest task
 	scope        *scope                 // label's
 	task         *Task                  // the handle for label
@@ -80,7 +80,6 @@ func (w *worker) carry(thread *affinity.Thread, unpinned error, started func()) 
 		w.end(r)
 	}
 	w.idleRunners, w.framePools, w.latestFrames = nil, nil, nil
-	w.runner.Store(nil)
 	w.enter(nil)
 	w.account.Enter(account.Stopped, clock.Now())
 }
