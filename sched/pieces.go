@@ -99,9 +99,7 @@ func (l *loop) adjust(step, units, took int64) {
 	switch fitting := units * stepTime / max(took, 1); {
 	case fitting >= 2*step && step < l.maxStep:
 		l.step.Store(min(2*step, l.maxStep))
-	case fitting < step/4:
+	case step > 1 && fitting < max(step/4, 1):
 		l.step.Store(max(fitting, 1))
-	case fitting == 0 && step > 1:
-		l.step.Store(1)
 	}
 }

@@ -108,12 +108,14 @@ func launch(c config) *Runtime {
 }
 
 func (rt *Runtime) prepareReports() error {
-	if report := &rt.config.Report; report.Wanted() && report.Check(rt.Snapshot()) != nil {
-		// The environment reaches every runtime, and may mean another one.
-		if rt.entry.First() || report.Check(counters.Read()) != nil {
-			return report.Check(rt.Snapshot())
+	if report := &rt.config.Report; report.Wanted() {
+		if err := report.Check(rt.Snapshot()); err != nil {
+			// The environment reaches every runtime, and may mean another one.
+			if rt.entry.First() || report.Check(counters.Read()) != nil {
+				return err
+			}
+			*report = settings.Report{}
 		}
-		*report = settings.Report{}
 	}
 	if rt.config.PrintBind {
 		return rt.printBinding(os.Stdout)

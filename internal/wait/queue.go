@@ -12,9 +12,6 @@ func (q *Queue[T]) Len() int { return q.length }
 // First returns the waiter that came first, or nil.
 func (q *Queue[T]) First() *Waiter[T] { return q.first }
 
-// Alone reports whether w is the only waiter.
-func (q *Queue[T]) Alone(w *Waiter[T]) bool { return q.first == w && q.last == w }
-
 // Add puts a waiter at the end.
 func (q *Queue[T]) Add(w *Waiter[T]) {
 	w.queued, w.prev = true, q.last
