@@ -37,6 +37,9 @@ func TestEveryFormula(t *testing.T) {
 		"/threads/time/p99":                      {30, 20, 50},
 		"/threads/time/p99.9":                    {40, 20, 50},
 		"/threads/time/max":                      {50, 20, 50},
+		"/threads/time/histogram":                {14, 13, 31},
+		"/locks/time/wait-histogram":             {7},
+		"/waits/time/wait-histogram":             {9},
 		"/threads/idle-rate":                     {3333, 1000, 8000},
 		"/threads/count/cumulative":              {40, 30, 10},
 		"/threads/count/cumulative-phases":       {60, 45, 15},
@@ -116,7 +119,7 @@ func TestTotalsAreTheSumOfTheirPrintedParts(t *testing.T) {
 		return total
 	}
 	for _, typ := range counters.Types() {
-		isRatio := slices.ContainsFunc([]string{"average", "p5", "p9", "max", "rate", "/scheduler", "bind"},
+		isRatio := slices.ContainsFunc([]string{"average", "p5", "p9", "max", "rate", "/scheduler", "bind", "histogram"},
 			func(word string) bool { return strings.Contains(typ.Name, word) })
 		if isRatio {
 			continue

@@ -71,8 +71,13 @@ func (c counter) absence() error {
 }
 
 func (c counter) sample() Sample {
+	s := Sample{Name: c.name(), Unit: c.kind.unit, Time: time.Duration(uptime(c)), Sequence: 1}
+	if c.kind.histogram != nil {
+		counts := c.kind.histogram(c)
+		s.Histogram = (*Histogram)(&counts)
+		return s.WithInt(counts.Mean())
+	}
 	figure := c.kind.read(c)
-	s := Sample{Name: c.name(), Unit: c.kind.unit, Time: time.Duration(uptime(c))}
 	if s.Unit == unitSeconds {
 		s.Value = float64(figure) / float64(time.Second)
 	} else {

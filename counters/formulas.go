@@ -156,6 +156,10 @@ func percentile(of distribution, p float64) formula {
 	return func(c counter) int64 { return of(c).Percentile(p) }
 }
 
+func average(of distribution) formula {
+	return func(c counter) int64 { return of(c).Mean() }
+}
+
 func longest(of distribution) formula {
 	return func(c counter) int64 { return of(c).Max() }
 }

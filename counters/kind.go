@@ -41,6 +41,12 @@ type family struct {
 	rows  func(*reading.Process) []reading.Lock // the locks or signals that it covers, if any
 
 	byTaskName bool
+	histogram  distribution // what its samples carry, if they are histograms
+}
+
+func (f family) carrying(of distribution) family {
+	f.histogram = of
+	return f
 }
 
 func (f family) takesName() bool { return f.rows != nil || f.byTaskName }

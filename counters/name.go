@@ -72,6 +72,7 @@ func cutInstance(name string) (typeName, instanceText string, err error) {
 }
 
 // matchKinds returns the counter types that a pattern matches, in order of name.
+// A histogram is no single number, so it takes a pattern that ends in that word.
 func matchKinds(pattern string) ([]*kind, error) {
 	if !strings.HasPrefix(pattern, "/") {
 		return nil, fmt.Errorf("a name begins with /; the nearest type is %s", nearestType(pattern))
@@ -83,7 +84,7 @@ func matchKinds(pattern string) ([]*kind, error) {
 		if err != nil {
 			return nil, errors.New("the type is a malformed pattern; the wildcards are *, ? and [abc]")
 		}
-		if matched {
+		if matched && (k.histogram == nil || strings.HasSuffix(pattern, "histogram")) {
 			kinds = append(kinds, k)
 		}
 	}

@@ -36,34 +36,36 @@ func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
 	if !hasSpan(p) {
 		return 0, fmt.Errorf("the counters are %w: %w", ErrUnavailable, errNoSpan)
 	}
-	var report bytes.Buffer
+	var text bytes.Buffer
+	for _, c := range report(p) {
+		fmt.Fprintln(&text, c.sample())
+	}
+	return text.WriteTo(w)
+}
+
+func report(p *reading.Process) (lines []counter) {
+	add := func(c counter, types ...string) {
+		for _, name := range types {
+			if c.kind = kindNamed(name); !c.place.implied || c.kind.read(c) != 0 {
+				lines = append(lines, c)
+			}
+		}
+	}
 	total := counter{process: p, place: processPlace(p)}
 	for _, worker := range workerPlaces(total.place.members) {
-		writeLines(&report, counter{process: p, place: worker}, workerReport)
+		add(counter{process: p, place: worker}, workerReport...)
 	}
 	if len(p.Pools) > 0 {
-		writeUnlessZero(&report, counter{process: p, place: externalPlace(true)}, "/threads/count/cumulative")
-		writeUnlessZero(&report, total, "/threads/count/spares")
-		writeLines(&report, total, totalReport)
+		add(counter{process: p, place: externalPlace(true)}, "/threads/count/cumulative")
+		if sparesStarted(total) != 0 {
+			add(total, "/threads/count/spares")
+		}
+		add(total, totalReport...)
 	}
 	for _, lock := range slices.Backward(worstLocks(total)) {
-		writeLines(&report, total.ofLock(lock.Lock), lockReport)
+		add(total.ofLock(lock.Lock), lockReport...)
 	}
-	return report.WriteTo(w)
-}
-
-func writeLines(report *bytes.Buffer, c counter, types []string) {
-	for _, name := range types {
-		c.kind = kindNamed(name)
-		fmt.Fprintln(report, c.sample())
-	}
-}
-
-func writeUnlessZero(report *bytes.Buffer, c counter, name string) {
-	c.kind = kindNamed(name)
-	if sample := c.sample(); sample.Value != 0 {
-		fmt.Fprintln(report, sample)
-	}
+	return lines
 }
 
 func kindNamed(name string) *kind {

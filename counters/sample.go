@@ -1,7 +1,6 @@
 package counters
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -9,33 +8,70 @@ import (
 
 // A Sample is one counter's figure in one snapshot.
 type Sample struct {
-	Name  string        // in full; [Snapshot.Value] takes it back
-	Value float64       // a whole number, unless the unit is "s"
-	Unit  string        // "ns", "s", "%", "0.01%", or "" for a count
-	Time  time.Duration // of the snapshot, since the runtime or the process started
+	Name     string        // in full; [Snapshot.Value] takes it back
+	Value    float64       // a whole number, unless the unit is "s" or the counter is derived
+	Unit     string        // such as "ns", "s", "%", "0.01%" or "bytes"; "" for a count
+	Time     time.Duration // of the snapshot, since the runtime or the process started
+	Sequence int           // the number of the reading, from 1
+
+	// Histogram is set for the types whose name ends in "histogram". Value is
+	// then its mean.
+	Histogram *Histogram
 
 	whole int64 // Value before rounding, which sets in above 2^53
+}
+
+// Int returns the value as a whole number, if it is one. Unlike Value it is
+// exact above 2^53.
+func (s Sample) Int() (n int64, ok bool) {
+	if float64(s.whole) == s.Value {
+		return s.whole, true
+	}
+	if -(1<<53) <= s.Value && s.Value <= 1<<53 && float64(int64(s.Value)) == s.Value {
+		return int64(s.Value), true
+	}
+	return 0, false
+}
+
+// WithInt returns the sample with the value n, which [Sample.Int] and
+// [Sample.String] give back exactly.
+func (s Sample) WithInt(n int64) Sample {
+	s.Value, s.whole = float64(n), n
+	return s
 }
 
 // String returns the sample in HPX's normal format, without a newline:
 //
 //	name,sequence,timestamp,[s],value[,[unit]]
 //
-// Whole numbers are exact and in full. The line is a valid CSV record.
+// Whole numbers are exact and in full. The value of a histogram is
+// lower:upper:buckets and then each bucket's share in 0.1%, as in HPX. The line
+// is a valid CSV record.
 func (s Sample) String() string {
-	value := strconv.FormatInt(s.whole, 10)
-	if float64(s.whole) != s.Value {
-		value = strconv.FormatFloat(s.Value, 'f', -1, 64)
+	line, _ := s.AppendText(make([]byte, 0, 160))
+	return string(line)
+}
+
+// AppendText appends what [Sample.String] returns. It never fails.
+func (s Sample) AppendText(line []byte) ([]byte, error) {
+	line = append(append(line, csvField(s.Name)...), ',')
+	line = append(strconv.AppendInt(line, int64(max(s.Sequence, 1)), 10), ',')
+	line = append(strconv.AppendFloat(line, s.Time.Seconds(), 'f', 6, 64), ",[s],"...)
+	if s.Histogram != nil {
+		line = s.Histogram.appendArray(line)
+	} else if n, ok := s.Int(); ok {
+		line = strconv.AppendInt(line, n, 10)
+	} else {
+		line = strconv.AppendFloat(line, s.Value, 'f', -1, 64)
 	}
-	line := fmt.Sprintf("%s,1,%.6f,[s],%s", csvField(s.Name), s.Time.Seconds(), value)
 	if s.Unit != "" {
-		line += ",[" + s.Unit + "]"
+		line = append(append(line, ','), csvField("["+s.Unit+"]")...)
 	}
-	return line
+	return line, nil
 }
 
 func csvField(text string) string {
-	if !strings.ContainsAny(text, `,"`) {
+	if strings.IndexByte(text, ',') < 0 && strings.IndexByte(text, '"') < 0 {
 		return text
 	}
 	return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`

@@ -86,7 +86,7 @@ func (q query) misfit(k *kind, d depth) error {
 func typesByTaskName() string {
 	leaves := map[string][]string{}
 	for _, k := range catalog {
-		if k.byTaskName {
+		if k.byTaskName && k.histogram == nil {
 			group, leaf := path.Split(k.name)
 			leaves[group] = append(leaves[group], leaf)
 		}

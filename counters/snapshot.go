@@ -83,16 +83,27 @@ func (s *Snapshot) Value(name string) (float64, error) {
 // the others and an error that wraps [ErrUnavailable]. A wildcard in the type
 // leaves such figures out silently, unless nothing else is left.
 func (s *Snapshot) Select(patterns ...string) ([]Sample, error) {
+	requests := make([]Request, len(patterns))
+	for i, pattern := range patterns {
+		requests[i].Pattern = pattern
+	}
+	return s.answer(requests)
+}
+
+func (s *Snapshot) answer(requests []Request) ([]Sample, error) {
 	var samples []Sample
 	var absences []error
 	seen := map[identity]bool{}
-	for _, pattern := range patterns {
-		found, err := find(s.open(), pattern, withParts)
-		if err != nil {
-			return nil, refuse(pattern, err)
+	for _, request := range requests {
+		found := &selection{}
+		var err error
+		if request.Report {
+			found.counters = report(s.open())
+		} else if found, err = find(s.open(), request.Pattern, withParts); err != nil {
+			return nil, refuse(request.Pattern, err)
 		}
 		if found.absent != nil {
-			absences = append(absences, refuse(pattern, found.absent))
+			absences = append(absences, refuse(request.Pattern, found.absent))
 		}
 		for _, c := range found.counters {
 			if id := c.identity(); !seen[id] {

@@ -4,6 +4,7 @@
 package hist
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -84,13 +85,35 @@ func (c Counts) Percentile(p float64) int64 {
 	if c.buckets == nil {
 		return 0
 	}
-	h := hdr.Import(&hdr.Snapshot{
+	return min(c.HDR().ValueAtPercentile(p), c.max)
+}
+
+// Mean returns the mean duration, or 0 if there is none.
+func (c Counts) Mean() int64 { return min(int64(c.HDR().Mean()), c.max) }
+
+// Buckets yields the highest duration and the count of each bucket that is not
+// empty, the shortest first.
+func (c Counts) Buckets() iter.Seq2[int64, int64] {
+	return func(yield func(highest, count int64) bool) {
+		for _, bar := range c.HDR().Distribution() {
+			if bar.Count > 0 && !yield(bar.To, bar.Count) {
+				return
+			}
+		}
+	}
+}
+
+// HDR returns a copy in the library's form, for its log format.
+func (c Counts) HDR() *hdr.Histogram {
+	if c.buckets == nil {
+		return hdr.New(1, Highest, int(Coarse))
+	}
+	return hdr.Import(&hdr.Snapshot{
 		LowestTrackableValue:  1,
 		HighestTrackableValue: Highest,
 		SignificantFigures:    int64(c.precision),
-		Counts:                c.buckets,
+		Counts:                slices.Clone(c.buckets),
 	})
-	return min(h.ValueAtPercentile(p), c.max)
 }
 
 // Plus returns the union of two distributions.

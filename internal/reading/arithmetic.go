@@ -102,6 +102,8 @@ func (w *Worker) add(other *Worker, sign int64) {
 	w.StolenTo += sign * other.StolenTo
 	w.StolenFrom += sign * other.StolenFrom
 	w.Wakeups += sign * other.Wakeups
+	w.QueueWait += sign * other.QueueWait
+	w.Dequeued += sign * other.Dequeued
 	w.CPUUser += sign * other.CPUUser
 	w.CPUSystem += sign * other.CPUSystem
 }

@@ -22,6 +22,7 @@ type Pool struct {
 	ID      int
 	Name    string
 	Workers []Worker
+	Untimed bool // the build keeps no times and no counts of tasks
 
 	Queued    int64 // now: runnable tasks in no worker's queue (from outside, or ready to resume)
 	Suspended int64 // now: tasks that wait
@@ -47,6 +48,9 @@ type Worker struct {
 	StolenTo   int64 // tasks that it took from others
 	StolenFrom int64 // tasks that others took from it
 	Wakeups    int64 // times that it was woken from sleep
+
+	QueueWait int64 // the time that a sample of the tasks that it started had spent queued
+	Dequeued  int64 // the tasks in that sample
 
 	Queued  int64 // now: tasks in its queue
 	Active  bool  // now: it is inside a task
