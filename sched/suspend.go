@@ -1,8 +1,6 @@
 package sched
 
 import (
-	"sync/atomic"
-
 	"github.com/spindle/spindle/internal/account"
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/fiber"
@@ -27,20 +25,9 @@ type runner struct {
 	yielding     bool        // it goes to the end of the line when it leaves its worker
 	rethrown     *PanicError // the panic of a stolen half that its task is raising again
 
-	// The task's waker may come before the runner has left its worker. Each of the
-	// two changes state once, and whoever is second makes the runner ready.
-	state     atomic.Uint32
-	unblocked chan struct{} // made before the state first becomes blocked
-	claim     account.Claim
+	handover wait.Handover
+	claim    account.Claim
 }
-
-// The states of a runner.
-const (
-	running   = iota
-	unparked  // the waker has been
-	suspended // off its worker, until the waker comes
-	blocked   // keeping its worker, until the waker comes
-)
 
 // Park is part of [wait.Task].
 func (r *runner) Park(lock wait.Lock) {
@@ -48,14 +35,13 @@ func (r *runner) Park(lock wait.Lock) {
 	if lock != nil {
 		row = lock.Row()
 	}
-	switch {
-	case r.state.Load() == unparked:
-	case r.fiber.CanSuspend():
-		r.suspend(lock, row)
-	default:
-		r.block(row)
-	}
-	r.state.Store(running)
+	r.handover.Park(func() {
+		if r.fiber.CanSuspend() {
+			r.suspend(lock, row)
+		} else {
+			r.block(row)
+		}
+	})
 }
 
 func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
@@ -86,30 +72,22 @@ func (r *runner) settle() {
 		return
 	}
 	r.rt.suspended.Inc()
-	if !r.state.CompareAndSwap(running, suspended) {
+	if r.handover.Settle() {
 		r.makeReady()
 	}
 }
 
 // block waits on the worker, for a task that is bound to its thread.
 func (r *runner) block(row *lockstat.Row) {
-	if r.unblocked == nil {
-		r.unblocked = make(chan struct{}, 1)
-	}
-	if r.state.CompareAndSwap(running, blocked) {
-		r.worker.account.Stall(account.Parked, row, clock.Now())
-		<-r.unblocked
-		r.worker.account.Unstall(clock.Now())
-	}
+	r.handover.Block(
+		func() { r.worker.account.Stall(account.Parked, row, clock.Now()) },
+		func() { r.worker.account.Unstall(clock.Now()) })
 }
 
 // Unpark is part of [wait.Task].
 func (r *runner) Unpark() {
-	switch r.state.Swap(unparked) {
-	case suspended:
+	if r.handover.Unpark() {
 		r.makeReady()
-	case blocked:
-		r.unblocked <- struct{}{}
 	}
 }
 
@@ -120,7 +98,7 @@ func (r *runner) makeReady() {
 }
 
 // Parked is part of [wait.Task].
-func (r *runner) Parked() bool { return r.state.Load() >= suspended }
+func (r *runner) Parked() bool { return r.handover.Parked() }
 
 // BeginSpin is part of [wait.Task].
 func (r *runner) BeginSpin(lock *lockstat.Row, now int64) bool {
