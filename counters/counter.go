@@ -59,6 +59,9 @@ func (c counter) name() string {
 
 // absence returns why the counter has no figure at its place, or nil if it has one.
 func (c counter) absence() error {
+	if c.kind.user != nil && c.user().Absent != "" {
+		return absence(c.user().Absent)
+	}
 	if c.kind.needs != needsPinning {
 		return nil
 	}
@@ -72,6 +75,9 @@ func (c counter) absence() error {
 
 func (c counter) sample() Sample {
 	s := Sample{Name: c.name(), Unit: c.kind.unit, Time: time.Duration(uptime(c)), Sequence: 1}
+	if c.kind.user != nil {
+		return c.userFigure(s)
+	}
 	if c.kind.histogram != nil {
 		counts := c.kind.histogram(c)
 		s.Histogram = (*Histogram)(&counts)

@@ -17,10 +17,11 @@ type Type struct {
 }
 
 // Types lists every type of counter, related ones together. A type is listed
-// even where it is unavailable.
+// even where it is unavailable. The program's own counters come last.
 func Types() []Type {
-	types := make([]Type, len(catalog))
-	for i, k := range catalog {
+	kinds := slices.Concat(catalog, currentUserKinds())
+	types := make([]Type, len(kinds))
+	for i, k := range kinds {
 		types[i] = Type{Name: k.name, Unit: k.unit, Per: k.per(), Meaning: k.meaning, Accuracy: k.accuracy}
 	}
 	return types
@@ -41,7 +42,8 @@ type family struct {
 	rows  func(*reading.Process) []reading.Lock // the locks or signals that it covers, if any
 
 	byTaskName bool
-	histogram  distribution // what its samples carry, if they are histograms
+	histogram  distribution      // what its samples carry, if they are histograms
+	user       *reading.UserInfo // set for the types of a user's counter
 }
 
 func (f family) carrying(of distribution) family {

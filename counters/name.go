@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spindle/spindle/internal/reading"
 	"github.com/spindle/spindle/internal/suggest"
 )
 
@@ -22,7 +23,7 @@ type query struct {
 	names    namePattern // nil without @
 }
 
-func parseName(name string) (query, error) {
+func parseName(name string, users []reading.User) (query, error) {
 	if len(name) > maxNameLength {
 		return query{}, fmt.Errorf("it has %d bytes, and a name may have %d", len(name), maxNameLength)
 	}
@@ -38,7 +39,7 @@ func parseName(name string) (query, error) {
 		return query{}, err
 	}
 	q := query{wildType: strings.ContainsAny(typeName, "*?[")}
-	if q.kinds, err = matchKinds(typeName); err != nil {
+	if q.kinds, err = matchKinds(typeName, users); err != nil {
 		return query{}, err
 	}
 	if q.instance, err = parseInstance(instanceText); err != nil {
@@ -73,7 +74,7 @@ func cutInstance(name string) (typeName, instanceText string, err error) {
 
 // matchKinds returns the counter types that a pattern matches, in order of name.
 // A histogram is no single number, so it takes a pattern that ends in that word.
-func matchKinds(pattern string) ([]*kind, error) {
+func matchKinds(pattern string, users []reading.User) ([]*kind, error) {
 	if !strings.HasPrefix(pattern, "/") {
 		return nil, fmt.Errorf("a name begins with /; the nearest type is %s", nearestType(pattern))
 	}
@@ -88,7 +89,7 @@ func matchKinds(pattern string) ([]*kind, error) {
 			kinds = append(kinds, k)
 		}
 	}
-	if len(kinds) == 0 {
+	if kinds = append(kinds, matchUserKinds(users, pattern)...); len(kinds) == 0 {
 		return nil, fmt.Errorf("there is no such type; the nearest is %s", nearestType(pattern))
 	}
 	slices.SortFunc(kinds, func(a, b *kind) int { return strings.Compare(a.name, b.name) })

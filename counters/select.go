@@ -31,7 +31,7 @@ type selection struct {
 
 // find returns the counters of a name, or what is wrong with the name.
 func find(p *reading.Process, name string, d depth) (*selection, error) {
-	q, err := parseName(name)
+	q, err := parseName(name, p.Users)
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +100,9 @@ func typesByTaskName() string {
 
 // add appends the counters of one type: name by name, each at every place.
 func (s *selection) add(k *kind, places []place) {
+	if k.awaited() {
+		return
+	}
 	if k.needs != needsNothing && len(s.process.Pools) == 0 {
 		s.absent = errNoWorkers
 		return
@@ -152,6 +155,9 @@ func (s *selection) subjects(k *kind) []counter {
 
 // unmatched explains a selection that is empty because of its @.
 func (s *selection) unmatched() error {
+	if k := s.kinds[0]; k.awaited() {
+		return noSuchUser(s.process.Users, k.name)
+	}
 	var names []string
 	for _, k := range s.kinds {
 		names = append(names, k.names(s.process)...)

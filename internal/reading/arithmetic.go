@@ -18,6 +18,7 @@ func (p *Process) Since(earlier *Process) *Process {
 		Pools:  slices.Clone(p.Pools),
 		Locks:  locksSince(p.Locks, earlier.Locks),
 		Waits:  locksSince(p.Waits, earlier.Waits),
+		Users:  usersSince(p.Users, earlier),
 	}
 	for i, pool := range delta.Pools {
 		if at := slices.IndexFunc(earlier.Pools, func(old Pool) bool { return old.ID == pool.ID }); at >= 0 {

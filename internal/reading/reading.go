@@ -14,6 +14,7 @@ type Process struct {
 	Pools []Pool // in order of ID
 	Locks []Lock // mutexes, in order of name
 	Waits []Lock // events and other signals, in order of name; only their waits are set
+	Users []User // the program's own counters, in order of serial
 }
 
 // A Pool is the workers of one runtime. Runtimes that are open at the same

@@ -9,6 +9,7 @@ import (
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/lockstat"
 	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/userstat"
 )
 
 // A Source reads a runtime's workers. It returns the clock at that instant,
@@ -34,6 +35,7 @@ var (
 type Entry struct {
 	id       int
 	first    bool
+	shared   bool             // never changes
 	baseline *reading.Process // the locks when the runtime was made
 	final    *reading.Process // set by Close
 }
@@ -42,9 +44,13 @@ type Entry struct {
 // themselves are shared: they have names of their own, so that they never take
 // "default", and nobody can call Read on them.
 func Reserve(shared bool) *Entry {
+	var answers userstat.Answers
+	if !shared {
+		answers = userstat.AskCounts()
+	}
 	mu.Lock()
 	defer mu.Unlock()
-	e, taken := new(Entry), 0
+	e, taken := &Entry{shared: shared}, 0
 	for ; e.id < len(slots) && (slots[e.id].taken || slots[e.id].shared != shared); e.id++ {
 		if slots[e.id].shared == shared {
 			taken++
@@ -55,7 +61,7 @@ func Reserve(shared bool) *Entry {
 	}
 	slots[e.id].taken = true
 	if e.first = taken == 0; !shared {
-		e.baseline = withLocks(nil, clock.Now())
+		e.baseline = withLocks(nil, clock.Now(), answers)
 	}
 	return e
 }
@@ -88,23 +94,28 @@ func (e *Entry) Publish(source Source) {
 // Read returns the runtime's figures, with what the locks of the process did
 // during its life.
 func (e *Entry) Read() *reading.Process {
+	answers := userstat.Ask()
 	mu.Lock()
 	defer mu.Unlock()
 	if e.final != nil {
 		return e.final
 	}
-	return e.read()
+	return e.read(answers)
 }
 
-func (e *Entry) read() *reading.Process {
+func (e *Entry) read(answers userstat.Answers) *reading.Process {
 	pool, now := slots[e.id].source()
-	own := withLocks([]reading.Pool{named(pool, e.id)}, now).Since(e.baseline)
+	own := withLocks([]reading.Pool{named(pool, e.id)}, now, answers).Since(e.baseline)
 	own.Origin = e.baseline.To
 	return own
 }
 
 // Close takes the runtime's last reading and frees its name.
 func (e *Entry) Close() {
+	var answers userstat.Answers
+	if !e.shared {
+		answers = userstat.Ask()
+	}
 	mu.Lock()
 	defer mu.Unlock()
 	s := &slots[e.id]
@@ -112,7 +123,7 @@ func (e *Entry) Close() {
 	if s.shared {
 		last, _ = s.source()
 	} else {
-		e.final, e.baseline = e.read(), nil
+		e.final, e.baseline = e.read(answers), nil
 		last = e.final.Pools[0]
 	}
 	s.taken, s.source, s.closed = false, nil, last.After(s.closed)
@@ -121,6 +132,7 @@ func (e *Entry) Close() {
 // ReadAll returns the figures of the whole process. A pool's name covers every
 // runtime that has had it.
 func ReadAll() *reading.Process {
+	answers := userstat.Ask()
 	mu.Lock()
 	defer mu.Unlock()
 	var pools []reading.Pool
@@ -135,11 +147,11 @@ func ReadAll() *reading.Process {
 			pools = append(pools, named(pool, id))
 		}
 	}
-	return withLocks(pools, now)
+	return withLocks(pools, now, answers)
 }
 
-func withLocks(pools []reading.Pool, now int64) *reading.Process {
-	return &reading.Process{To: now, Pools: pools, Locks: lockstat.Locks.Read(now), Waits: lockstat.Signals.Read(now)}
+func withLocks(pools []reading.Pool, now int64, answers userstat.Answers) *reading.Process {
+	return &reading.Process{To: now, Pools: pools, Locks: lockstat.Locks.Read(now), Waits: lockstat.Signals.Read(now), Users: userstat.Read(answers)}
 }
 
 func named(pool reading.Pool, id int) reading.Pool {
