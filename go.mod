@@ -9,6 +9,7 @@ require (
 	go.uber.org/atomic v1.12.0
 	go.uber.org/goleak v1.3.0
 	golang.org/x/sys v0.50.0
+	golang.org/x/text v0.45.0
 	pgregory.net/rapid v1.3.0
 )
 

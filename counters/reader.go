@@ -11,6 +11,7 @@ type Request struct {
 	Pattern string // as in [Snapshot.Select]
 	Report  bool   // the counters of [Snapshot.WriteTo], in place of a pattern
 	Reset   bool   // each reading covers only the time since the one before
+	Label   string // passed on to its samples; it heads their columns in csv-short
 }
 
 // A Reader reads the same counters again and again. It has a reset baseline

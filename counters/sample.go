@@ -13,6 +13,8 @@ type Sample struct {
 	Unit     string        // such as "ns", "s", "%", "0.01%" or "bytes"; "" for a count
 	Time     time.Duration // of the snapshot, since the runtime or the process started
 	Sequence int           // the number of the reading, from 1
+	Label    string        // of its [Request]
+	Reset    bool          // it covers only the time since the reading before
 
 	// Histogram is set for the types whose name ends in "histogram". Value is
 	// then its mean.

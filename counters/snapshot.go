@@ -108,7 +108,9 @@ func (s *Snapshot) answer(requests []Request) ([]Sample, error) {
 		for _, c := range found.counters {
 			if id := c.identity(); !seen[id] {
 				seen[id] = true
-				samples = append(samples, c.sample())
+				sample := c.sample()
+				sample.Label, sample.Reset = request.Label, request.Reset
+				samples = append(samples, sample)
 			}
 		}
 	}

@@ -1,0 +1,32 @@
+package logs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spindle/spindle/internal/suggest"
+)
+
+// A Format is a way to write counters down.
+type Format string
+
+// The formats. The first three are HPX's.
+const (
+	Normal   Format = "normal"    // a line for each counter, as in [counters.Sample.String]
+	CSV      Format = "csv"       // a header of names, and a row for each snapshot
+	CSVShort Format = "csv-short" // the same, with labels for names
+	JSON     Format = "json"      // a line for each snapshot
+	Table    Format = "table"     // for people: aligned, rounded, and with workers as rows
+	HDR      Format = "hdr"       // HdrHistogram's interval log; other counters become comments
+)
+
+// ParseFormat returns the format of that name. Its error names the nearest.
+func ParseFormat(name string) (Format, error) {
+	names := []string{string(Normal), string(CSV), string(CSVShort), string(JSON), string(Table), string(HDR)}
+	if slices.Contains(names, name) {
+		return Format(name), nil
+	}
+	return "", fmt.Errorf("there is no format %s; the nearest is %s (of %s)",
+		suggest.Quote(name), suggest.Nearest(name, names), strings.Join(names, ", "))
+}

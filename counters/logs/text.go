@@ -1,0 +1,82 @@
+package logs
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/spindle/spindle/counters"
+)
+
+// formulaSigns are what a spreadsheet takes for the start of a formula.
+const formulaSigns = "=+-@"
+
+// printable returns text with Go's escapes for whatever a terminal would act
+// on. A name that package counters made has them already.
+func printable(text string) string {
+	plain := 0
+	for plain < len(text) && text[plain]-' ' <= '~'-' ' {
+		plain++
+	}
+	if plain == len(text) {
+		return text
+	}
+	out := []byte(text[:plain])
+	for rest := text[plain:]; rest != ""; {
+		r, size := utf8.DecodeRuneInString(rest)
+		if unicode.IsPrint(r) && size == utf8.RuneLen(r) {
+			out = append(out, rest[:size]...)
+		} else {
+			out = append(out, strings.Trim(strconv.QuoteToASCII(rest[:size]), `"`)...)
+		}
+		rest = rest[size:]
+	}
+	return string(out)
+}
+
+// inert returns text that neither a terminal nor a spreadsheet acts on.
+func inert(text string) string {
+	text = guardSemicolons(printable(text))
+	if text != "" && text[0] != '/' && strings.IndexAny(strings.TrimLeft(text, " "), formulaSigns) == 0 {
+		return "'" + text
+	}
+	return text
+}
+
+// guardSemicolons escapes a formula's sign after a semicolon, where the
+// spreadsheets of many countries begin a new cell.
+func guardSemicolons(text string) string {
+	if strings.IndexByte(text, ';') < 0 {
+		return text
+	}
+	for _, sign := range formulaSigns {
+		text = strings.ReplaceAll(text, ";"+string(sign), fmt.Sprintf(`;\x%02x`, sign))
+	}
+	return text
+}
+
+func appendCell(out []byte, text string) []byte {
+	if text = inert(text); !strings.ContainsAny(text, `,"`) {
+		return append(out, text...)
+	}
+	return append(append(append(out, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
+}
+
+// appendValue appends the value field of the normal format.
+func appendValue(out []byte, s counters.Sample) []byte {
+	if s.Histogram == nil {
+		return appendNumber(out, s)
+	}
+	line, _ := counters.Sample{Histogram: s.Histogram}.AppendText(nil)
+	return append(out, line[bytes.LastIndexByte(line, ',')+1:]...)
+}
+
+func appendNumber(out []byte, s counters.Sample) []byte {
+	if n, ok := s.Int(); ok {
+		return strconv.AppendInt(out, n, 10)
+	}
+	return strconv.AppendFloat(out, s.Value, 'f', -1, 64)
+}
