@@ -37,14 +37,14 @@ func twoWorkers() *reading.Process {
 		Pools: []reading.Pool{{Name: "default", Queued: 40, Suspended: 9, Workers: []reading.Worker{
 			{
 				Times:      reading.Times{Task: 9000, Scheduling: 100, Locks: 300, NoWork: 600, Spinning: 250},
-				IdleCaused: map[string]int64{"queue": 200, "cache": 100},
+				IdleCaused: []int64{200, 100},
 				Durations:  durations(hist.Fine, map[int64]int64{10: 600, 20: 350}),
 				Tasks:      30, Phases: 45, StolenTo: 2, StolenFrom: 5, Wakeups: 3, Inlined: 500, Cancelled: 12,
 				Queued: 7, Active: true, CPU: 4, CPUUser: 9100, CPUSystem: 70,
 			},
 			{
 				Times:      reading.Times{Task: 1000, Scheduling: 50, Locks: 2000, NoWork: 1950, Spinning: 400},
-				IdleCaused: map[string]int64{"queue": 2000},
+				IdleCaused: []int64{2000},
 				Durations:  durations(hist.Fine, map[int64]int64{30: 45, 40: 4, 50: 1}),
 				Tasks:      10, Phases: 15, StolenTo: 6, StolenFrom: 1, Wakeups: 8, Inlined: 70, Cancelled: 4,
 				Queued: 1, CPU: 6, CPUUser: 1200, CPUSystem: 30,
@@ -52,18 +52,18 @@ func twoWorkers() *reading.Process {
 		}}},
 		Locks: []reading.Lock{
 			{
-				Name: "cache", Wait: waits{worker0: 150}, HottestWait: 90,
+				Name: "cache", Number: 1, Wait: reading.WaitsOf(waits{worker0: 150}), HottestWait: 90,
 				WaitTimes: durations(hist.Coarse, map[int64]int64{25: 6}),
 				Contended: 6, Hold: 1000, Acquired: 20, Instances: 3,
 			},
 			{
-				Name: "queue", Wait: waits{worker0: 700, worker1: 3000, reading.External: 11, {Pool: 5}: 22}, HottestWait: 3733,
+				Name: "queue", Wait: reading.WaitsOf(waits{worker0: 700, worker1: 3000, reading.External: 11, {Pool: 5}: 22}), HottestWait: 3733,
 				WaitTimes: durations(hist.Coarse, map[int64]int64{5: 90, 15: 9, 30: 1}),
 				Contended: 100, Waiters: 2, Hold: 7500, Acquired: 400, Instances: 1,
 			},
 		},
 		Waits: []reading.Lock{{
-			Name: "done", Wait: waits{worker1: 8000, reading.External: 500},
+			Name: "done", Wait: reading.WaitsOf(waits{worker1: 8000, reading.External: 500}),
 			WaitTimes: durations(hist.Coarse, map[int64]int64{7: 150, 17: 49, 27: 1}),
 			Contended: 200, Waiters: 7,
 		}},

@@ -135,21 +135,23 @@ func uptime(c counter) int64 { return c.process.To - c.process.Origin }
 // A distribution merges the histograms that a counter covers.
 type distribution func(counter) hist.Counts
 
-func taskDurations(c counter) (all hist.Counts) {
+func taskDurations(c counter) hist.Counts {
+	parts := make([]hist.Counts, 0, 8)
 	for _, m := range c.place.members {
-		all = all.Plus(c.work(m.Worker).Durations)
+		parts = append(parts, c.work(m.Worker).Durations)
 	}
 	for i := range c.place.pools { // spares add only their longest task
-		all = all.Plus(c.work(&c.place.pools[i].Spares).Durations)
+		parts = append(parts, c.work(&c.place.pools[i].Spares).Durations)
 	}
-	return all
+	return hist.Merge(parts...)
 }
 
-func waitDurations(c counter) (all hist.Counts) {
+func waitDurations(c counter) hist.Counts {
+	parts := make([]hist.Counts, 0, 8)
 	for i := range c.locks {
-		all = all.Plus(c.locks[i].WaitTimes)
+		parts = append(parts, c.locks[i].WaitTimes)
 	}
-	return all
+	return hist.Merge(parts...)
 }
 
 func percentile(of distribution, p float64) formula {
@@ -164,34 +166,34 @@ func longest(of distribution) formula {
 	return func(c counter) int64 { return of(c).Max() }
 }
 
-func lockWait(c counter) int64 {
-	return sum(c.locks, func(l reading.Lock) int64 {
+func lockWait(c counter) (total int64) {
+	for i := range c.locks {
+		waits := c.locks[i].Wait
 		switch c.place.level {
 		case levelProcess:
-			return l.TotalWait()
+			total += waits.Total()
 		case levelExternal:
-			return waitOffWorkers(c.process, l.Wait)
-		}
-		return sum(c.place.members, func(m member) int64 { return l.Wait[m.id] })
-	})
-}
-
-func waitOffWorkers(p *reading.Process, waits map[reading.WorkerID]int64) (total int64) {
-	for id, nanos := range waits {
-		hasWorker := func(pool reading.Pool) bool {
-			return pool.ID == id.Pool && 0 <= id.Index && id.Index < len(pool.Workers)
-		}
-		if !slices.ContainsFunc(p.Pools, hasWorker) {
-			total += nanos
+			total += waits.Total()
+			for p := range c.process.Pools {
+				pool := &c.process.Pools[p]
+				total -= waits.On(reading.WorkerID{Pool: pool.ID}, len(pool.Workers))
+			}
+		case levelPool, levelWorker:
+			if members := c.place.members; len(members) > 0 {
+				total += waits.On(members[0].id, len(members))
+			}
 		}
 	}
 	return total
 }
 
-func idleCaused(c counter) int64 {
-	return sum(c.locks, func(l reading.Lock) int64 {
-		return sum(c.place.members, func(m member) int64 { return m.IdleCaused[l.Name] })
-	})
+func idleCaused(c counter) (total int64) {
+	for _, m := range c.place.members {
+		for i := range c.locks {
+			total += m.IdleFor(&c.locks[i])
+		}
+	}
+	return total
 }
 
 // lockUtilization caps each row, since a sampled hold time can overshoot.

@@ -17,6 +17,9 @@ func (h *Histogram) counts() hist.Counts { return hist.Counts(*h) }
 // for as many as it stands for.
 func (h *Histogram) Count() int64 { return h.counts().Total() }
 
+// Sum returns the sum of the durations, which no bucket has rounded.
+func (h *Histogram) Sum() int64 { return h.counts().Sum() }
+
 // Max returns the longest duration, or 0 if there is none.
 func (h *Histogram) Max() int64 { return h.counts().Max() }
 

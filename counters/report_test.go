@@ -65,7 +65,7 @@ func reportedLocks(t *testing.T, p *reading.Process) []string {
 func TestReportEndsWithTheWorstOfTenLocks(t *testing.T) {
 	p := twoWorkers()
 	for i := range int64(12) {
-		p.Locks = append(p.Locks, reading.Lock{Name: fmt.Sprintf("w%02d", i), Wait: waits{worker0: 1e6 + i}})
+		p.Locks = append(p.Locks, reading.Lock{Number: 2 + int(i), Name: fmt.Sprintf("w%02d", i), Wait: reading.WaitsOf(waits{worker0: 1e6 + i})})
 	}
 	assert.Equal(t, []string{"w04", "w05", "w06", "w07", "w08", "w09", "w10", "w11", "cache", "queue"}, reportedLocks(t, p))
 }
@@ -74,7 +74,7 @@ func TestReportSkipsWhatWasNotMeasured(t *testing.T) {
 	p := &reading.Process{Locks: []reading.Lock{
 		{Name: "held", Hold: 5, Instances: 1},
 		{Name: "taken", Acquired: 1, Instances: 1},
-		{Name: "unused", Instances: 4, Wait: waits{worker0: 0}},
+		{Name: "unused", Instances: 4, Wait: reading.WaitsOf(waits{worker0: 0})},
 	}}
 	assert.Equal(t, []string{"taken", "held"}, reportedLocks(t, p))
 	assert.NotContains(t, report(t, p), "/threads")

@@ -21,9 +21,9 @@ func busyThenIdle() (busy, idle *reading.Process) {
 		}
 	}
 	busy = read(1200, reading.Worker{Times: reading.Times{Task: 200}, Tasks: 5, Queued: 9},
-		reading.Lock{Name: "a", Hold: 180, Wait: waits{worker0: 30}, Instances: 1})
+		reading.Lock{Name: "a", Hold: 180, Wait: reading.WaitsOf(waits{worker0: 30}), Instances: 1})
 	idle = read(1400, reading.Worker{Times: reading.Times{Task: 200, NoWork: 200}, Tasks: 6, Queued: 2},
-		reading.Lock{Name: "a", Hold: 200, Wait: waits{worker0: 70}, Instances: 1})
+		reading.Lock{Name: "a", Hold: 200, Wait: reading.WaitsOf(waits{worker0: 70}), Instances: 1})
 	return busy, idle
 }
 

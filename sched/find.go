@@ -79,6 +79,7 @@ func (w *worker) find(now int64) work {
 	if j := w.deque.Pop(); j != nil {
 		return work{job: j}
 	}
+	w.misses.Inc()
 	w.fairness.reset()
 	if found, _ := w.lookAround(); found.any() {
 		return found

@@ -27,6 +27,8 @@ func (rt *Runtime) read() (reading.Pool, int64) {
 		}
 		used := w.thread.Time()
 		read.CPU, read.CPUUser, read.CPUSystem = w.thread.CPU(), used.User, used.System
+		turns := w.thread.Turns()
+		read.Switches, read.CPUDelay, read.NoSchedstat = turns.Count, turns.Delay, turns.Missing
 	}
 	pool := reading.Pool{Workers: workers, Queued: rt.queuedOutside(), Suspended: rt.suspended.Load()}
 	rt.spares.read(&pool)
@@ -36,7 +38,7 @@ func (rt *Runtime) read() (reading.Pool, int64) {
 // readCounts adds what the worker keeps outside its account.
 func (w *worker) readCounts(into *reading.Worker) {
 	into.StolenTo, into.StolenFrom, into.Wakeups = w.stolenTo.Load(), w.stolenFrom.Load(), w.wakeups.Load()
-	into.Queued = w.queued()
+	into.Misses, into.Queued = w.misses.Load(), w.queued()
 }
 
 // dispatchCost measures what the worker loop spends on an untimed task, in

@@ -22,7 +22,7 @@ const (
 // at a time. Its fields belong to that runner, or between runners to the
 // goroutine itself, except where a comment says otherwise.
 type worker struct {
-	stolenTo, stolenFrom, wakeups atomic.Int64 // published; thieves write stolenFrom
+	stolenTo, stolenFrom, wakeups, misses atomic.Int64 // published; thieves write stolenFrom
 
 	deque deque.Deque[job] // padded at both ends; thieves use its Top
 

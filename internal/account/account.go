@@ -11,7 +11,7 @@
 package account
 
 import (
-	"maps"
+	"slices"
 	"sync"
 
 	"go.uber.org/atomic"
@@ -48,8 +48,9 @@ type Account struct {
 	since      int64
 	times      reading.Times
 	culprit    *lockstat.Row // the lock that idle time goes to, or nil
-	idleCaused map[string]int64
-	waits      int64 // phases that ended in a wait
+	idleCaused []int64       // by number of lock
+	idleShared bool          // a reading has idleCaused, so it must be copied before it changes
+	waits      int64         // phases that ended in a wait
 	cancelled  int64
 	durations  hist.Recorder
 	names      nameBooks
@@ -72,7 +73,6 @@ func (a *Account) Idle() bool { return a.idle.Load() }
 func (a *Account) Open(ledger *Ledger, dispatchCost float64) {
 	a.ledger, a.state = ledger, Stopped
 	a.durations.Precision = hist.Fine
-	a.idleCaused = map[string]int64{}
 	a.tasks.dispatchCost = dispatchCost
 	a.tasks.budget = sampling.NewBudget(taskPrice, freeTasks, meanRow)
 	ledger.accounts = append(ledger.accounts, a)
@@ -137,7 +137,14 @@ func (a *Account) bookIdle(elapsed int64) {
 		return
 	}
 	a.times.Locks += elapsed
-	a.idleCaused[a.culprit.Name()] += elapsed
+	number := a.culprit.Number()
+	if a.idleShared {
+		a.idleCaused, a.idleShared = slices.Clone(a.idleCaused), false
+	}
+	if missing := number + 1 - len(a.idleCaused); missing > 0 {
+		a.idleCaused = append(a.idleCaused, make([]int64, missing)...)
+	}
+	a.idleCaused[number] += elapsed
 }
 
 // Read returns the books of all the ledger's workers, as of one instant.
@@ -154,7 +161,7 @@ func (l *Ledger) Read() (workers []reading.Worker, now int64) {
 		a.advance(now)
 		w := &workers[i]
 		w.Times = a.times
-		w.IdleCaused = maps.Clone(a.idleCaused)
+		w.IdleCaused, a.idleShared = a.idleCaused, true
 		w.Tasks = a.tasks.ran()
 		w.Inlined, w.Cancelled = a.tasks.inlined.Load(), a.cancelled
 		w.Named = a.names.read(w.Tasks)

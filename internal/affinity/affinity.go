@@ -4,3 +4,10 @@ package affinity
 
 // CPUTime is what the kernel has charged a thread, in nanoseconds.
 type CPUTime struct{ User, System int64 }
+
+// Turns is how the kernel has scheduled a thread.
+type Turns struct {
+	Count   int64 // times that it was put on the CPU
+	Delay   int64 // nanoseconds for which it was runnable and did not run
+	Missing error // why the kernel does not tell
+}

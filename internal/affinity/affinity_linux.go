@@ -52,6 +52,14 @@ func (t *Thread) CPU() int { return t.cpu }
 // goroutine may call it.
 func (t *Thread) Time() CPUTime { return t.usage.read() }
 
+// Turns returns how the thread had been scheduled while pinned, as of the last
+// call of Time.
+func (t *Thread) Turns() Turns {
+	t.usage.mu.Lock()
+	defer t.usage.mu.Unlock()
+	return t.usage.turns.shown
+}
+
 // Go calls run on a new goroutine that is locked to a thread pinned to cpu. If
 // the kernel refuses, run gets the reason, on an ordinary goroutine. When run
 // has returned and the thread is as it was before, Go calls done.

@@ -28,3 +28,6 @@ func (*Thread) CPU() int { return -1 }
 
 // Time returns the CPU time that the thread has used while pinned.
 func (*Thread) Time() CPUTime { return CPUTime{} }
+
+// Turns returns how the thread has been scheduled while pinned.
+func (*Thread) Turns() Turns { return Turns{Missing: errUnsupported} }

@@ -24,17 +24,21 @@ type usage struct {
 	tid     int // 0 once stopped: the thread then works for others
 	initial threadClocks
 	shown   CPUTime
+	ran     int64 // the exact clock at the last reading
+	turns   schedstat
 }
 
 func (u *usage) start(tid int) {
 	u.tid = tid
 	u.initial, _ = clocksOf(tid)
+	u.turns.open()
 }
 
 func (u *usage) stop() {
 	u.read()
 	u.mu.Lock()
 	u.tid = 0
+	u.turns.close()
 	u.mu.Unlock()
 }
 
@@ -44,10 +48,16 @@ func (u *usage) read() CPUTime {
 	if u.tid == 0 {
 		return u.shown
 	}
+	// Nothing changes while the thread sleeps, which one call can tell.
+	if ran, ok := clockOf(u.tid, clockRuntime); !ok || ran == u.ran {
+		return u.shown
+	}
 	used, ok := clocksOf(u.tid)
 	if !ok {
 		return u.shown
 	}
+	u.ran = used[clockRuntime]
+	u.turns.update()
 	for i := range used {
 		used[i] -= u.initial[i]
 	}
@@ -62,11 +72,15 @@ func (u *usage) read() CPUTime {
 
 func clocksOf(tid int) (clocks threadClocks, ok bool) {
 	for kind := range clocks {
-		var t unix.Timespec
-		if unix.ClockGettime(int32(^tid<<3|clockOfThread|kind), &t) != nil {
-			return clocks, false
+		if clocks[kind], ok = clockOf(tid, kind); !ok {
+			break
 		}
-		clocks[kind] = t.Nano()
 	}
-	return clocks, true
+	return clocks, ok
+}
+
+func clockOf(tid, kind int) (nanos int64, ok bool) {
+	var t unix.Timespec
+	err := unix.ClockGettime(int32(^tid<<3|clockOfThread|kind), &t)
+	return t.Nano(), err == nil
 }

@@ -1,9 +1,11 @@
 package hist
 
 import (
+	"maps"
 	"slices"
 	"testing"
 
+	hdr "github.com/HdrHistogram/hdrhistogram-go"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )
@@ -35,7 +37,36 @@ func TestPercentilesAndArithmetic(t *testing.T) {
 		require.EqualValues(t, len(later), rest.Total())
 		require.InEpsilon(t, later[len(later)-1], rest.Max(), tolerance)
 		require.InEpsilon(t, later[(len(later)-1)/2], rest.Percentile(50), tolerance)
-		require.Equal(t, r.Counts().buckets, rest.Plus(earlier).buckets)
+		require.Equal(t, r.Counts(), rest.Plus(earlier))
 		require.Equal(t, Counts{}, r.Counts().Minus(r.Counts()))
 	})
+}
+
+func TestBucketsAreThoseOfTheLibrary(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		precision := rapid.SampledFrom([]Precision{Coarse, Fine}).Draw(t, "precision")
+		want := hdr.New(1, Highest, int(precision))
+		recorders := []Recorder{{Precision: precision}, {Precision: precision}, {Precision: precision}}
+		var sum int64
+		for i, d := range rapid.SliceOfN(rapid.Int64Range(0, Highest), 1, 40).Draw(t, "durations") {
+			recorders[i%3].Record(d, int64(i+1))
+			require.NoError(t, want.RecordValues(d, int64(i+1)))
+			sum += d * int64(i+1)
+		}
+		got := Merge(recorders[0].Counts(), recorders[1].Counts(), recorders[2].Counts())
+		require.True(t, want.Equals(got.HDR()))
+		require.Equal(t, sum, got.Sum())
+		p := rapid.Float64Range(1, 100).Draw(t, "percentile")
+		require.Equal(t, min(want.ValueAtPercentile(p), got.Max()), got.Percentile(p))
+	})
+}
+
+func TestAReadingNeverChanges(t *testing.T) {
+	r := Recorder{Precision: Fine}
+	r.Record(100, 2)
+	first := r.Counts()
+	r.Record(100, 1)
+	require.Equal(t, map[int64]int64{100: 7}, maps.Collect(Merge(first, first, r.Counts()).Buckets()))
+	require.Equal(t, map[int64]int64{100: 1}, maps.Collect(r.Counts().Minus(first).Buckets()))
+	require.Equal(t, map[int64]int64{100: 2}, maps.Collect(first.Buckets()))
 }

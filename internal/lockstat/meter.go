@@ -37,6 +37,7 @@ type Meter struct {
 
 	row    *Row
 	number int64   // among the row's instances
+	index  int     // in row.meters, and guarded like it
 	wait   waitSum // guarded by row.mu
 
 	// Written under mu; waiters read them without it.

@@ -4,6 +4,7 @@ package lockstat
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/spindle/spindle/internal/clock"
@@ -13,15 +14,28 @@ import (
 
 // A Row is what all locks of one name share. It outlives them.
 type Row struct {
-	name string
+	name   string
+	number int
 
 	mu        sync.Mutex // guards the rest; taken before a Meter's
-	waits     map[reading.WorkerID]*waitSum
+	waits     map[reading.WorkerID]*workerSum
+	stale     []*workerSum // those that have changed since the last reading, or are changing
 	waitTimes hist.Recorder
 	contended int64
-	meters    map[*Meter]struct{} // of the locks that still exist
+	meters    []*Meter // of the locks that still exist
 	instances int64
 	retired   struct{ acquired, hold, hottestWait int64 }
+
+	// From the last reading. The next shares them if nobody has waited since.
+	shownWait      reading.Waits
+	shownInstances map[int64]int64
+}
+
+// A workerSum is the waits that began on one worker.
+type workerSum struct {
+	waitSum
+	worker reading.WorkerID
+	stale  bool // it is in Row.stale
 }
 
 // A waitSum is the total of some waits, those in progress included.
@@ -43,6 +57,9 @@ func (s *waitSum) total(now int64) int64 {
 // Name returns the name under which the row is shown.
 func (r *Row) Name() string { return r.name }
 
+// Number returns how many rows its table had before it.
+func (r *Row) Number() int { return r.number }
+
 // Row returns r, so that a signal's row can stand where a lock's [Meter] does.
 func (r *Row) Row() *Row { return r }
 
@@ -63,14 +80,17 @@ func (r *Row) beginWait(instance *Meter, on reading.WorkerID, now int64) Wait {
 	defer r.mu.Unlock()
 	sum := r.waits[on]
 	if sum == nil {
-		sum = new(waitSum)
+		sum = &workerSum{worker: on}
 		r.waits[on] = sum
+	}
+	if !sum.stale {
+		sum.stale, r.stale = true, append(r.stale, sum)
 	}
 	sum.begin(now)
 	if instance != nil {
 		instance.wait.begin(now)
 	}
-	return Wait{r, sum, instance, now}
+	return Wait{r, &sum.waitSum, instance, now}
 }
 
 // End records that the wait is over.
@@ -99,7 +119,7 @@ func (w Wait) finish(now int64, counted bool) {
 func Attach[T any](r *Row, owner *T) *Meter {
 	m := newMeter(r)
 	r.mu.Lock()
-	r.meters[m] = struct{}{}
+	m.index, r.meters = len(r.meters), append(r.meters, m)
 	r.instances++
 	m.number = r.instances
 	r.mu.Unlock()
@@ -118,17 +138,22 @@ func (r *Row) retire(m *Meter) {
 	r.retired.acquired += m.acquisitions()
 	r.retired.hold += m.holdTime(now)
 	r.retired.hottestWait = max(r.retired.hottestWait, m.wait.total(now))
-	delete(r.meters, m)
-	if len(r.meters) == 0 {
-		r.meters = map[*Meter]struct{}{} // a map never shrinks
+	end := len(r.meters) - 1
+	r.meters[m.index], r.meters[end].index = r.meters[end], m.index
+	r.meters[end] = nil
+	if r.meters = r.meters[:end]; end < cap(r.meters)/4 {
+		r.meters = append([]*Meter(nil), r.meters...) // lets the large array go
 	}
+	r.shownInstances = nil
 }
 
-func (r *Row) read(now int64) reading.Lock {
+func (r *Row) read(lock *reading.Lock, now int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	lock := reading.Lock{
+	*lock = reading.Lock{
 		Name:        r.name,
+		Number:      r.number,
+		Waiters:     r.refreshWaits(now),
 		HottestWait: r.retired.hottestWait,
 		WaitTimes:   r.waitTimes.Counts(),
 		Contended:   r.contended,
@@ -136,22 +161,34 @@ func (r *Row) read(now int64) reading.Lock {
 		Acquired:    r.retired.acquired,
 		Instances:   r.instances,
 	}
-	if len(r.waits) > 0 {
-		lock.Wait = make(map[reading.WorkerID]int64, len(r.waits))
-		lock.InstanceWait = map[int64]int64{}
-	}
-	for worker, sum := range r.waits {
-		lock.Wait[worker] = sum.total(now)
-		lock.Waiters += sum.waiting
-	}
-	for m := range r.meters {
+	outdated := r.shownInstances == nil
+	for _, m := range r.meters {
 		lock.Acquired += m.acquisitions()
 		lock.Hold += m.holdTime(now)
-		if wait := m.wait.total(now); wait > 0 {
-			lock.InstanceWait[m.number] = wait
-			lock.HottestWait = max(lock.HottestWait, wait)
+		wait := m.wait.total(now)
+		lock.HottestWait = max(lock.HottestWait, wait)
+		if outdated && wait > 0 {
+			if r.shownInstances == nil {
+				r.shownInstances = map[int64]int64{}
+			}
+			r.shownInstances[m.number] = wait
 		}
 	}
+	lock.Wait, lock.InstanceWait = r.shownWait, r.shownInstances
 	lock.HottestWait = min(lock.HottestWait, lock.TotalWait())
-	return lock
+}
+
+// refreshWaits brings shownWait up to date, and returns how many wait now.
+func (r *Row) refreshWaits(now int64) (waiters int64) {
+	if len(r.stale) == 0 {
+		return 0
+	}
+	r.shownWait, r.shownInstances = slices.Clone(r.shownWait), nil
+	r.stale = slices.DeleteFunc(r.stale, func(sum *workerSum) bool {
+		r.shownWait.Set(sum.worker, sum.total(now))
+		waiters += sum.waiting
+		sum.stale = sum.waiting > 0
+		return !sum.stale
+	})
+	return waiters
 }

@@ -26,8 +26,9 @@ var (
 
 // A Table holds a row for each name.
 type Table struct {
-	mu   sync.Mutex
-	rows map[string]*Row
+	mu     sync.Mutex
+	rows   map[string]*Row
+	sorted []*Row // by name; nil when a new row has outdated it
 }
 
 // Row returns the row of a name, which it makes at first use.
@@ -42,14 +43,14 @@ func (t *Table) Row(name string) *Row {
 	}
 	row := &Row{
 		name:      strings.Clone(name), // it may be a slice of something large
-		waits:     map[reading.WorkerID]*waitSum{},
+		number:    len(t.rows),
+		waits:     map[reading.WorkerID]*workerSum{},
 		waitTimes: hist.Recorder{Precision: hist.Coarse},
-		meters:    map[*Meter]struct{}{},
 	}
 	if t.rows == nil {
 		t.rows = map[string]*Row{}
 	}
-	t.rows[row.name] = row
+	t.rows[row.name], t.sorted = row, nil
 	return row
 }
 
@@ -57,12 +58,14 @@ func (t *Table) Row(name string) *Row {
 // counted up to now.
 func (t *Table) Read(now int64) []reading.Lock {
 	t.mu.Lock()
-	rows := slices.Collect(maps.Values(t.rows))
+	if t.sorted == nil {
+		t.sorted = slices.SortedFunc(maps.Values(t.rows), func(a, b *Row) int { return cmp.Compare(a.name, b.name) })
+	}
+	rows := t.sorted
 	t.mu.Unlock()
-	slices.SortFunc(rows, func(a, b *Row) int { return cmp.Compare(a.name, b.name) })
 	locks := make([]reading.Lock, len(rows))
 	for i, row := range rows {
-		locks[i] = row.read(now)
+		row.read(&locks[i], now)
 	}
 	return locks
 }

@@ -19,6 +19,7 @@ func (p *Process) Since(earlier *Process) *Process {
 		Locks:  locksSince(p.Locks, earlier.Locks),
 		Waits:  locksSince(p.Waits, earlier.Waits),
 		Users:  usersSince(p.Users, earlier),
+		System: p.System.since(earlier.System),
 	}
 	for i, pool := range delta.Pools {
 		if at := slices.IndexFunc(earlier.Pools, func(old Pool) bool { return old.ID == pool.ID }); at >= 0 {
@@ -43,14 +44,14 @@ func locksSince(locks, earlier []Lock) []Lock {
 	delta := slices.Clone(locks)
 	for i := range delta {
 		l := &delta[i]
-		at, found := slices.BinarySearchFunc(earlier, l.Name, func(old Lock, name string) int {
-			return cmp.Compare(old.Name, name)
-		})
-		if !found {
+		for len(earlier) > 0 && earlier[0].Name < l.Name {
+			earlier = earlier[1:]
+		}
+		if len(earlier) == 0 || earlier[0].Name != l.Name {
 			continue
 		}
-		old := &earlier[at]
-		l.Wait = addMap(l.Wait, old.Wait, -1)
+		old := &earlier[0]
+		l.Wait = l.Wait.since(old.Wait)
 		l.InstanceWait = addMap(l.InstanceWait, old.InstanceWait, -1)
 		l.HottestWait -= old.HottestWait
 		for _, wait := range l.InstanceWait {
@@ -68,6 +69,9 @@ func locksSince(locks, earlier []Lock) []Lock {
 // After returns the pool with the figures of a closed predecessor added, worker
 // by worker, so that a pool's name never shows a falling count.
 func (p Pool) After(predecessor Pool) Pool {
+	if len(predecessor.Workers) == 0 {
+		return p
+	}
 	p.Spares.Add(&predecessor.Spares)
 	p.SparesStarted += predecessor.SparesStarted
 	own := len(p.Workers)
@@ -80,6 +84,7 @@ func (p Pool) After(predecessor Pool) Pool {
 		}
 		p.Workers[i].Add(old)
 		p.Workers[i].Unpinned = cmp.Or(p.Workers[i].Unpinned, old.Unpinned) // its CPU time would cover only a part
+		p.Workers[i].NoSchedstat = cmp.Or(p.Workers[i].NoSchedstat, old.NoSchedstat)
 	}
 	return p
 }
@@ -97,7 +102,7 @@ func (w *Worker) add(other *Worker, sign int64) {
 	w.Locks += sign * other.Locks
 	w.NoWork += sign * other.NoWork
 	w.Spinning += sign * other.Spinning
-	w.IdleCaused = addMap(w.IdleCaused, other.IdleCaused, sign)
+	w.IdleCaused = addEach(w.IdleCaused, other.IdleCaused, sign)
 	w.Tasks += sign * other.Tasks
 	w.Phases += sign * other.Phases
 	w.StolenTo += sign * other.StolenTo
@@ -105,6 +110,9 @@ func (w *Worker) add(other *Worker, sign int64) {
 	w.Wakeups += sign * other.Wakeups
 	w.QueueWait += sign * other.QueueWait
 	w.Dequeued += sign * other.Dequeued
+	w.Misses += sign * other.Misses
+	w.Switches += sign * other.Switches
+	w.CPUDelay += sign * other.CPUDelay
 	w.CPUUser += sign * other.CPUUser
 	w.CPUSystem += sign * other.CPUSystem
 }
@@ -130,6 +138,19 @@ func addNamed(a, b map[string]Named, sign int64) map[string]Named {
 		n.Cancelled += sign * other.Cancelled
 		n.Durations = addCounts(n.Durations, other.Durations, sign)
 		sum[name] = n
+	}
+	return sum
+}
+
+// addEach returns a + sign×b, and changes neither.
+func addEach(a, b []int64, sign int64) []int64 {
+	if len(b) == 0 {
+		return a
+	}
+	sum := make([]int64, max(len(a), len(b)))
+	copy(sum, a)
+	for i, value := range b {
+		sum[i] += sign * value
 	}
 	return sum
 }

@@ -15,6 +15,8 @@ type Process struct {
 	Locks []Lock // mutexes, in order of name
 	Waits []Lock // events and other signals, in order of name; only their waits are set
 	Users []User // the program's own counters, in order of serial
+
+	System *System // nil if it was not read
 }
 
 // A Pool is the workers of one runtime. Runtimes that are open at the same
@@ -38,7 +40,7 @@ type Pool struct {
 // A Worker is one worker's time account and counts.
 type Worker struct {
 	Times
-	IdleCaused map[string]int64 // Times.Locks by name of lock; the values add up to it
+	IdleCaused []int64          // Times.Locks by Lock.Number; it may end early
 	Named      map[string]Named // the part of its work that had a name
 	Durations  hist.Counts      // of finished tasks, without their waits
 
@@ -49,6 +51,7 @@ type Worker struct {
 	StolenTo   int64 // tasks that it took from others
 	StolenFrom int64 // tasks that others took from it
 	Wakeups    int64 // times that it was woken from sleep
+	Misses     int64 // times that it found its own queue empty
 
 	QueueWait int64 // the time that a sample of the tasks that it started had spent queued
 	Dequeued  int64 // the tasks in that sample
@@ -61,6 +64,10 @@ type Worker struct {
 	CPU       int
 	CPUUser   int64
 	CPUSystem int64
+
+	NoSchedstat error // why the kernel does not tell the next two
+	Switches    int64 // times that the kernel put its thread on the CPU
+	CPUDelay    int64 // time for which its thread was runnable and did not run
 }
 
 // Named is what one worker did for the tasks of one name.
@@ -86,19 +93,14 @@ func (t Times) Overhead() int64 { return t.Scheduling + t.Locks + t.NoWork }
 // Parked returns the idle time that burned no CPU.
 func (t Times) Parked() int64 { return t.Locks + t.NoWork - t.Spinning }
 
-// A WorkerID names a worker in the process.
-type WorkerID struct{ Pool, Index int }
-
-// External stands for every goroutine that is no worker.
-var External = WorkerID{-1, -1}
-
 // A Lock is all the locks, or all the signals, of one name.
 type Lock struct {
-	Name string
+	Name   string
+	Number int // in order of first use
 
 	// Wait is by the worker on which each wait began, waits in progress
 	// included. It may name pools that are not in the reading.
-	Wait         map[WorkerID]int64
+	Wait         Waits
 	HottestWait  int64           // the part of it that fell on the instance with the most
 	InstanceWait map[int64]int64 // by number of instance, for those that still exist
 	WaitTimes    hist.Counts     // of the waits that have ended
@@ -111,11 +113,14 @@ type Lock struct {
 }
 
 // TotalWait returns the wait of all waiters.
-func (l *Lock) TotalWait() (total int64) {
-	for _, nanos := range l.Wait {
-		total += nanos
+func (l *Lock) TotalWait() int64 { return l.Wait.Total() }
+
+// IdleFor returns the worker's idle time that a lock caused.
+func (w *Worker) IdleFor(l *Lock) int64 {
+	if l.Number >= len(w.IdleCaused) {
+		return 0
 	}
-	return total
+	return w.IdleCaused[l.Number]
 }
 
 // Sealed hides a Process in a type that a public one can be defined from, so

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/procstat"
 	"github.com/spindle/spindle/internal/reading"
 	"github.com/spindle/spindle/internal/userstat"
 )
@@ -27,8 +28,11 @@ type slot struct {
 }
 
 var (
-	mu    sync.Mutex // guards slots and every Entry, and makes readers take turns
+	mu    sync.Mutex // guards the rest and every Entry, and makes readers take turns
 	slots []slot
+
+	system     procstat.Source
+	outsideAll outsideWorkers // for ReadAll
 )
 
 // An Entry is one runtime's place in the registry.
@@ -36,7 +40,8 @@ type Entry struct {
 	id       int
 	first    bool
 	shared   bool             // never changes
-	baseline *reading.Process // the locks when the runtime was made
+	baseline *reading.Process // the process when the runtime was made
+	outside  outsideWorkers
 	final    *reading.Process // set by Close
 }
 
@@ -61,7 +66,7 @@ func Reserve(shared bool) *Entry {
 	}
 	slots[e.id].taken = true
 	if e.first = taken == 0; !shared {
-		e.baseline = withLocks(nil, clock.Now(), answers)
+		e.baseline = withProcess(nil, clock.Now(), answers)
 	}
 	return e
 }
@@ -105,8 +110,9 @@ func (e *Entry) Read() *reading.Process {
 
 func (e *Entry) read(answers userstat.Answers) *reading.Process {
 	pool, now := slots[e.id].source()
-	own := withLocks([]reading.Pool{named(pool, e.id)}, now, answers).Since(e.baseline)
+	own := withProcess([]reading.Pool{named(pool, e.id)}, now, answers).Since(e.baseline)
 	own.Origin = e.baseline.To
+	e.outside.complete(own)
 	return own
 }
 
@@ -123,6 +129,9 @@ func (e *Entry) Close() {
 	if s.shared {
 		last, _ = s.source()
 	} else {
+		if clock.Now()-e.baseline.To >= procstat.Lag {
+			system.Forget() // the last reading stays, so it should not lag
+		}
 		e.final, e.baseline = e.read(answers), nil
 		last = e.final.Pools[0]
 	}
@@ -147,11 +156,16 @@ func ReadAll() *reading.Process {
 			pools = append(pools, named(pool, id))
 		}
 	}
-	return withLocks(pools, now, answers)
+	all := withProcess(pools, now, answers)
+	outsideAll.complete(all)
+	return all
 }
 
-func withLocks(pools []reading.Pool, now int64, answers userstat.Answers) *reading.Process {
-	return &reading.Process{To: now, Pools: pools, Locks: lockstat.Locks.Read(now), Waits: lockstat.Signals.Read(now), Users: userstat.Read(answers)}
+func withProcess(pools []reading.Pool, now int64, answers userstat.Answers) *reading.Process {
+	return &reading.Process{
+		To: now, Pools: pools, System: system.Read(now),
+		Locks: lockstat.Locks.Read(now), Waits: lockstat.Signals.Read(now), Users: userstat.Read(answers),
+	}
 }
 
 func named(pool reading.Pool, id int) reading.Pool {

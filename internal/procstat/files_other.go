@@ -1,0 +1,23 @@
+//go:build !linux
+
+package procstat
+
+import (
+	"errors"
+	"runtime"
+
+	"github.com/spindle/spindle/internal/reading"
+)
+
+var errUnsupported = errors.New("it is not measured on " + runtime.GOOS)
+
+func readFiles(into *reading.System) {
+	for _, f := range []reading.Figure{
+		reading.Throttled, reading.CPUQuota, reading.ResidentBytes, reading.VirtualBytes,
+		reading.ReadBytesIssued, reading.WriteBytesIssued, reading.ReadCalls, reading.WriteCalls,
+		reading.ReadBytesTransferred, reading.WriteBytesTransferred, reading.WriteBytesCancelled,
+	} {
+		into.Set(f, 0, errUnsupported)
+	}
+	into.Set(reading.AllowedCPUs, int64(runtime.NumCPU()), nil)
+}

@@ -1,0 +1,11 @@
+//go:build !unix
+
+package procstat
+
+import "github.com/spindle/spindle/internal/reading"
+
+func readUsage(into *reading.System) {
+	for _, f := range []reading.Figure{reading.CPUUser, reading.CPUSystem, reading.VoluntarySwitches, reading.InvoluntarySwitches} {
+		into.Set(f, 0, errUnsupported)
+	}
+}
