@@ -46,7 +46,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 }
 
-// A call would make an uncontended Lock and Unlock half as dear again.
+// A call would make an uncontended Lock and Unlock, or a fork, half as dear again.
 func TestFastPathsAreInlined(t *testing.T) {
 	needProgram(t, "go")
 	t.Setenv("GOARCH", "amd64")
@@ -54,6 +54,12 @@ func TestFastPathsAreInlined(t *testing.T) {
 	require.NoError(t, err, string(report))
 	require.Contains(t, string(report), "can inline (*Mutex).Lock\n")
 	require.Contains(t, string(report), "can inline (*Mutex).Unlock\n")
+
+	report, err = exec.CommandContext(t.Context(), "go", "build", "-gcflags=-m", "./testdata/inlined").CombinedOutput()
+	require.NoError(t, err, string(report))
+	for _, literal := range []string{`Apply\[`, `Fork\[`, `\(\*Task\)\.Worker`} {
+		require.Regexp(t, `(?m)inlining call to use\.`+literal+`.*\.func\d+$`, string(report))
+	}
 }
 
 func TestATaskBlocksInsideACallbackFromC(t *testing.T) {

@@ -49,9 +49,9 @@ func Then[A, R any](t *Task, after *Future[A], f func(*Task, A) (R, error)) *Fut
 	checkFutures("Then", after)
 	t.count("Then")
 	next := &Future[R]{body: func(t *Task) (R, error) {
-		if after.err != nil {
+		if err := after.err(); err != nil {
 			var none R
-			return none, after.err
+			return none, err
 		}
 		return f(t, after.value)
 	}}
@@ -89,8 +89,8 @@ func WhenAll[R any](futures ...*Future[R]) *Future[[]R] {
 	all.follow(len(futures), func(i int) func() {
 		f := futures[i]
 		return f.whenResolved(func() {
-			if f.err != nil {
-				all.tryFulfil(nil, f.err)
+			if err := f.err(); err != nil {
+				all.tryFulfil(nil, err)
 				return
 			}
 			values[i] = f.value

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/spindle/spindle/internal/account"
 	"github.com/spindle/spindle/internal/fifo"
 	"github.com/spindle/spindle/internal/spin"
 )
@@ -18,8 +19,9 @@ func (found work) any() bool { return found != work{} }
 
 // A submission is a task from a goroutine that is no worker.
 type submission struct {
-	label *label
+	from  *Task
 	f     func(*Task)
+	stamp account.Stamp
 }
 
 const (
@@ -29,11 +31,6 @@ const (
 	// is often about to take it, and a chain of tasks should stay on one worker.
 	linger = int64(300 * time.Nanosecond)
 )
-
-func (w *worker) push(j *job) {
-	w.deque.Push(j)
-	w.rt.idle.Notify()
-}
 
 // surplus is how many queued tasks are enough to offer to thieves.
 const surplus = 3
@@ -55,7 +52,9 @@ func (w *worker) reclaim(j *job) bool {
 }
 
 func (w *worker) closureJob(s submission) *job {
-	return newJob(w, s.label, callClosure, s.f)
+	j := newJob(w, s.from, callClosure, s.f)
+	j.stamp = s.stamp
+	return j
 }
 
 // find waits for work. It returns none when the worker should end.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/spindle/spindle/internal/inline"
+	"github.com/spindle/spindle/internal/overlay"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -17,15 +19,17 @@ import (
 // to the Run, and Fork does not wait for it. If a half panics, Fork panics with
 // the same value once the other has ended, or at once if that has not started.
 func Fork[A, R any](t *Task, f func(*Task, A) R, a, b A) (R, R) {
-	if t == nil || f == nil || !t.owner.IsCaller() {
-		return forkFromElsewhere(t, f, a, b)
-	}
-	w := t.worker
-	if !w.hasSurplus() {
-		return forkQueued(w, t, f, a, b)
-	}
-	w.account.Inline()
-	return f(t, a), f(t, b)
+	return inline.Pair(func() (R, R) {
+		if t != nil && f != nil {
+			if t.owner.IsCaller() {
+				if w := t.worker; w.hasSurplus() {
+					w.account.Inline()
+					return f(t, a), f(t, b)
+				}
+			}
+		}
+		return forkSlowly(t, f, a, b)
+	})
 }
 
 // Join calls a and b, perhaps in parallel, and returns when both have. It behaves
@@ -62,24 +66,25 @@ func TryJoin(t *Task, a, b func(*Task) error) error {
 	return first
 }
 
-// forkFromElsewhere serves a handle that was captured or derived, or whose task
-// has moved to another worker.
-func forkFromElsewhere[A, R any](t *Task, f func(*Task, A) R, a, b A) (R, R) {
+// forkSlowly also serves a handle that was captured or derived, or whose task has
+// moved to another worker.
+func forkSlowly[A, R any](t *Task, f func(*Task, A) R, a, b A) (R, R) {
 	if f == nil {
 		panic(errNilFunction("Fork"))
 	}
 	s := t.scope()
-	switch w := s.rt.callingWorker(); {
-	case w == nil || w.label != t.label:
+	w := t.callingWorker()
+	if w == nil || w.label != t.label {
 		return forkInNewTask(t, f, a, b)
-	case t.ctx == s.ctx:
-		return Fork(w.task, f, a, b)
-	case w.hasSurplus():
-		w.account.Inline()
-		return f(t, a), f(t, b)
-	default:
+	}
+	if t != w.task && t.ctx == s.ctx {
+		t = w.task
+	}
+	if !w.hasSurplus() {
 		return forkQueued(w, t, f, a, b)
 	}
+	w.account.Inline()
+	return f(t, a), f(t, b)
 }
 
 // forkInNewTask forks for a caller that is no task of t's label.
@@ -97,28 +102,22 @@ func forkInNewTask[A, R any](t *Task, f func(*Task, A) R, a, b A) (first, second
 type half[A, R any] struct {
 	job
 	outcome
-	handle *Task // if the fork has a context of its own
 	f      func(*Task, A) R
 	arg    A
 	result R
 }
 
-func (h *half[A, R]) call(w *worker) {
-	t := h.handle
-	if t == nil {
-		t = w.task
+func runHalf[A, R any](j *job, w *worker) {
+	h, t := overlay.Whole[half[A, R]](j), w.task
+	if h.from.worker == nil { // the fork has a context of its own
+		t = h.from
 	}
 	h.record(w, func() { h.result = h.f(t, h.arg) })
 }
 
 func forkQueued[A, R any](w *worker, t *Task, f func(*Task, A) R, a, b A) (R, R) {
-	r, h := w.runner.Load(), &half[A, R]{f: f, arg: b}
-	h.frame, h.label = h, w.label
-	if t != w.task {
-		h.handle = t
-	}
-	w.spendCredit()
-	w.push(&h.job)
+	r, h := w.runner.Load(), &half[A, R]{job: job{run: runHalf[A, R], from: t}, f: f, arg: b}
+	w.spawn(&h.job)
 
 	returned := false
 	defer func() {

@@ -1,94 +1,111 @@
 package sched
 
-import "reflect"
+import (
+	"reflect"
 
-// A job is a queued task, as the deques see it.
+	"github.com/spindle/spindle/internal/account"
+	"github.com/spindle/spindle/internal/overlay"
+)
+
+// A job is a queued task, as the deques see it. It is the first field of a frame,
+// a future or the half of a fork, and run knows which.
 type job struct {
-	frame interface{ call(*worker) } // the frame that holds this job
-	label *label
+	run   func(*job, *worker)
+	from  *Task // a handle with the task's label
+	stamp account.Stamp
 }
 
 // A frame is a job with its function and argument.
 type frame[A any] struct {
 	job
-	f    func(*Task, A)
-	arg  A
-	home *frames[A]
-	next *frame[A] // while free
-}
-
-// call frees the frame and then runs the task, whose first child can so use it
-// again. A stolen frame is left to the collector instead: it shares cache lines
-// with frames that its home worker is using.
-func (fr *frame[A]) call(w *worker) {
-	f, arg := fr.f, fr.arg
-	var none A
-	fr.label, fr.f, fr.arg = nil, nil, none
-	if home := fr.home; home.worker == w {
-		fr.next, home.free = home.free, fr
-	}
-	f(w.task, arg)
+	f   func(*Task, A)
+	arg A
 }
 
 const (
-	slabBytes = 2 << 10 // frames are allocated this much at a time
-	slabsKept = 8       // a sleeping worker keeps no more of each type
+	slabBytes  = 2 << 10 // frames are allocated this much at a time
+	maxFree    = 1 << 13 // a worker keeps no more frames of each type
+	freeAsleep = 1 << 8  // and no more than this while it sleeps
 )
 
 // frames holds one worker's free frames of one type.
 type frames[A any] struct {
-	worker *worker
-	free   *frame[A]
-	slabs  int // allocated since the last trim
+	free []*frame[A]
+	run  func(*job, *worker)
 }
 
-// A framePool is a frames of any type.
-type framePool interface{ trim() }
+func newFrames[A any](home *worker) *frames[A] {
+	p := new(frames[A])
+	// The frame is freed first, so that the task's first child can use it again. A
+	// stolen one is left to the collector: it shares cache lines with frames that
+	// its home worker is using.
+	p.run = func(j *job, w *worker) {
+		fr := overlay.Whole[frame[A]](j)
+		f, arg := fr.f, fr.arg
+		var none A
+		fr.from, fr.f, fr.arg = nil, nil, none
+		if n := len(p.free); w == home && n < cap(p.free) {
+			p.free = p.free[:n+1]
+			p.free[n] = fr
+		}
+		f(w.task, arg)
+	}
+	return p
+}
 
 // newJob returns a job that calls f(arg).
-func newJob[A any](w *worker, l *label, f func(*Task, A), arg A) *job {
-	return prepareFrames[A](w).fill(l, f, arg)
-}
-
-// prepareFrames makes w's frames of type A its latest, with one free, and makes
-// room for it in the queue.
-func prepareFrames[A any](w *worker) *frames[A] {
+func newJob[A any](w *worker, from *Task, f func(*Task, A), arg A) *job {
 	pool, ok := w.latestFrames.(*frames[A])
-	for i := 0; !ok; i++ {
-		if i == len(w.framePools) {
-			w.framePools = append(w.framePools, &frames[A]{worker: w})
-		}
-		w.latestFrames = w.framePools[i]
-		pool, ok = w.latestFrames.(*frames[A])
+	if !ok {
+		pool = storeOf(w, newFrames[A])
+		w.latestFrames = pool
 	}
-	if pool.free == nil {
+	if len(pool.free) == 0 {
 		pool.grow()
 	}
-	w.deque.MakeRoom()
-	return pool
+	return pool.fill(from, f, arg)
 }
 
 // fill takes a frame, of which one must be free.
-func (p *frames[A]) fill(l *label, f func(*Task, A), arg A) *job {
-	fr := p.free
-	p.free = fr.next
-	fr.label, fr.f, fr.arg, fr.next = l, f, arg, nil
+func (p *frames[A]) fill(from *Task, f func(*Task, A), arg A) *job {
+	last := len(p.free) - 1
+	fr := p.free[last]
+	p.free = p.free[:last]
+	fr.from, fr.f, fr.arg = from, f, arg
 	return &fr.job
 }
 
+// grow adds a slab to an empty pool, and room to take it back.
 func (p *frames[A]) grow() {
 	slab := make([]frame[A], max(slabBytes/reflect.TypeFor[frame[A]]().Size(), 1))
-	for i := len(slab) - 1; i >= 0; i-- {
-		fr := &slab[i]
-		fr.frame, fr.home, fr.next = fr, p, p.free
-		p.free = fr
+	if room := cap(p.free); room < maxFree {
+		p.free = make([]*frame[A], 0, min(max(2*room, len(slab)), maxFree))
 	}
-	p.slabs++
+	for i := len(slab) - 1; i >= 0; i-- {
+		slab[i].run = p.run
+		p.free = append(p.free, &slab[i])
+	}
 }
 
-// trim gives back what a burst of tasks has left.
 func (p *frames[A]) trim() {
-	if p.slabs > slabsKept {
-		p.free, p.slabs = nil, 0
+	if cap(p.free) > freeAsleep {
+		p.free = nil
 	}
+}
+
+// A store is what a worker keeps for the tasks of one type.
+type store interface {
+	trim() // gives back what a burst of tasks has left
+}
+
+// storeOf returns w's store of type S, which it creates if need be.
+func storeOf[S store](w *worker, create func(*worker) S) S {
+	for _, s := range w.stores {
+		if found, ok := s.(S); ok {
+			return found
+		}
+	}
+	created := create(w)
+	w.stores = append(w.stores, created)
+	return created
 }

@@ -7,7 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/inline"
 	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/overlay"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -15,14 +17,30 @@ import (
 // goroutines may wait for it. Get one from [Async], [Then], [WhenAll], [WhenAny]
 // or a [Promise].
 type Future[R any] struct {
-	job                            // in use if it came from Async
-	spawner *Task                  // then, the handle of the worker that queued it
-	body    func(*Task) (R, error) // its task's alone
+	job                         // in use if it came from Async
+	body func(*Task) (R, error) // its task's alone
 
-	value     R // these two are written before listeners becomes resolved
-	err       error
-	listeners atomic.Pointer[listeners] // nil until somebody needs to be told
+	value  R                      // written before the status says resolved
+	status atomic.Pointer[status] // nil until it is resolved, or somebody needs to be told
 }
+
+// A status holds what most futures do without, so that they stay small. It never changes.
+type status struct {
+	listeners *listeners // nil if the future is resolved
+	err       error
+}
+
+var succeeded = new(status)
+
+// futures is what a worker keeps for the futures of one type: Go would allocate
+// run anew for each.
+type futures[R any] struct{ run func(*job, *worker) }
+
+func newFutures[R any](*worker) *futures[R] {
+	return &futures[R]{func(j *job, w *worker) { overlay.Whole[Future[R]](j).call(w) }}
+}
+
+func (*futures[R]) trim() {}
 
 // Async queues f as a new task of t's Run, and returns its result as a future.
 //
@@ -34,17 +52,26 @@ func Async[R any](t *Task, f func(*Task) (R, error)) *Future[R] {
 		panic(errNilFunction("Async"))
 	}
 	future := &Future[R]{body: f}
-	var w *worker
-	if t != nil && t.owner.IsCaller() {
-		w = t.worker
-		w.spendCredit()
-	} else if w = t.count("Async"); w == nil {
+	if t != nil && (t.owner.SurelyCaller() || t.owner.IsCaller()) {
+		t.worker.spawn(future.asJob(t.worker, t))
+	} else if w := t.count("Async"); w != nil {
+		w.spawnCounted(future.asJob(w, t))
+	} else {
 		t.label.submit(future.callAsTask)
-		return future
 	}
-	future.frame, future.label, future.spawner = future, t.label, w.task
-	w.push(&future.job)
 	return future
+}
+
+func (f *Future[R]) asJob(w *worker, from *Task) *job {
+	return inline.Value(func() *job {
+		kind, ok := w.latestFutures.(*futures[R])
+		if !ok {
+			kind = storeOf(w, newFutures[R])
+			w.latestFutures = kind
+		}
+		f.run, f.from = kind.run, from
+		return &f.job
+	})
 }
 
 func (f *Future[R]) callAsTask(t *Task) { f.call(t.worker) }
@@ -76,7 +103,13 @@ func (f *Future[R]) call(w *worker) {
 }
 
 // Ready reports whether Get would return the result at once.
-func (f *Future[R]) Ready() bool { return f.listeners.Load() == resolved }
+func (f *Future[R]) Ready() bool {
+	s := f.status.Load()
+	return s != nil && s.listeners == nil
+}
+
+// err returns the error of a future that is ready.
+func (f *Future[R]) err() error { return f.status.Load().err }
 
 // Get waits for the result. If ctx is done first it returns the cause, and the
 // future's task may still be running; a result that is ready beats a done context.
@@ -96,7 +129,7 @@ func (f *Future[R]) Get(ctx context.Context) (R, error) {
 			return none, err
 		}
 	}
-	return f.value, f.err
+	return f.value, f.err()
 }
 
 // maxNested keeps a long chain of futures from overflowing one stack.
@@ -105,14 +138,11 @@ const maxNested = 1000
 // runInPlace runs the body on the caller's stack, if it is still in the caller's
 // own queue and the caller has no deadline of its own to keep.
 func (f *Future[R]) runInPlace(ctx context.Context) bool {
-	if f.spawner == nil {
+	if f.from == nil {
 		return false
 	}
-	w := f.spawner.worker
-	if !f.spawner.owner.IsCaller() {
-		w = w.rt.callingWorker()
-	}
-	if w == nil || w.label != f.label || ctx != w.scope.ctx && ctx.Done() != nil {
+	w := f.from.callingWorker()
+	if w == nil || w.label != f.from.label || ctx != w.scope.ctx && ctx.Done() != nil {
 		return false
 	}
 	// Outside a Run, a Goexit in the body would end the caller unreported.
@@ -120,6 +150,7 @@ func (f *Future[R]) runInPlace(ctx context.Context) bool {
 	if r.nested == maxNested || w.scope.isBackground() || !w.reclaim(&f.job) {
 		return false
 	}
+	w.dequeued(&f.job)
 	outer := w.account.Nest()
 	r.nested++
 	defer func() {
@@ -134,7 +165,7 @@ func (f *Future[R]) runInPlace(ctx context.Context) bool {
 
 func (f *Future[R]) wait(ctx context.Context) error {
 	l := f.listen()
-	if l == resolved {
+	if l == nil {
 		return nil
 	}
 	caller := wait.Current()
@@ -148,16 +179,20 @@ func (f *Future[R]) wait(ctx context.Context) error {
 }
 
 func (f *Future[R]) resolve(value R, err error) {
-	f.value, f.err = value, err
-	if l := f.listeners.Swap(resolved); l != nil {
-		l.tell()
+	resolved := succeeded
+	if err != nil {
+		resolved = &status{err: err}
+	}
+	f.value = value
+	if before := f.status.Swap(resolved); before != nil {
+		before.listeners.tell()
 	}
 }
 
 // whenResolved calls do once the result is there, which may be at once. do must
 // be brief. forget lets go of it, so that a future that lives long keeps no litter.
 func (f *Future[R]) whenResolved(do func()) (forget func()) {
-	if l := f.listen(); l != resolved {
+	if l := f.listen(); l != nil {
 		if forget = l.add(do); forget != nil {
 			return forget
 		}
@@ -166,11 +201,12 @@ func (f *Future[R]) whenResolved(do func()) (forget func()) {
 	return func() {}
 }
 
+// listen returns nil if the future is resolved.
 func (f *Future[R]) listen() *listeners {
-	if f.listeners.Load() == nil {
-		f.listeners.CompareAndSwap(nil, new(listeners))
+	if f.status.Load() == nil {
+		f.status.CompareAndSwap(nil, &status{listeners: new(listeners)})
 	}
-	return f.listeners.Load()
+	return f.status.Load().listeners
 }
 
 // listeners is those who wait for one future.
@@ -181,9 +217,6 @@ type listeners struct {
 	told      bool
 	callbacks list.List // of func(); once told, it does not change
 }
-
-// resolved marks a future that has its result.
-var resolved = new(listeners)
 
 // add returns nil if it is too late.
 func (l *listeners) add(do func()) (forget func()) {

@@ -74,8 +74,8 @@ func (w *worker) spinForWork(maySpin bool) work {
 func (w *worker) sleep() {
 	w.enter(nil)
 	w.deque.Trim()
-	for _, pool := range w.framePools {
-		pool.trim()
+	for _, s := range w.stores {
+		s.trim()
 	}
 	w.account.Enter(account.Parked, clock.Now())
 	if w.rt.idle.Sleep(w.sleeper, w.rt.hasWork) {

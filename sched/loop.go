@@ -31,13 +31,14 @@ func (r *runner) runTasks() (finished bool) {
 		}
 	}()
 	for j := r.next(nil, clock.Now()); j != nil; {
-		j.frame.call(r.worker)
+		j.run(j, r.worker)
 		r.labels.Reset()
 		w := r.worker
 		w.credits++
 		j = nil
 		if !w.account.Finish() && w.rt.ready.Len() == 0 {
-			if j = w.deque.Pop(); j != nil && j.label == w.label {
+			if j = w.deque.Pop(); j != nil && j.from.label == w.label {
+				w.dequeued(j)
 				continue
 			}
 		}
@@ -76,11 +77,13 @@ func (r *runner) next(j *job, now int64) *job {
 		}
 	}
 	w := r.worker
-	if j.label != w.label {
+	if l := j.from.label; l != w.label {
 		r.fiber.DropThreadLocks() // one Run's mistake must not stop another's tasks from suspending
-		w.enter(j.label)
+		w.enter(l)
 	}
-	w.account.BeginStretch(clock.Now())
+	now = clock.Now()
+	w.account.Dequeue(&j.stamp, now)
+	w.account.BeginStretch(now)
 	w.admitCollector()
 	return j
 }

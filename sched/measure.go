@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/internal/account"
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/reading"
 )
@@ -30,7 +31,7 @@ func (rt *Runtime) read() (reading.Pool, int64) {
 		turns := w.thread.Turns()
 		read.Switches, read.CPUDelay, read.NoSchedstat = turns.Count, turns.Delay, turns.Missing
 	}
-	pool := reading.Pool{Workers: workers, Queued: rt.queuedOutside(), Suspended: rt.suspended.Load()}
+	pool := reading.Pool{Workers: workers, Untimed: !account.Timing, Queued: rt.queuedOutside(), Suspended: rt.suspended.Load()}
 	rt.spares.read(&pool)
 	return pool, now
 }
@@ -54,7 +55,7 @@ var dispatchCost = sync.OnceValue(func() float64 {
 		}
 		start := clock.Now()
 		for j := w.deque.Pop(); j != nil; j = w.deque.Pop() {
-			j.frame.call(w)
+			j.run(j, w)
 			w.account.Finish()
 		}
 		best = min(best, clock.Now()-start-clock.ReadCost())

@@ -40,8 +40,14 @@ type scope struct {
 // A label is what a task inherits from its parent: its Run and its name. A worker
 // stays on its fast path for as long as its tasks have one label.
 type label struct {
-	scope *scope
-	name  string
+	scope  *scope
+	name   string
+	handle Task // for tasks that come from no other
+}
+
+func (l *label) init(s *scope, name string) *label {
+	*l = label{s, name, Task{label: l, ctx: s.ctx}}
+	return l
 }
 
 // init opens the scope with a count of one.
@@ -50,8 +56,9 @@ func (s *scope) init(ctx context.Context, rt *Runtime, name string) {
 	if !rt.config.guest && !rt.gaveOut(ctx) {
 		ctx = context.WithValue(ctx, runtimeKey{}, ofTask{rt})
 	}
-	s.rt, s.base = rt, label{s, name}
+	s.rt = rt
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
+	s.base.init(s, name)
 	s.open.Store(1)
 }
 
@@ -61,7 +68,7 @@ func (s *scope) labelOf(name string) *label {
 	}
 	entry, found := s.labels.Load(name)
 	if !found {
-		entry, _ = s.labels.LoadOrStore(name, &label{s, name})
+		entry, _ = s.labels.LoadOrStore(name, new(label).init(s, name))
 	}
 	l, _ := entry.(*label)
 	return l
@@ -71,10 +78,10 @@ func (s *scope) labelOf(name string) *label {
 func (l *label) submit(f func(*Task)) {
 	rt := l.scope.rt
 	if w := rt.callingWorker(); w != nil {
-		w.push(w.closureJob(submission{l, f}))
+		w.spawnCounted(newJob(w, &l.handle, callClosure, f))
 		return
 	}
-	rt.inbox.Put(submission{l, f})
+	rt.inbox.Put(submission{&l.handle, f, account.SharedStamp(rt.inbox.Len())})
 	rt.idle.Notify()
 }
 
@@ -130,6 +137,7 @@ func (w *worker) spendCredit() {
 // returnCredits lets the scope end. A worker calls it before it idles or turns
 // to another scope.
 func (w *worker) returnCredits() (wokeGoroutine bool) {
+	w.revokeAllowance()
 	credits := w.credits
 	if credits == 0 {
 		return false

@@ -4,6 +4,7 @@ import (
 	"github.com/spindle/spindle/internal/account"
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/fiber"
+	"github.com/spindle/spindle/internal/fifo"
 	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/lockstat"
 	"github.com/spindle/spindle/internal/reading"
@@ -27,6 +28,7 @@ type runner struct {
 
 	handover wait.Handover
 	claim    account.Claim
+	stamp    account.Stamp // written by whoever queues it
 }
 
 // Park is part of [wait.Task].
@@ -60,15 +62,16 @@ func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
 		r.rt.ledger.Remove(&r.claim)
 	}
 	r.worker.enter(label)
-	r.worker.account.ResumeTask(ran, clock.Now())
+	now := clock.Now()
+	r.worker.account.Dequeue(&r.stamp, now)
+	r.worker.account.ResumeTask(ran, now)
 }
 
 // settle is the worker's half of a suspension, once the runner has left it.
 func (r *runner) settle() {
 	if r.yielding {
 		r.yielding = false
-		r.rt.yielded.Put(r)
-		r.rt.idle.Notify()
+		r.queueIn(&r.rt.yielded)
 		return
 	}
 	r.rt.suspended.Inc()
@@ -93,7 +96,12 @@ func (r *runner) Unpark() {
 
 func (r *runner) makeReady() {
 	r.rt.suspended.Dec()
-	r.rt.ready.Put(r)
+	r.queueIn(&r.rt.ready)
+}
+
+func (r *runner) queueIn(q *fifo.Queue[*runner]) {
+	r.stamp = account.SharedStamp(q.Len())
+	q.Put(r)
 	r.rt.idle.Notify()
 }
 

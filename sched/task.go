@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/inline"
 )
 
 // A Task is a task's handle on the Run that it belongs to.
@@ -39,29 +40,30 @@ func callClosure(t *Task, f func(*Task)) { f(t) }
 // Apply queues f(arg) as a new task of t's Run, as [Task.Apply] does. Where f is
 // a plain function, the task needs no allocation of its own.
 func Apply[A any](t *Task, f func(*Task, A), arg A) {
-	if t == nil || f == nil || !t.owner.SurelyCaller() && !t.owner.IsCaller() {
-		applyFromElsewhere(t, f, arg)
-		return
-	}
-	// This is w.push(newJob(...)) written out, for Go inlines neither.
-	w := t.worker
-	w.spendCredit()
-	pool, ok := w.latestFrames.(*frames[A])
-	if !ok || pool.free == nil || w.deque.Full() {
-		pool = prepareFrames[A](w)
-	}
-	w.deque.PushInRoom(pool.fill(t.label, f, arg))
-	w.rt.idle.Notify()
+	// The conditions are nested because Go makes better code of that than of &&.
+	inline.Do(func() {
+		if t != nil && f != nil {
+			if w := t.worker; t.owner.SurelyCaller() || t.owner.IsCaller() {
+				if pool, ok := w.latestFrames.(*frames[A]); ok {
+					if len(pool.free) > 0 && w.allowance > 0 {
+						w.spawnAllowed(pool.fill(t, f, arg))
+						return
+					}
+				}
+			}
+		}
+		applySlowly(t, f, arg)
+	})
 }
 
-// applyFromElsewhere serves a handle that was captured or derived, or whose task
-// has moved to another worker.
-func applyFromElsewhere[A any](t *Task, f func(*Task, A), arg A) {
+// applySlowly also serves a handle that was captured or derived, or whose task has
+// moved to another worker.
+func applySlowly[A any](t *Task, f func(*Task, A), arg A) {
 	if f == nil {
 		panic(errNilFunction("Apply"))
 	}
 	if w := t.count("Apply"); w != nil {
-		w.push(newJob(w, t.label, f, arg))
+		w.spawnCounted(newJob(w, t, f, arg))
 	} else {
 		t.label.submit(bind(f, arg))
 	}
@@ -70,8 +72,7 @@ func applyFromElsewhere[A any](t *Task, f func(*Task, A), arg A) {
 // count counts one more task in t's Run. It returns the caller's worker, or nil
 // if the caller is on none of the runtime's.
 func (t *Task) count(call string) *worker {
-	s := t.scope()
-	w := s.rt.callingWorker()
+	s, w := t.scope(), t.callingWorker()
 	if w != nil && w.scope == s {
 		w.spendCredit()
 	} else {
@@ -120,20 +121,25 @@ func (t *Task) Fail(err error) {
 // if the caller is on a spare worker or on none of this runtime's. It is meant
 // for diagnosis: the answer holds until the task next waits or forks.
 func (t *Task) Worker() int {
-	if t != nil && t.owner.SurelyCaller() {
-		return t.worker.index
-	}
-	return t.findWorker()
+	return inline.Value(func() int {
+		if t != nil {
+			if t.owner.SurelyCaller() {
+				return t.worker.index
+			}
+		}
+		if w := t.callingWorker(); w != nil {
+			return w.index
+		}
+		return -1
+	})
 }
 
-func (t *Task) findWorker() int {
+// callingWorker returns the worker that the caller runs on, if it is one of t's runtime.
+func (t *Task) callingWorker() *worker {
 	if t != nil && t.owner.IsCaller() {
-		return t.worker.index
+		return t.worker
 	}
-	if w := t.scope().rt.callingWorker(); w != nil {
-		return w.index
-	}
-	return -1
+	return t.scope().rt.callingWorker()
 }
 
 func (t *Task) scope() *scope {

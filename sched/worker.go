@@ -29,15 +29,16 @@ type worker struct {
 	rt    *Runtime
 	index int // -1 for a spare
 
-	runner       atomic.Pointer[runner] // between arrive and depart; the watch for blocked workers reads it
-	label        *label                 // of the running or the latest task
-	scope        *scope                 // label's
-	task         *Task                  // the handle for label
-	credits      int64                  // counted in scope.open, and standing for no task
-	latestFrames framePool
-	account      account.Account
+	runner                      atomic.Pointer[runner] // between arrive and depart; the watch for blocked workers reads it
+	label                       *label                 // of the running or the latest task
+	scope                       *scope                 // label's
+	task                        *Task                  // the handle for label
+	credits                     int64                  // counted in scope.open, and standing for no task
+	allowance                   int64                  // spawns that need no checks; each holds a credit besides
+	latestFrames, latestFutures store
+	account                     account.Account
 
-	framePools  []framePool
+	stores      []store
 	fairness    fairness
 	courtesy    courtesy
 	crowdedLock wait.Lock // set by a task that has joined a crowd there
@@ -79,7 +80,7 @@ func (w *worker) carry(thread *affinity.Thread, unpinned error, started func()) 
 	for _, r := range w.idleRunners {
 		w.end(r)
 	}
-	w.idleRunners, w.framePools, w.latestFrames = nil, nil, nil
+	w.idleRunners, w.stores, w.latestFrames, w.latestFutures = nil, nil, nil, nil
 	w.enter(nil)
 	w.account.Enter(account.Stopped, clock.Now())
 }

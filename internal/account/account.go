@@ -38,6 +38,7 @@ const (
 // An Account is one worker's books. Only that worker calls its methods, but for Idle.
 type Account struct {
 	tasks taskTimer
+	queue queueTimer
 
 	ledger *Ledger
 	idle   atomic.Bool // the worker writes it; see Ledger
@@ -75,6 +76,7 @@ func (a *Account) Open(ledger *Ledger, dispatchCost float64) {
 	a.durations.Precision = hist.Fine
 	a.tasks.dispatchCost = dispatchCost
 	a.tasks.budget = sampling.NewBudget(taskPrice, freeTasks, meanRow)
+	a.queue.budget = sampling.NewBudget(stampPrice, freeTasks, meanRow)
 	ledger.accounts = append(ledger.accounts, a)
 }
 
@@ -165,6 +167,7 @@ func (l *Ledger) Read() (workers []reading.Worker, now int64) {
 		w.Tasks = a.tasks.ran()
 		w.Inlined, w.Cancelled = a.tasks.inlined.Load(), a.cancelled
 		w.Named = a.names.read(w.Tasks)
+		w.QueueWait, w.Dequeued = a.queue.wait, a.queue.dequeued
 		w.Phases = w.Tasks + a.waits
 		w.Active, w.Stopped = a.state == Running, a.state == Stopped
 		a.mu.Unlock()

@@ -10,7 +10,7 @@ const notTimed = -1
 
 // Nest records that the running task calls another. The result is for Unnest.
 func (a *Account) Nest() (outer int64) {
-	if t := &a.tasks; t.untimed && !t.sampleNested && sampling.Tick() == t.tick {
+	if t := &a.tasks; !Timing || t.untimed && !t.sampleNested && sampling.Tick() == t.tick {
 		return notTimed
 	}
 	return a.timeNested()

@@ -9,11 +9,11 @@ import (
 
 const (
 	// taskPrice is the task time that pays for timing one task.
-	taskPrice = int64(4 * time.Microsecond)
+	taskPrice = int64(10 * time.Microsecond)
 	// freeTasks is how many of a worker's first tasks are timed however short.
 	freeTasks = 256
 	// meanRow bounds the mean length of a row of untimed tasks.
-	meanRow = 256
+	meanRow = 1024
 	// outlier is how much longer than its sample suggests a row of untimed
 	// tasks must take to be read as holding one long task.
 	outlier = int64(100 * time.Microsecond)
@@ -76,7 +76,11 @@ func (a *Account) Finish() (due bool) {
 }
 
 // Inline counts a fork that runs as plain calls.
-func (a *Account) Inline() { a.tasks.inlined.Add(1) }
+func (a *Account) Inline() {
+	if Timing {
+		a.tasks.inlined.Add(1)
+	}
+}
 
 // Cancel counts work that is dropped before it has started. If that is the whole
 // of the running task, Finish will not count it as finished.
@@ -100,6 +104,10 @@ func (a *Account) ResumeTask(ran, now int64) { a.begin(ran, 0, now) }
 
 func (a *Account) begin(carried, skip, now int64) {
 	t := &a.tasks
+	if !Timing { // the worker still has to look around now and then
+		t.due, t.tick = t.finished.Load()+meanRow, sampling.ArmTick(now)
+		return
+	}
 	a.mu.Lock()
 	a.advance(now)
 	a.state = Running
@@ -115,6 +123,9 @@ func (a *Account) begin(carried, skip, now int64) {
 
 // EndStretch moves the worker from Running to Scheduling, between two tasks.
 func (a *Account) EndStretch(now int64) {
+	if !Timing {
+		return
+	}
 	t := &a.tasks
 	a.mu.Lock()
 	ran := a.leaveRunning(now)
@@ -144,6 +155,9 @@ func (a *Account) EndStretch(now int64) {
 // SuspendTask moves the worker from Running to Scheduling, because its task
 // waits. It returns how long the task has run in all.
 func (a *Account) SuspendTask(now int64) (ran int64) {
+	if !Timing {
+		return 0
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.waits++

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/cpu"
 
+	"github.com/spindle/spindle/internal/inline"
 	"github.com/spindle/spindle/internal/relaxed"
 )
 
@@ -56,6 +57,9 @@ func (d *Deque[T]) Push(item *T) {
 // Full reports whether a push may need MakeRoom first.
 func (d *Deque[T]) Full() bool { return d.bottom.Load() >= d.full }
 
+// Room returns how many pushes need no MakeRoom, at the least.
+func (d *Deque[T]) Room() int64 { return d.full - d.bottom.Load() }
+
 // MakeRoom makes sure that the deque is not full.
 func (d *Deque[T]) MakeRoom() {
 	if !d.Full() {
@@ -86,19 +90,21 @@ func (d *Deque[T]) resize(capacity int) {
 
 // Pop takes the newest item, or returns nil if there is none.
 func (d *Deque[T]) Pop() *T {
-	last := d.bottom.Load() - 1
-	t := d.top.Load()
-	if t < last {
-		d.bottom.Store(last)
-		if t = d.top.Load(); t < last {
+	return inline.Value(func() *T {
+		last := d.bottom.Load() - 1
+		t := d.top.Load()
+		if t < last {
+			d.bottom.Store(last)
+			if t = d.top.Load(); t < last {
+				return d.remove(last)
+			}
+			d.bottom.Store(last + 1) // thieves have come up to it
+		}
+		if t == last && d.top.CompareAndSwap(t, t+1) {
 			return d.remove(last)
 		}
-		d.bottom.Store(last + 1) // thieves have come up to it
-	}
-	if t == last && d.top.CompareAndSwap(t, t+1) {
-		return d.remove(last)
-	}
-	return nil
+		return nil
+	})
 }
 
 func (d *Deque[T]) remove(i int64) *T {
