@@ -30,6 +30,8 @@ type contender struct {
 	program  string
 	kinds    []work.Kind
 
+	onRequest bool // runs only the cases that name it
+	untimed   bool // its starters run in a build with timing off
 	oneWorker bool // measured once, and shown in every table
 	copies    bool // each worker does the whole job, so a time is divided by their number
 
@@ -44,6 +46,7 @@ const (
 	spindleName    = "spindle"
 	copiesName     = "serial-copies"
 	serialName     = "serial"
+	floorName      = "floor"
 	goroutinesName = "goroutines"
 )
 
@@ -90,6 +93,10 @@ var contenders = []*contender{
 		name: copiesName, role: reference, starters: gopeers.SerialCopies(), copies: true,
 		note: "an independent serial run on each worker; time per run",
 	},
+	{
+		name: floorName, role: reference, starters: gopeers.Floors(), oneWorker: true, note: "no runtime",
+		notes: byKind{work.Tree: "allocates and calls each closure", work.Skynet: "allocates each closure and a cell for its result"},
+	},
 	{name: goroutinesName, starters: gopeers.Goroutines.Starters(), notes: byKind{
 		work.UTS: "crypto/sha1, as in every Go row", work.Fib: "one goroutine a fork", work.Suspended: "blocked on a channel",
 		work.Loop: "one equal chunk a worker", work.SmallLoop: "one equal chunk a worker",
@@ -121,6 +128,11 @@ var contenders = []*contender{
 		nativeNotes, callerWorks, forAll(nestingKinds, "one task_group"),
 	)},
 	{name: "tbb-nested", program: "tbb", kinds: nestingKinds, notes: nativeNotes, note: "each parent waits for its own task_group"},
+	{name: "taskflow", program: "taskflow", kinds: nativeKinds, unable: holdsThread, notes: merged(
+		byKind{work.Fib: "task groups", work.Skynet: "task groups", work.Loop: "for_each_index", work.SmallLoop: "for_each_index"},
+		nativeNotes, forAll(nestingKinds, "silent_async on the executor"),
+	)},
+	{name: "taskflow-nested", program: "taskflow", kinds: nestingKinds, notes: nativeNotes, note: "each parent waits for its own task group"},
 	{
 		name: "openmp", program: "openmp", kinds: nativeKinds,
 		notes: merged(

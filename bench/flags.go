@@ -25,10 +25,11 @@ type config struct {
 	all         bool // also run what a default run leaves out to save time
 	targetsOnly bool
 	json        bool
+	markdown    bool
+	plot        string
+	from        []string
 	sizes       sizes
 }
-
-func (c *config) everyRound() bool { return c.all || c.targetsOnly }
 
 // sizes holds the shapes and sizes of the workloads.
 type sizes struct {
@@ -56,6 +57,11 @@ type sizes struct {
 	grainWork                time.Duration
 	suspended, sleepers      int
 	sleep                    time.Duration
+
+	longLength                time.Duration
+	longDepth, countersDepth  int
+	snapshotLocks, increments int
+	crowds                    []int
 }
 
 // mostTasks is far more than any contender finishes in a sitting, and fits an int everywhere.
@@ -77,8 +83,15 @@ func parseFlags(args []string, help io.Writer) (*config, error) {
 	define(fs, &cfg.budget, "budget", "1s", "a row gets no further round once it has taken this `time`", duration)
 	define(fs, &cfg.timeout, "timeout", "1m", "`time` after which one measurement fails", duration)
 	fs.BoolVar(&cfg.all, "all", false, "give every row every round, and leave no row out")
-	fs.BoolVar(&cfg.targetsOnly, "targets", false, "run only the cases and rows that a target rests on, and give each every round")
+	fs.BoolVar(&cfg.targetsOnly, "targets", false, "run only the cases and rows that a target rests on, for more rounds")
 	fs.BoolVar(&cfg.json, "json", false, "print raw results as JSON in place of the tables")
+	fs.BoolVar(&cfg.markdown, "markdown", false, "print only the verdicts, as a Markdown table")
+	fs.StringVar(&cfg.plot, "plot", "", "also draw the results in this SVG `file`")
+	fs.Func("from", "measure nothing, but read these `files` that -json wrote; a later one's case replaces an earlier one's",
+		func(text string) error {
+			cfg.from = append(cfg.from, strings.Split(text, ",")...)
+			return nil
+		})
 
 	define(fs, &s.depth, "depth", "20", "tree: `levels` below the root", between(0, 10_000))
 	define(fs, &s.fanout, "fanout", "2", "tree, locks: `children` of a task", between(1, mostTasks))
@@ -107,6 +120,9 @@ func parseFlags(args []string, help io.Writer) (*config, error) {
 	if fs.NArg() > 0 {
 		return nil, fmt.Errorf("unexpected argument %q; choose workloads with -workloads", fs.Arg(0))
 	}
+	if cfg.json && cfg.markdown {
+		return nil, errors.New("choose -json or -markdown; -from turns saved JSON into Markdown")
+	}
 	return cfg, cmp.Or(checkTreeSize("depth", s.depth, s.fanout), checkTreeSize("locks-depth", s.locksDepth, s.fanout))
 }
 
@@ -124,13 +140,19 @@ func (s *sizes) defineJoining(fs *flag.FlagSet) {
 	define(fs, &s.allocDepth, "alloc-depth", "13", "alloc: `levels` of two children below the root", between(0, 30))
 	define(fs, &s.liveMegabytes, "live", "1,256", "alloc: `sizes` of the live heap in MB", list(between(0, 2000)))
 	define(fs, &s.trips, "trips", "2000", "roundtrip: `number` of trips, and of small loops, back to back", count)
-	define(fs, &s.restedTrips, "rested-trips", "11", "roundtrip: `number` of trips that follow a rest", count)
+	define(fs, &s.restedTrips, "rested-trips", "11", "roundtrip, counters: `number` of trips, and of snapshots, that follow a rest", count)
 	define(fs, &s.smallLoop, "small-loop", "100", "roundtrip: `number` of items in a small loop", count)
 	define(fs, &s.grains, "grains", "10ns,30ns,100ns,300ns,1us,3us,10us,30us,100us", "grain: `lengths` of a task", list(duration))
 	define(fs, &s.grainWork, "grain-work", "20ms", "grain: most `time` that the tasks of a tree add up to", duration)
 	define(fs, &s.suspended, "suspended", "100000", "suspended: `number` of tasks", count)
 	define(fs, &s.sleepers, "sleepers", "1000", "sleepers: `number` of tasks", count)
 	define(fs, &s.sleep, "sleep", "100ms", "sleepers: `time` that each sleeps", duration)
+	define(fs, &s.longLength, "long-length", "4ms", "long: `time` that a task computes for", duration)
+	define(fs, &s.longDepth, "long-depth", "6", "long: `levels` of two children below the root", between(0, 30))
+	define(fs, &s.countersDepth, "counters-depth", "16", "counters: `levels` of two 1us tasks below the root", between(0, 30))
+	define(fs, &s.snapshotLocks, "snapshot-locks", "1000", "counters: `number` of named locks in a snapshot", count)
+	define(fs, &s.increments, "increments", "10000000", "counters: `number` of increments by a task", count)
+	define(fs, &s.crowds, "crowds", "64,256", "crowd: worker `counts`; counters: a snapshot has the highest", list(between(1, 4096)))
 }
 
 func checkTreeSize(flagName string, depth, fanout int) error {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs Rayon, oneTBB, OpenMP and HPX and builds the benchmark's programs for them.
+# Installs Rayon, oneTBB, OpenMP, Taskflow and HPX and builds the benchmark's programs for them.
 # Safe to run again. A peer whose tools are absent is skipped; one that fails to build is an error.
 set -euo pipefail
 export LC_ALL=C
@@ -16,6 +16,7 @@ cache=${SPINDLE_BENCH_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/spindle-bench}
 bin=$cache/$(cat install-peers.sh native/* | sha256sum | cut -c1-16)
 crates=/usr/share/cargo/registry
 hpx_prefix=$cache/hpx-1.9
+taskflow_prefix=$cache/taskflow-4
 mkdir -p "$bin"
 
 have() { command -v "$1" >/dev/null; }
@@ -77,6 +78,14 @@ build_rayon() {
 	cp "$project/target/release/rayon-peer" "$1"
 }
 
+build_taskflow() {
+	if [[ ! -e $taskflow_prefix/include/taskflow/taskflow.hpp ]]; then
+		have micromamba || { skip "needs micromamba, to fetch conda-forge's taskflow"; return; }
+		micromamba create -y -q -p "$taskflow_prefix" --override-channels -c conda-forge 'taskflow=4'
+	fi
+	compile "$1" -isystem "$taskflow_prefix/include"
+}
+
 build_hpx() {
 	if [[ ! -e $hpx_prefix/lib/libhpx.so ]]; then
 		have micromamba || { skip "needs micromamba, to fetch conda-forge's hpx"; return; }
@@ -88,7 +97,7 @@ build_hpx() {
 }
 
 install_debian_packages
-for peer in openmp tbb rayon hpx; do
+for peer in taskflow openmp tbb rayon hpx; do
 	if [[ -x $bin/$peer ]]; then
 		echo "$peer: up to date"
 	elif ! have_header openssl/sha.h; then

@@ -19,6 +19,10 @@ func (c *contender) command() ([]string, error) {
 		path, err := nativeProgram(c.program)
 		return []string{path, c.name}, err
 	}
+	if c.untimed {
+		path, err := untimedProgram()
+		return []string{path, childCommand, c.name}, err
+	}
 	self, err := os.Executable()
 	return []string{self, childCommand, c.name}, err
 }

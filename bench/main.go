@@ -13,6 +13,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -31,62 +33,113 @@ func run(args []string, stdout, stderr io.Writer) (status int) {
 	if len(args) > 0 && args[0] == childCommand {
 		return exit(1, serveChild(args[1:], stdout))
 	}
+	if len(args) > 0 && args[0] == probeCommand {
+		return exit(1, checkUntimed())
+	}
 	cfg, err := parseFlags(args, stdout)
 	if err != nil {
 		return exit(2, err)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	return exit(1, benchmark(ctx, cfg, stdout))
+	return exit(1, benchmark(ctx, cfg, stdout, stderr))
 }
 
-func benchmark(ctx context.Context, cfg *config, out io.Writer) error {
+func benchmark(ctx context.Context, cfg *config, out, warnings io.Writer) error {
 	text := out
-	if cfg.json {
+	if cfg.json || cfg.markdown {
 		text = io.Discard
 	}
-	host := describeMachine()
-	if _, err := io.WriteString(text, formatHeading(host, cfg)); err != nil {
+	if err := checkWritable(cfg.plot); err != nil {
 		return err
 	}
-	var results []*result
-	for _, w := range cfg.workloads {
-		measured, err := w.measure(ctx, cfg, text)
-		if err != nil {
-			return err
-		}
-		results = append(results, measured...)
+	var rec *record
+	var err error
+	if len(cfg.from) > 0 {
+		rec, err = replay(cfg, text, warnings)
+	} else {
+		rec, err = measureAll(ctx, cfg, text)
 	}
-	verdicts := judge(targets, results, cfg.workers)
-	_, err := io.WriteString(text, formatVerdicts(verdicts))
-	if cfg.json {
-		err = writeJSON(out, host, results, verdicts)
+	if err != nil {
+		return err
 	}
-	return errors.Join(err, firstFault(results))
+	rec.Targets = judge(targets, rec.Cases)
+	switch {
+	case cfg.json:
+		err = rec.write(out)
+	case cfg.markdown:
+		_, err = io.WriteString(out, formatMarkdown(rec.Targets))
+	default:
+		_, err = io.WriteString(out, formatVerdicts(rec.Targets))
+	}
+	if cfg.plot != "" {
+		err = errors.Join(err, writePlot(cfg.plot, rec))
+	}
+	return errors.Join(err, firstFault(rec.Cases))
 }
 
-// measure prints each case's tables as soon as it has them, or else the workload's summary at the end.
-func (w *workload) measure(ctx context.Context, cfg *config, text io.Writer) ([]*result, error) {
-	var results []*result
-	for _, c := range w.cases(&cfg.sizes) {
-		if cfg.targetsOnly && !targetsCover(c.Name) {
-			continue
-		}
-		r := plan(w.name, c, cfg)
-		if err := r.measure(ctx, cfg); err != nil {
-			return nil, err
-		}
-		results = append(results, r)
-		r.first = results[0]
-		if w.summary == nil {
-			if _, err := io.WriteString(text, formatResult(r, cfg.workers)); err != nil {
+// checkWritable finds a mistyped directory before a long run, and not after it.
+func checkWritable(path string) error {
+	if path == "" {
+		return nil
+	}
+	trial, err := os.CreateTemp(filepath.Dir(path), ".bench")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	return errors.Join(trial.Close(), os.Remove(trial.Name()))
+}
+
+func measureAll(ctx context.Context, cfg *config, text io.Writer) (*record, error) {
+	rec := &record{Machine: describeMachine()}
+	if _, err := io.WriteString(text, formatHeading(rec.Machine, cfg)); err != nil {
+		return nil, err
+	}
+	for _, w := range cfg.workloads {
+		var family []*result
+		for _, c := range w.cases(&cfg.sizes) {
+			if cfg.targetsOnly && !targetsCover(c.Name) {
+				continue
+			}
+			r := plan(w.name, c, cfg)
+			family = append(family, r)
+			relate(family)
+			if err := r.measure(ctx, cfg); err != nil {
 				return nil, err
 			}
 		}
+		if _, err := io.WriteString(text, w.format(family)); err != nil {
+			return nil, err
+		}
+		rec.Cases = append(rec.Cases, family...)
 	}
-	if w.summary == nil || len(results) == 0 {
-		return results, nil
+	return rec, nil
+}
+
+// replay prints the tables of saved runs, as measureAll would have.
+func replay(cfg *config, text, warnings io.Writer) (*record, error) {
+	saved, err := readRecords(cfg.from, warnings)
+	if err != nil {
+		return nil, err
 	}
-	_, err := io.WriteString(text, w.summary(results, cfg.workers))
-	return results, err
+	rec := &record{Machine: saved.Machine}
+	tables := formatHeading(rec.Machine, cfg)
+	for _, w := range cfg.workloads {
+		family := saved.family(w.name)
+		tables += w.format(family)
+		rec.Cases = append(rec.Cases, family...)
+	}
+	_, err = io.WriteString(text, tables)
+	return rec, err
+}
+
+func (w *workload) format(family []*result) string {
+	if w.summary != nil && len(family) > 0 {
+		return w.summary(family)
+	}
+	var text strings.Builder
+	for _, r := range family {
+		text.WriteString(formatResult(r))
+	}
+	return text.String()
 }

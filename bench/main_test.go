@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -28,7 +29,8 @@ const tiny = "-rounds 1 -depth 4 -fanout 3 -tasks 200 -locks-depth 3 -task-lengt
 	"-uts-depth 3 -trickle-tasks 2 -gap 1ms -silence 1ms -mutex-pairs 100 " +
 	"-fib 9 -halves 2 -half-length 1ms -skynet-depth 2 -queens 6 -loop-items 1001 -matrix 131 -sort-items 5003 " +
 	"-alloc-depth 2 -live 1 -trips 3 -rested-trips 2 -small-loop 7 -grains 1us -grain-work 20us " +
-	"-suspended 50 -sleepers 5 -sleep 1ms "
+	"-suspended 50 -sleepers 5 -sleep 1ms " +
+	"-long-length 10us -long-depth 2 -counters-depth 3 -snapshot-locks 3 -crowds 5 -increments 100 "
 
 func bench(flags string) (status int, stdout, stderr string) {
 	var out, errOut strings.Builder
@@ -82,15 +84,15 @@ func TestEveryPeerRunsAKindOrSaysWhyNot(t *testing.T) {
 	require.NoError(t, err)
 	for _, w := range workloads {
 		for _, c := range w.cases(&cfg.sizes) {
-			for _, name := range strings.Fields("goroutines errgroup conc ants pond rayon tbb openmp hpx") {
-				assert.True(t, findContender(name).enters(c.Job.Kind), "%s in %s", name, c.Name)
+			for _, name := range strings.Fields("goroutines errgroup conc ants pond rayon tbb taskflow openmp hpx") {
+				assert.True(t, c.only != nil || findContender(name).enters(c.Job.Kind), "%s in %s", name, c.Name)
 			}
 		}
 	}
 }
 
 func TestTargetsFlagRunsWhatTargetsRestOnAndNoMore(t *testing.T) {
-	status, stdout, stderr := bench("-json -targets -rounds 2 -budget 1ns -workloads chain,loop,sort")
+	status, stdout, stderr := bench("-json -targets -rounds 2 -budget 1ns -workloads loop,sort")
 	require.Zero(t, status, stderr)
 	var report struct {
 		Cases   []result
@@ -104,8 +106,7 @@ func TestTargetsFlagRunsWhatTargetsRestOnAndNoMore(t *testing.T) {
 			assert.Len(t, row.Samples, 2)
 		}
 	}
-	assert.NotContains(t, ran, "chain")
-	assert.Equal(t, []string{spindleName, serialName}, ran["sort/random"])
+	assert.Equal(t, []string{spindleName, serialName, copiesName}, ran["sort/random"])
 	assert.Equal(t, []string{spindleName}, ran["sort/pattern/organ-pipe"])
 	for _, v := range report.Targets {
 		assert.Equal(t, ran[v.Case] == nil, v.Outcome == notMeasured, "%s: %s", v.Case, v.Claim)
@@ -138,6 +139,7 @@ func TestBadFlagsGetOneLine(t *testing.T) {
 		"-workloads trees": `no "trees" among tree, flat`,
 		"-uts T2":          `no "T2" among T1, T3`,
 		"-depth 64":        "-depth 64 with -fanout 3 makes more than",
+		"-json -markdown":  "choose -json or -markdown",
 		"tree":             `unexpected argument "tree"`,
 	} {
 		status, stdout, stderr := bench(flags)
@@ -145,5 +147,34 @@ func TestBadFlagsGetOneLine(t *testing.T) {
 		assert.Empty(t, stdout, flags)
 		assert.Contains(t, stderr, want)
 		assert.Equal(t, 1, strings.Count(stderr, "\n"), stderr)
+	}
+}
+
+func TestEveryTargetCoversACaseWhoseRowsItCanRead(t *testing.T) {
+	cfg, err := parseFlags(strings.Fields(tiny+"-live 1,256"), nil)
+	require.NoError(t, err)
+	var cases []benchCase
+	for _, w := range workloads {
+		cases = append(cases, w.cases(&cfg.sizes)...)
+	}
+	for _, target := range targets {
+		covered := slices.DeleteFunc(slices.Clone(cases), func(c benchCase) bool { return !target.covers(c.Name) })
+		assert.NotEmpty(t, covered, target.cases)
+		for _, c := range covered {
+			for _, name := range target.figure.reads {
+				who := findContender(name)
+				assert.True(t, who != nil && c.admits(who) && who.implements(c.Job.Kind), "%s in %s", name, c.Name)
+			}
+		}
+	}
+}
+
+func TestTenfoldJobsHaveAboutTenTimesTheWork(t *testing.T) {
+	cfg, err := parseFlags(strings.Fields(tiny+"-queens 9"), nil)
+	require.NoError(t, err)
+	for pair := range slices.Chunk(tenfoldCases(&cfg.sizes), 2) {
+		small, large := plan("tenfold", pair[0], cfg), plan("tenfold", pair[1], cfg)
+		assert.Equal(t, small.Name, large.Base)
+		assert.InDelta(t, 1, math.Log10(large.units()/small.units()), 0.4, large.Name)
 	}
 }

@@ -31,16 +31,12 @@ func nativeProgram(name string) (string, error) {
 // nativeDir returns where install-peers.sh puts the programs. Its name is a
 // digest of their sources, so a stale program is never found.
 func nativeDir() (string, error) {
-	cache := os.Getenv("SPINDLE_BENCH_CACHE")
-	if cache == "" {
-		userCache, err := os.UserCacheDir()
-		if err != nil {
-			return "", err
-		}
-		cache = filepath.Join(userCache, "spindle-bench")
+	cache, err := cacheDir()
+	if err != nil {
+		return "", err
 	}
 	digest := sha256.New()
-	err := fs.WalkDir(nativeSources, ".", func(path string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(nativeSources, ".", func(path string, entry fs.DirEntry, err error) error {
 		// The script's glob passes over hidden files, such as an editor's.
 		if err != nil || entry.IsDir() || entry.Name()[0] == '.' {
 			return err
@@ -50,4 +46,12 @@ func nativeDir() (string, error) {
 		return err
 	})
 	return filepath.Join(cache, hex.EncodeToString(digest.Sum(nil)[:8])), err
+}
+
+func cacheDir() (string, error) {
+	if dir := os.Getenv("SPINDLE_BENCH_CACHE"); dir != "" {
+		return dir, nil
+	}
+	userCache, err := os.UserCacheDir()
+	return filepath.Join(userCache, "spindle-bench"), err
 }

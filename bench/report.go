@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -26,7 +24,7 @@ var (
 		roundsColumn,
 		rowColumn("median ms", "", func(row *row) float64 { return row.nanoseconds() / 1e6 }),
 		rowColumn("spread", "%", func(row *row) float64 { return spread(row.times()) }),
-		rowColumn("ns/task", "", func(row *row) float64 { return row.nanoseconds() / float64(row.tasks) }),
+		rowColumn("ns/task", "", (*row).nanosecondsPerTask),
 		peakColumn,
 		rowColumn("allocs/task", "", (*row).allocsPerTask),
 		{"/spindle", func(r *result, row *row, workers int) string { return timeRatio(row, r.find(spindleName, workers)) }},
@@ -51,8 +49,16 @@ var (
 	memoryColumns = []column{
 		roundsColumn,
 		rowColumn("MB while waiting", "", (*row).waitingMegabytes),
-		rowColumn("bytes/task", "", func(row *row) float64 { return row.waitingMegabytes() * 1e6 / float64(row.tasks) }),
+		rowColumn("bytes/task", "", func(row *row) float64 { return row.waitingMegabytes() * 1e6 / row.of.taskCount() }),
 		rowColumn("MB kept afterwards", "", (*row).keptMegabytes),
+		peakColumn,
+	}
+
+	trafficColumns = []column{
+		roundsColumn,
+		rowColumn("ns/task", "", (*row).nanosecondsPerTask),
+		rowColumn("steals/task", "", (*row).stealsPerTask),
+		rowColumn("wake-ups/task", "", (*row).wakeUpsPerTask),
 		peakColumn,
 	}
 
@@ -66,6 +72,8 @@ func columnsFor(job *work.Job) []column {
 	switch {
 	case job.Silence > 0:
 		return cpuColumns
+	case job.Traffic:
+		return trafficColumns
 	case job.Kind == work.Suspended:
 		return memoryColumns
 	case job.Kind == work.Halves:
@@ -82,21 +90,27 @@ func rowColumn(title, unit string, read func(*row) float64) column {
 func timeRatio(a, b *row) string { return number(a.nanoseconds()/b.nanoseconds(), "") }
 
 func formatHeading(host machine, cfg *config) string {
-	heading := fmt.Sprintf("%s, %d CPUs, %s, %s\nRounds: %d", host.CPU, host.CPUs, host.Platform, host.Go, cfg.rounds)
-	if !cfg.everyRound() {
-		heading += fmt.Sprintf("; a row stops early once it has taken %v, but not before %d if a target rests on it",
-			cfg.budget, min(targetRounds, cfg.rounds))
+	heading := host.String()
+	switch {
+	case len(cfg.from) > 0:
+	case cfg.all:
+		heading += fmt.Sprintf("\nRounds: %d", cfg.rounds)
+	case cfg.targetsOnly:
+		heading += fmt.Sprintf("\nRounds: %d, and fewer for slow rows", cfg.rounds)
+	default:
+		heading += fmt.Sprintf("\nRounds: %d; a row stops early once it has taken %v, but not before %d if a target rests on it",
+			cfg.rounds, cfg.budget, min(targetRounds, cfg.rounds))
 	}
 	return heading + ".\nA ratio is the row's median time over the other's: lower is faster.\n"
 }
 
-func formatResult(r *result, workerCounts []int) string {
+func formatResult(r *result) string {
 	heading := fmt.Sprintf("\n== %s: %s (%d tasks)\n", r.Name, r.About, r.Tasks)
-	return heading + formatTables(r, workerCounts, func(workers int) string { return formatRows(r, workers, columnsFor(&r.Job)) })
+	return heading + formatTables(r, func(workers int) string { return formatRows(r, workers, columnsFor(&r.Job)) })
 }
 
 // formatTables gives a table for each worker count, then the contenders that sat out, with a line for each reason.
-func formatTables(r *result, workerCounts []int, format func(workers int) string) string {
+func formatTables(r *result, format func(workers int) string) string {
 	var reasons []string
 	names := map[string][]string{}
 	ran := false
@@ -111,6 +125,7 @@ func formatTables(r *result, workerCounts []int, format func(workers int) string
 		names[row.excuse()] = append(names[row.excuse()], row.Contender)
 	}
 	var text strings.Builder
+	workerCounts := r.Workers
 	if !ran {
 		text.WriteString("\nNone of the chosen contenders runs this.\n")
 		workerCounts = nil
@@ -158,30 +173,33 @@ func formatRows(r *result, workers int, columns []column) string {
 func formatVerdicts(verdicts []verdict) string {
 	t := table{{cells: []string{"case", "workers", "measured", "target", "outcome"}}}
 	for _, v := range verdicts {
-		workers, value := blank, blank
-		if v.Workers > 0 {
-			workers = strconv.Itoa(v.Workers)
-		}
-		if v.Value != nil {
-			value = number(*v.Value, "")
-		}
-		t = append(t, line{[]string{v.Case, workers, value, v.Bound, string(v.Outcome)}, v.Claim})
+		t = append(t, line{[]string{v.Case, v.workersText(), v.valueText(), v.Bound, string(v.Outcome)}, v.Claim})
 	}
 	return "\n== Spindle's targets\n\n" + t.String()
 }
 
-func writeJSON(out io.Writer, host machine, results []*result, verdicts []verdict) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(struct {
-		Machine machine   `json:"machine"`
-		Cases   []*result `json:"cases"`
-		Targets []verdict `json:"targets"`
-	}{host, results, verdicts})
+func (v *verdict) workersText() string {
+	if v.Workers == 0 {
+		return blank
+	}
+	return strconv.Itoa(v.Workers)
 }
 
-const blank = "-"
+func (v *verdict) valueText() string {
+	switch {
+	case v.Value != nil:
+		return number(*v.Value, "")
+	case v.Outcome == missed:
+		return never
+	default:
+		return blank
+	}
+}
+
+const (
+	blank = "-"
+	never = "never"
+)
 
 // number gives about three significant digits, and never an exponent.
 func number(v float64, unit string) string {

@@ -12,11 +12,12 @@ import (
 type result struct {
 	Workload string `json:"workload"`
 	benchCase
-	Want  work.Answer `json:"want"`
-	Tasks int64       `json:"tasks"` // or forks, or items: what a time is divided by
-	Rows  []*row      `json:"rows"`
+	Want    work.Answer `json:"want"`
+	Tasks   int64       `json:"tasks"`   // or forks, or items: what a time is divided by
+	Workers []int       `json:"workers"` // the counts that it ran on
+	Rows    []*row      `json:"rows"`
 
-	first *result // the first case of its workload, which a figure may compare with
+	family []*result // the cases of its workload, itself included
 }
 
 type status string
@@ -40,13 +41,33 @@ type row struct {
 
 	who         *contender
 	command     []string
-	tasks       int64
+	of          *result
 	leastRounds int           // it gets these whatever its budget
 	spent       time.Duration // start-up and warm-up included
 }
 
-// find returns nil if there is no such row.
+// relate makes the cases of one workload known to each other.
+func relate(family []*result) {
+	for _, r := range family {
+		r.family = family
+	}
+}
+
+// base returns nil if that case was not run.
+func (r *result) base() *result {
+	for _, other := range r.family {
+		if other.Name == r.Base {
+			return other
+		}
+	}
+	return nil
+}
+
+// find returns nil if there is no such row, or no result.
 func (r *result) find(name string, workers int) *row {
+	if r == nil {
+		return nil
+	}
 	for _, row := range r.Rows {
 		if row.Contender == name && row.shownFor(workers) {
 			return row
@@ -74,7 +95,7 @@ func (r *row) values(of func(sample) float64) []float64 {
 func (r *row) times() []float64 {
 	return r.values(func(s sample) float64 {
 		if s.Trip > 0 {
-			return float64(s.Trip) * float64(r.tasks)
+			return float64(s.Trip) * r.of.taskCount()
 		}
 		if r.who.copies {
 			return float64(s.Run.Wall) / float64(r.Workers)
@@ -94,12 +115,43 @@ func (r *row) peakMegabytes() float64 {
 	}))
 }
 
+// per divides a figure by a quantity of the row's job.
+func (r *row) per(figure float64, quantity func(*result) float64) float64 {
+	if r == nil {
+		return math.NaN()
+	}
+	return figure / quantity(r.of)
+}
+
+func (r *result) taskCount() float64 { return float64(r.Tasks) }
+
+// units is what the work of a job is in proportion to.
+func (r *result) units() float64 {
+	if r.Job.Kind == work.Matmul {
+		return r.taskCount() * float64(r.Job.Size)
+	}
+	return r.taskCount()
+}
+
+func (r *row) nanosecondsPerUnit() float64  { return r.per(r.nanoseconds(), (*result).units) }
+func (r *row) nanosecondsPerTask() float64  { return r.per(r.nanoseconds(), (*result).taskCount) }
+func (r *row) millisecondsPerTask() float64 { return r.nanosecondsPerTask() / 1e6 }
+func (r *row) peakPerTask() float64         { return r.per(r.peakMegabytes(), (*result).taskCount) }
+
+func (r *row) stealsPerTask() float64 {
+	return median(r.values(func(s sample) float64 { return float64(s.Steals) / r.of.taskCount() }))
+}
+
+func (r *row) wakeUpsPerTask() float64 {
+	return median(r.values(func(s sample) float64 { return float64(s.WakeUps) / r.of.taskCount() }))
+}
+
 func (r *row) allocsPerTask() float64 {
 	return median(r.values(func(s sample) float64 {
 		if s.Allocs == nil {
 			return math.NaN()
 		}
-		return float64(*s.Allocs) / float64(r.tasks)
+		return float64(*s.Allocs) / r.of.taskCount()
 	}))
 }
 
@@ -123,7 +175,7 @@ func (r *row) keptMegabytes() float64 {
 
 // metShare is taken over all rounds, since a median would hide a rare failure.
 func (r *row) metShare() float64 {
-	return mean(r.values(func(s sample) float64 { return float64(s.Met) / float64(r.tasks) }))
+	return mean(r.values(func(s sample) float64 { return float64(s.Met) / r.of.taskCount() }))
 }
 
 // fastestPeer returns nil if no peer was measured.

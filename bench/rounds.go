@@ -3,22 +3,22 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 )
 
-// targetRounds is the fewest rounds for a row that a target rests on: enough
-// for the median to pass over one disturbed run.
-const targetRounds = 3
-
 // plan lays out the rows of a case, with no samples yet.
 func plan(workloadName string, c benchCase, cfg *config) *result {
-	r := &result{Workload: workloadName, benchCase: c}
+	r := &result{Workload: workloadName, benchCase: c, Workers: cfg.workers}
+	if c.workers != nil {
+		r.Workers = c.workers(cfg.workers)
+	}
 	r.Want, r.Tasks = c.Job.Want()
 	for _, who := range cfg.contenders {
-		if !who.enters(c.Job.Kind) || cfg.targetsOnly && !targetsRead(c.Name, who.name) {
+		if !c.admits(who) || cfg.targetsOnly && !targetsRead(c.Name, who.name) {
 			continue
 		}
-		counts := cfg.workers
+		counts := r.Workers
 		if who.oneWorker {
 			counts = []int{1}
 		}
@@ -29,14 +29,16 @@ func plan(workloadName string, c benchCase, cfg *config) *result {
 	return r
 }
 
-func (r *result) planRow(who *contender, workers int, cfg *config) *row {
-	row := &row{Contender: who.name, Workers: workers, Status: healthy, who: who, tasks: r.Tasks, leastRounds: 1}
-	if cfg.everyRound() {
-		row.leastRounds = cfg.rounds
-	} else if targetsRead(r.Name, who.name) {
-		row.leastRounds = targetRounds
+func (c *benchCase) admits(who *contender) bool {
+	if c.only != nil {
+		return slices.Contains(c.only, who.name)
 	}
-	askedFor := cfg.all || len(cfg.contenders) < len(contenders)
+	return !who.onRequest && who.enters(c.Job.Kind)
+}
+
+func (r *result) planRow(who *contender, workers int, cfg *config) *row {
+	row := &row{Contender: who.name, Workers: workers, Status: healthy, who: who, of: r, leastRounds: r.leastRounds(who, cfg)}
+	askedFor := cfg.all || cfg.targetsOnly || len(cfg.contenders) < len(contenders)
 	var err error
 	row.command, err = who.command()
 	switch kind := r.Job.Kind; {
@@ -55,10 +57,10 @@ func (r *result) planRow(who *contender, workers int, cfg *config) *row {
 // measure gives the rows a sample each in turn, so that a drift in the
 // machine's speed falls on them all alike.
 func (r *result) measure(ctx context.Context, cfg *config) error {
-	for round := range cfg.rounds {
+	for round := range r.pace.rounds(cfg) {
 		for i := range r.Rows {
 			row := r.Rows[(i+round)%len(r.Rows)] // nobody always goes first
-			if !row.wantsRound(cfg.budget) {
+			if !row.wantsRound(cfg.budget) || !cfg.all && row.settled() {
 				continue
 			}
 			start := time.Now()
@@ -78,8 +80,4 @@ func (r *result) measure(ctx context.Context, cfg *config) error {
 		}
 	}
 	return nil
-}
-
-func (r *row) wantsRound(budget time.Duration) bool {
-	return r.Status == healthy && (len(r.Samples) < r.leastRounds || r.spent < budget)
 }

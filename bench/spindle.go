@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,8 @@ import (
 const (
 	closuresName = "spindle-closures"
 	forName      = "spindle-for"
+	defaultName  = "spindle-default"
+	untimedName  = "spindle-untimed"
 )
 
 // Spindle's rows go first in every table.
@@ -24,28 +27,31 @@ func init() {
 		{
 			name: spindleName, role: own,
 			starters: work.Starters{
-				work.Tree:        onSpindle(inTask(treeRoot)),
-				work.Flat:        onSpindle(inTask(flatRoot)),
-				work.Outside:     onSpindle(fromOutside),
-				work.Chain:       onSpindle(inTask(chainRoot)),
-				work.Locks:       onSpindle(inTask(locksRoot)),
-				work.UTS:         onSpindle(inTask(utsRoot)),
-				work.Mutex:       onSpindle(onGoroutine(namedPairs)),
-				work.MutexInTask: onSpindle(aloneInTask(namedPairs)),
-				work.Grain:       onSpindle(inTask(grainRoot)),
-				work.Alloc:       onSpindle(inTask(allocRoot)),
-				work.Sleepers:    onSpindle(inTask(sleepersRoot)),
-				work.Queens:      onRuntime(queens),
-				work.RoundTrip:   onRuntime(roundTrips),
-				work.Suspended:   onRuntime(suspendOnEvent),
-				work.Fib:         onRuntime(forkFib),
-				work.Halves:      onRuntime(forkHalves),
-				work.Skynet:      onRuntime(asyncSkynet),
-				work.Matmul:      onRuntime(forkMatmul),
-				work.Loop:        onRuntime(withContext(parRange)),
-				work.SmallLoop:   onRuntime(withContext(parFor)),
-				work.Sort:        onRuntime(withContext(parSort)),
-				work.SortPattern: onRuntime(withContext(parSort)),
+				work.Tree:         onSpindle(inTask(treeRoot)),
+				work.Flat:         onSpindle(inTask(flatRoot)),
+				work.Outside:      onSpindle(fromOutside),
+				work.Chain:        onSpindle(inTask(chainRoot)),
+				work.Locks:        onSpindle(inTask(locksRoot)),
+				work.UTS:          onSpindle(inTask(utsRoot)),
+				work.Mutex:        onSpindle(onGoroutine(namedPairs)),
+				work.MutexInTask:  onSpindle(aloneInTask(namedPairs)),
+				work.Grain:        onSpindle(inTask(grainRoot)),
+				work.Alloc:        onSpindle(inTask(allocRoot)),
+				work.Sleepers:     onSpindle(inTask(sleepersRoot)),
+				work.Queens:       onRuntime(queens),
+				work.RoundTrip:    onRuntime(roundTrips),
+				work.Suspended:    onRuntime(suspendOnEvent),
+				work.Snapshot:     onRuntime(snapshots),
+				work.Increment:    incrementing(1),
+				work.IncrementAll: incrementing(math.MaxInt),
+				work.Fib:          onRuntime(forkFib),
+				work.Halves:       onRuntime(forkHalves),
+				work.Skynet:       onRuntime(asyncSkynet),
+				work.Matmul:       onRuntime(forkMatmul),
+				work.Loop:         onRuntime(withContext(parRange)),
+				work.SmallLoop:    onRuntime(withContext(parFor)),
+				work.Sort:         onRuntime(withContext(parSort)),
+				work.SortPattern:  onRuntime(withContext(parSort)),
 			},
 			notes: byKind{
 				work.Tree: "typed Apply", work.Mutex: "lock.NewMutex", work.MutexInTask: "lock.NewMutex",
@@ -61,7 +67,7 @@ func init() {
 		}},
 		{name: forName, role: own, note: "par.For", starters: work.Starters{work.Loop: onRuntime(withContext(parFor))}},
 		{
-			name: "spindle-default", role: own, note: "par.For on the runtime that it starts by itself",
+			name: defaultName, role: own, note: "par.For on the runtime that it starts by itself",
 			starters: work.Starters{work.SmallLoop: parFor(context.Background()).Start},
 		},
 		{name: "spindle-unpinned", role: own, starters: work.Starters{
@@ -70,6 +76,10 @@ func init() {
 			work.Outside:   onSpindle(fromOutside, unpinned),
 			work.Alloc:     onSpindle(inTask(allocRoot), unpinned),
 			work.RoundTrip: onRuntime(roundTrips, unpinned),
+		}},
+		{name: untimedName, role: own, onRequest: true, untimed: true, note: "built with -tags=" + untimedTag, starters: work.Starters{
+			work.Tree:  onSpindle(inTask(treeRoot)),
+			work.Grain: onSpindle(inTask(grainRoot)),
 		}},
 		{name: "spindle-unnamed", role: own, starters: mutexStarters(unnamedPairs), note: "the zero lock.Mutex"},
 		{name: "sync.Mutex", starters: mutexStarters(syncPairs)},
@@ -108,7 +118,7 @@ func onSpindle(drive driver, opts ...sched.Option) work.Starter {
 		r := &spindleRun{rt: rt, tally: work.NewTally(workers), mu: lock.NewMutex("bench")}
 		var tallied int64
 		return work.Runner{
-			Run: work.Timing(func(job work.Job) (work.Answer, error) {
+			Run: withTraffic(rt, work.Timing(func(job work.Job) (work.Answer, error) {
 				r.job, r.search, r.checksum, r.pairs = job, work.NewSearch(job), 0, 0
 				err := drive(r)
 				answer := r.tally.Drain()
@@ -116,7 +126,7 @@ func onSpindle(drive driver, opts ...sched.Option) work.Starter {
 				answer.Tasks += r.pairs
 				answer.Checksum = r.checksum + r.sum.Swap(0)
 				return answer, err
-			}),
+			})),
 			Close: func() error { return closeAndAudit(rt, tallied+r.drivers) },
 		}, nil
 	}
@@ -124,7 +134,7 @@ func onSpindle(drive driver, opts ...sched.Option) work.Starter {
 
 // closeAndAudit shows that the runtime's counters were on while it was timed.
 func closeAndAudit(rt *sched.Runtime, tasks int64) error {
-	if err := rt.Close(); err != nil {
+	if err := rt.Close(); err != nil || builtUntimed() {
 		return err
 	}
 	counted, err := rt.Snapshot().Value("/threads{locality#0/total/total}/count/cumulative")

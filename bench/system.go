@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"runtime"
 	"strconv"
@@ -46,4 +47,8 @@ func procField(path, key string) string {
 		}
 	}
 	return ""
+}
+
+func (m machine) String() string {
+	return fmt.Sprintf("%s, %d CPUs, %s, %s", m.CPU, m.CPUs, m.Platform, m.Go)
 }

@@ -15,41 +15,20 @@ type target struct {
 	bound  bound
 }
 
-// A figure is a number computed from one case's rows; NaN if one is absent.
-type figure struct {
-	reads   []string // the contenders that it needs
-	workers workerScope
-	value   func(r *result, workers int) float64
-}
-
-// A workerScope says on which worker counts a figure means something.
-type workerScope int
-
-const (
-	anyWorkers workerScope = iota
-	oneWorker
-	manyWorkers
-)
-
-func (s workerScope) includes(workers int) bool {
-	return s == anyWorkers || (s == oneWorker) == (workers == 1)
-}
-
-func (f figure) on(workers workerScope) figure {
-	f.workers = workers
-	return f
-}
-
 type bound struct {
 	text  string
 	holds func(float64) bool
 }
+
+// onlyShown is for a figure that puts the others in perspective.
+var onlyShown = bound{text: blank}
 
 type outcome string
 
 const (
 	holds       outcome = "holds"
 	missed      outcome = "MISSED"
+	shown       outcome = "shown"
 	notMeasured outcome = "not measured"
 )
 
@@ -62,16 +41,12 @@ type verdict struct {
 	Outcome outcome  `json:"outcome"`
 }
 
-func judge(targets []target, results []*result, workerCounts []int) []verdict {
+func judge(targets []target, results []*result) []verdict {
 	var verdicts []verdict
 	for _, t := range targets {
 		before := len(verdicts)
 		for _, r := range results {
-			for _, workers := range workerCounts {
-				if t.covers(r.Name) && t.figure.workers.includes(workers) {
-					verdicts = append(verdicts, t.judge(r.Name, workers, t.figure.value(r, workers)))
-				}
-			}
+			verdicts = append(verdicts, t.judgeCase(r)...)
 		}
 		if len(verdicts) == before {
 			verdicts = append(verdicts, t.judge(t.cases, 0, math.NaN()))
@@ -80,11 +55,33 @@ func judge(targets []target, results []*result, workerCounts []int) []verdict {
 	return verdicts
 }
 
+func (t *target) judgeCase(r *result) []verdict {
+	if !t.covers(r.Name) || !t.figure.cases.includes(r) {
+		return nil
+	}
+	name := r.Name
+	if t.figure.cases == wholeWorkload {
+		name = r.Workload
+	}
+	var verdicts []verdict
+	for _, workers := range r.Workers {
+		if t.figure.workers.includes(workers) {
+			verdicts = append(verdicts, t.judge(name, workers, t.figure.value(r, workers)))
+		}
+	}
+	return verdicts
+}
+
 func (t *target) judge(caseName string, workers int, value float64) verdict {
 	v := verdict{caseName, workers, t.claim, t.bound.text, &value, missed}
-	if math.IsNaN(value) || math.IsInf(value, 0) {
+	switch {
+	case math.IsNaN(value):
 		v.Value, v.Outcome = nil, notMeasured
-	} else if t.bound.holds(value) {
+	case math.IsInf(value, 0): // such as an efficiency that is never reached
+		v.Value = nil
+	case t.bound.holds == nil:
+		v.Outcome = shown
+	case t.bound.holds(value):
 		v.Outcome = holds
 	}
 	return v
@@ -114,63 +111,4 @@ func atLeast(limit float64) bound {
 
 func under(limit float64) bound {
 	return bound{fmt.Sprint("< ", limit), func(v float64) bool { return v < limit }}
-}
-
-func figureOf(name string, read func(*row) float64) figure {
-	return figure{reads: []string{name}, value: func(r *result, workers int) float64 {
-		return read(r.find(name, workers))
-	}}
-}
-
-// timeOver divides a contender's time by the best of its rivals'. It needs them
-// all, since an absent one might have been the best.
-func timeOver(name string, rivals ...string) figure {
-	return figure{reads: append([]string{name}, rivals...), value: func(r *result, workers int) float64 {
-		best := math.Inf(1)
-		for _, rival := range rivals {
-			best = min(best, r.find(rival, workers).nanoseconds())
-		}
-		return r.find(name, workers).nanoseconds() / best
-	}}
-}
-
-func figureOver(name, rival string, read func(*row) float64) figure {
-	return figure{reads: []string{name, rival}, value: func(r *result, workers int) float64 {
-		return read(r.find(name, workers)) / read(r.find(rival, workers))
-	}}
-}
-
-// timeOverFirstCase needs another target to rest on that row, or -targets leaves it out.
-func timeOverFirstCase(name string) figure {
-	return figure{reads: []string{name}, value: func(r *result, workers int) float64 {
-		return r.find(name, workers).nanoseconds() / r.first.find(name, workers).nanoseconds()
-	}}
-}
-
-func timeOverOneWorker(name string) figure {
-	return figure{reads: []string{name}, workers: manyWorkers, value: func(r *result, workers int) float64 {
-		return r.overOneWorker(name, workers)
-	}}
-}
-
-func shareOfSpeedUp(name string) figure {
-	return figure{reads: []string{name, copiesName}, workers: manyWorkers, value: func(r *result, workers int) float64 {
-		return r.overOneWorker(copiesName, workers) / r.overOneWorker(name, workers)
-	}}
-}
-
-func publishedCounts(name string) figure {
-	return figure{reads: []string{name}, value: func(r *result, workers int) float64 {
-		row := r.find(name, workers)
-		switch _, published := r.Job.Published(); {
-		case row == nil || !published:
-			return math.NaN()
-		case row.Status == wrongAnswer: // the first wrong run is a row's last
-			return float64(len(row.Samples)) / float64(len(row.Samples)+1)
-		case row.Status == healthy:
-			return 1
-		default:
-			return math.NaN()
-		}
-	}}
 }

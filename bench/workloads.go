@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/spindle/spindle/bench/internal/work"
@@ -12,7 +13,7 @@ import (
 type workload struct {
 	name    string
 	cases   func(*sizes) []benchCase
-	summary func(results []*result, workerCounts []int) string // if set, it replaces the tables of the cases
+	summary func(results []*result) string // if set, it replaces the tables of the cases
 }
 
 // A benchCase is one job at one size: a table for each worker count.
@@ -21,6 +22,11 @@ type benchCase struct {
 	About  string   `json:"about"`
 	WarmUp work.Job `json:"warm_up"`
 	Job    work.Job `json:"job"`
+	Base   string   `json:"base,omitempty"` // the case of the same workload that it is compared with
+
+	only    []string                 // if set, the contenders that run it
+	workers func(chosen []int) []int // if set, the counts that it runs on
+	pace    pace
 }
 
 var workloads = []*workload{
@@ -39,16 +45,20 @@ var workloads = []*workload{
 	{name: "matmul", cases: matmulCases},
 	{name: "sort", cases: sortCases},
 	{name: "alloc", cases: allocCases},
+	{name: "long", cases: longCases},
 	{name: "roundtrip", cases: roundTripCases},
-	{name: "grain", cases: grainCases, summary: formatGrain},
+	{name: grainName, cases: grainCases, summary: formatGrain},
 	{name: "suspended", cases: suspendedCases},
 	{name: "sleepers", cases: sleepersCases},
+	{name: "counters", cases: countersCases},
+	{name: "crowd", cases: crowdCases},
+	{name: "tenfold", cases: tenfoldCases},
 }
 
 func treeCases(s *sizes) []benchCase {
 	job := work.Job{Kind: work.Tree, Depth: s.depth, Fanout: s.fanout}
 	about := fmt.Sprintf("each task spawns %d more, to depth %d", s.fanout, s.depth)
-	return []benchCase{{"tree", about, cutAt(job, s.depth*5/6), job}}
+	return []benchCase{newCase("tree", about, cutAt(job, s.depth*5/6), job)}
 }
 
 func flatCases(s *sizes) []benchCase {
@@ -69,7 +79,9 @@ func locksCases(s *sizes) []benchCase {
 		held := steps * percent / 100
 		job := work.Job{Kind: work.Locks, Depth: s.locksDepth, Fanout: s.fanout, FreeSteps: steps - held, HeldSteps: held}
 		about := fmt.Sprintf("a tree of %v tasks (%d steps), each holding one mutex for %d%% of that", s.taskLength, steps, percent)
-		cases = append(cases, benchCase{fmt.Sprintf("locks/%d%%", percent), about, cutAt(job, s.locksDepth*2/3), job})
+		c := newCase(fmt.Sprintf("locks/%d%%", percent), about, cutAt(job, s.locksDepth*2/3), job)
+		c.pace = halfRounds
+		cases = append(cases, c)
 	}
 	return cases
 }
@@ -81,7 +93,7 @@ func utsCases(s *sizes) []benchCase {
 		if s.utsDepth > 0 {
 			job, about = cutAt(job, s.utsDepth), fmt.Sprintf("cut off at depth %d and checked against a serial search", s.utsDepth)
 		}
-		cases = append(cases, benchCase{"uts/" + name, "unbalanced tree search, " + about, cutAt(job, 7), job})
+		cases = append(cases, newCase("uts/"+name, "unbalanced tree search, "+about, cutAt(job, 7), job))
 	}
 	return cases
 }
@@ -89,7 +101,7 @@ func utsCases(s *sizes) []benchCase {
 func trickleCases(s *sizes) []benchCase {
 	job := work.Job{Kind: work.Outside, Tasks: s.trickleTasks, Gap: s.gap, Silence: s.silence}
 	about := fmt.Sprintf("an empty task from outside every %v, then %v of silence", s.gap, s.silence)
-	return []benchCase{{"trickle", about, work.Job{Kind: work.Outside, Tasks: 10, Gap: time.Millisecond}, job}}
+	return []benchCase{newCase("trickle", about, work.Job{Kind: work.Outside, Tasks: 10, Gap: time.Millisecond}, job)}
 }
 
 func mutexCases(s *sizes) []benchCase {
@@ -108,13 +120,13 @@ func fibCases(s *sizes) []benchCase {
 func halvesCases(s *sizes) []benchCase {
 	job := work.Job{Kind: work.Halves, Tasks: s.halves, Gap: s.gap, Patience: s.patience}
 	about := fmt.Sprintf("after %v of rest, a fork whose halves compute until both have started, or for %v", s.gap, s.patience)
-	return []benchCase{{"halves", about, work.Job{Kind: work.Halves, Tasks: 1}, job}}
+	return []benchCase{newCase("halves", about, work.Job{Kind: work.Halves, Tasks: 1}, job)}
 }
 
 func skynetCases(s *sizes) []benchCase {
 	job := work.Job{Kind: work.Skynet, Depth: s.skynetDepth}
 	about := fmt.Sprintf("each task sums the results of %d more, to depth %d", work.SkynetFanout, s.skynetDepth)
-	return []benchCase{{"skynet", about, cutAt(job, s.skynetDepth*2/3), job}}
+	return []benchCase{newCase("skynet", about, cutAt(job, s.skynetDepth*2/3), job)}
 }
 
 func queensCases(s *sizes) []benchCase {
@@ -143,7 +155,9 @@ func sortCases(s *sizes) []benchCase {
 	cases := []benchCase{sizedCase("sort/random", about, work.Job{Kind: work.Sort, Size: s.sortItems}, s.sortItems/64)}
 	for _, pattern := range []work.Pattern{work.Sorted, work.Reversed, work.AllEqual, work.OrganPipe} {
 		job := work.Job{Kind: work.SortPattern, Size: s.sortItems, Pattern: pattern}
-		cases = append(cases, sizedCase("sort/pattern/"+string(pattern), about, job, s.sortItems/64))
+		c := sizedCase("sort/pattern/"+string(pattern), about, job, s.sortItems/64)
+		c.Base = cases[0].Name
+		cases = append(cases, c)
 	}
 	return cases
 }
@@ -155,18 +169,27 @@ func allocCases(s *sizes) []benchCase {
 	for _, live := range s.liveMegabytes {
 		job.LiveBytes = live * 1e6
 		about := fmt.Sprintf("each task builds and drops a small tree, beside %d MB of live heap", live)
-		cases = append(cases, benchCase{fmt.Sprintf("alloc/%dMB", live), about, warmUp, job})
+		cases = append(cases, newCase(fmt.Sprintf("alloc/%dMB", live), about, warmUp, job))
 	}
 	return cases
+}
+
+func longCases(s *sizes) []benchCase {
+	return []benchCase{spinningTree("long", s.longLength, s.longDepth)}
+}
+
+func spinningTree(name string, length time.Duration, depth int) benchCase {
+	job := work.Job{Kind: work.Grain, Depth: depth, Fanout: 2, FreeSteps: work.StepsFor(length)}
+	return newCase(name, fmt.Sprintf("a tree of %v tasks (%d steps)", length, job.FreeSteps), cutAt(job, depth/2), job)
 }
 
 func roundTripCases(s *sizes) []benchCase {
 	const trip = "from outside, run one empty task and wait"
 	busy := countedCase("roundtrip/back-to-back", trip, work.RoundTrip, s.trips)
-	rested := benchCase{
+	rested := newCase(
 		"roundtrip/rested", fmt.Sprintf("%s, after %v of rest; each trip counts as the median one", trip, s.gap),
 		busy.WarmUp, work.Job{Kind: work.RoundTrip, Tasks: s.restedTrips, Gap: s.gap},
-	}
+	)
 	about := fmt.Sprintf("from outside, a parallel loop over %d trivial items; a task here is one loop", s.smallLoop)
 	loop := countedCase("roundtrip/loop", about, work.SmallLoop, s.trips)
 	loop.WarmUp.Size, loop.Job.Size = s.smallLoop, s.smallLoop
@@ -183,7 +206,7 @@ func grainCases(s *sizes) []benchCase {
 			job.Depth++
 		}
 		about := fmt.Sprintf("a tree of %v tasks (%d steps)", length, job.FreeSteps)
-		cases = append(cases, benchCase{"grain/" + length.String(), about, cutAt(job, job.Depth*2/3), job})
+		cases = append(cases, newCase(grainName+"/"+length.String(), about, cutAt(job, job.Depth*2/3), job))
 	}
 	return cases
 }
@@ -192,22 +215,56 @@ func grainCases(s *sizes) []benchCase {
 
 func suspendedCases(s *sizes) []benchCase {
 	job := work.Job{Kind: work.Suspended, Tasks: s.suspended}
-	return []benchCase{{"suspended", "all wait at once; heap and stacks in use", work.Job{Kind: work.Suspended, Tasks: 1}, job}}
+	return []benchCase{newCase("suspended", "all wait at once; heap and stacks in use", work.Job{Kind: work.Suspended, Tasks: 1}, job)}
 }
 
 func sleepersCases(s *sizes) []benchCase {
 	job := work.Job{Kind: work.Sleepers, Tasks: s.sleepers, Gap: s.sleep}
-	return []benchCase{{"sleepers", fmt.Sprintf("each task calls time.Sleep for %v", s.sleep), work.Job{Kind: work.Sleepers, Tasks: 1}, job}}
+	return []benchCase{newCase("sleepers", fmt.Sprintf("each task calls time.Sleep for %v", s.sleep), work.Job{Kind: work.Sleepers, Tasks: 1}, job)}
+}
+
+func countersCases(s *sizes) []benchCase {
+	empty := treeCases(s)[0]
+	empty.Name = "counters/tasks/empty"
+	cases := []benchCase{empty, spinningTree("counters/tasks/1us", time.Microsecond, s.countersDepth)}
+	for i := range cases {
+		cases[i].only, cases[i].pace = []string{spindleName, untimedName}, tripleRounds
+	}
+	job := work.Job{Kind: work.Snapshot, Tasks: s.restedTrips, Size: s.snapshotLocks, Gap: time.Millisecond}
+	about := fmt.Sprintf("counters.Read beside %d named, used locks; a task here is the median reading", s.snapshotLocks)
+	snapshot := newCase("counters/snapshot", about, job, job)
+	snapshot.only, snapshot.workers = []string{spindleName}, func([]int) []int { return highestCount(s.crowds) }
+	const increment = "; a task here is one increment by each"
+	one := countedCase("counters/increment/one", "one task adds to a user's counter"+increment, work.Increment, s.increments)
+	all := countedCase("counters/increment/all", "a task on each worker adds to it"+increment, work.IncrementAll, s.increments)
+	one.only, all.only = snapshot.only, snapshot.only
+	return append(cases, snapshot, one, all)
+}
+
+func crowdCases(s *sizes) []benchCase {
+	cases := slices.Concat(treeCases(s), flatCases(s), chainCases(s))
+	for i := range cases {
+		c := &cases[i]
+		c.Name, c.Job.Traffic, c.pace = "crowd/"+c.Name, true, halfRounds
+		c.only, c.workers = []string{spindleName}, func([]int) []int { return s.crowds }
+	}
+	return cases
+}
+
+func highestCount(ascending []int) []int { return ascending[len(ascending)-1:] }
+
+func newCase(name, about string, warmUp, job work.Job) benchCase {
+	return benchCase{Name: name, About: about, WarmUp: warmUp, Job: job}
 }
 
 func sizedCase(name, about string, job work.Job, warmUpSize int) benchCase {
 	warmUp := job
 	warmUp.Size = max(warmUpSize, 1)
-	return benchCase{name, about, warmUp, job}
+	return newCase(name, about, warmUp, job)
 }
 
 func countedCase(name, about string, kind work.Kind, tasks int) benchCase {
-	return benchCase{name, about, work.Job{Kind: kind, Tasks: tasks/16 + 1}, work.Job{Kind: kind, Tasks: tasks}}
+	return newCase(name, about, work.Job{Kind: kind, Tasks: tasks/16 + 1}, work.Job{Kind: kind, Tasks: tasks})
 }
 
 func cutAt(job work.Job, depth int) work.Job {

@@ -2,7 +2,6 @@ package gopeers
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/spindle/spindle/bench/internal/work"
 )
@@ -29,42 +28,17 @@ func Serial() work.Starters {
 	}
 }
 
-// SerialCopies returns workloads in which each worker does the whole serial
-// job by itself. No scheduler can gain more from the machine's cores than that.
-func SerialCopies() work.Starters {
-	return work.Starters{work.UTS: copies((*serial).uts)}
-}
-
 type serial struct {
 	job    work.Job
 	answer work.Answer
 }
 
 func serialStarter(body func(*serial)) work.Starter {
-	return work.Timing(func(job work.Job) (work.Answer, error) { return runSerial(body, job), nil }).Start
-}
-
-func runSerial(body func(*serial), job work.Job) work.Answer {
-	s := serial{job: job}
-	body(&s)
-	return s.answer
-}
-
-func copies(body func(*serial)) work.Starter {
-	return func(workers int) (work.Runner, error) {
-		return work.Runner{Run: work.Timing(func(job work.Job) (work.Answer, error) {
-			answers := make([]work.Answer, workers)
-			var running sync.WaitGroup
-			for i := range answers {
-				running.Go(func() { answers[i] = runSerial(body, job) })
-			}
-			running.Wait()
-			if len(slices.Compact(answers)) > 1 {
-				return work.Answer{}, nil // copies that disagree fail the check
-			}
-			return answers[0], nil
-		})}, nil
-	}
+	return work.Timing(func(job work.Job) (work.Answer, error) {
+		s := serial{job: job}
+		body(&s)
+		return s.answer, nil
+	}).Start
 }
 
 func (s *serial) tree(below int) {

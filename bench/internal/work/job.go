@@ -12,28 +12,31 @@ type Kind string
 
 // The kinds of job, and the fields of [Job] that each reads.
 const (
-	Tree        Kind = "tree"         // each task spawns Fanout more, down to Depth
-	Flat        Kind = "flat"         // one task spawns Tasks empty ones
-	Outside     Kind = "outside"      // as Flat, from outside the runtime, resting for Gap after each
-	Chain       Kind = "chain"        // each of Tasks tasks spawns the next
-	Locks       Kind = "locks"        // as Tree; each task spins FreeSteps, then HeldSteps under one mutex
-	UTS         Kind = "uts"          // see [Search]
-	Mutex       Kind = "mutex"        // a goroutine locks and unlocks Tasks times
-	MutexInTask Kind = "mutex-task"   // a task does the same
-	Grain       Kind = "grain"        // as Tree; each task spins FreeSteps
-	Alloc       Kind = "alloc"        // as Tree; each task calls [Churn], beside a heap of LiveBytes
-	Queens      Kind = "nqueens"      // a task for each placement on a [Board] of Size
-	Sleepers    Kind = "sleepers"     // as Flat; each task sleeps for Gap
-	Fib         Kind = "fib"          // Fibonacci number Size, with a fork at every call
-	Skynet      Kind = "skynet"       // sums the numbers of the leaves Depth levels down, [SkynetFanout] children a task
-	Halves      Kind = "halves"       // see [Meeting]
-	Loop        Kind = "loop"         // see [Items]
-	SmallLoop   Kind = "small-loop"   // the same, for a loop so short that starting it is the cost
-	Matmul      Kind = "matmul"       // see [Product]
-	Sort        Kind = "sort"         // sorts Size random numbers
-	SortPattern Kind = "sort-pattern" // sorts Size numbers that follow a Pattern
-	RoundTrip   Kind = "roundtrip"    // see [Tripping]
-	Suspended   Kind = "suspended"    // see [Suspending]
+	Tree         Kind = "tree"          // each task spawns Fanout more, down to Depth
+	Flat         Kind = "flat"          // one task spawns Tasks empty ones
+	Outside      Kind = "outside"       // as Flat, from outside the runtime, resting for Gap after each
+	Chain        Kind = "chain"         // each of Tasks tasks spawns the next
+	Locks        Kind = "locks"         // as Tree; each task spins FreeSteps, then HeldSteps under one mutex
+	UTS          Kind = "uts"           // see [Search]
+	Mutex        Kind = "mutex"         // a goroutine locks and unlocks Tasks times
+	MutexInTask  Kind = "mutex-task"    // a task does the same
+	Grain        Kind = "grain"         // as Tree; each task spins FreeSteps
+	Alloc        Kind = "alloc"         // as Tree; each task calls [Churn], beside a heap of LiveBytes
+	Queens       Kind = "nqueens"       // a task for each placement on a [Board] of Size
+	Sleepers     Kind = "sleepers"      // as Flat; each task sleeps for Gap
+	Fib          Kind = "fib"           // Fibonacci number Size, with a fork at every call
+	Skynet       Kind = "skynet"        // sums the numbers of the leaves Depth levels down, [SkynetFanout] children a task
+	Halves       Kind = "halves"        // see [Meeting]
+	Loop         Kind = "loop"          // see [Items]
+	SmallLoop    Kind = "small-loop"    // the same, for a loop so short that starting it is the cost
+	Matmul       Kind = "matmul"        // see [Product]
+	Sort         Kind = "sort"          // sorts Size random numbers
+	SortPattern  Kind = "sort-pattern"  // sorts Size numbers that follow a Pattern
+	RoundTrip    Kind = "roundtrip"     // see [Tripping]
+	Suspended    Kind = "suspended"     // see [Suspending]
+	Increment    Kind = "increment"     // a task adds one to a user's counter Tasks times
+	IncrementAll Kind = "increment-all" // a task on each worker does the same, to one counter
+	Snapshot     Kind = "snapshot"      // as RoundTrip; a trip reads every counter, once Size named locks have been used
 )
 
 // A Job is an algorithm and its size. The native peers read its JSON by
@@ -46,6 +49,7 @@ type Job struct {
 	Size        int           `json:"size,omitempty"`
 	Rising      bool          `json:"rising,omitempty"`
 	Pattern     Pattern       `json:"pattern,omitempty"`
+	Traffic     bool          `json:"traffic,omitempty"` // asks for the readings of steals and wake-ups
 	LiveBytes   int           `json:"live_bytes,omitempty"`
 	Patience    time.Duration `json:"patience_ns,omitempty"`
 	FreeSteps   int           `json:"free_steps,omitempty"`

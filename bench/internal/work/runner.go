@@ -21,6 +21,8 @@ type Readings struct {
 	Met          int           `json:"met,omitempty"`           // see [Meeting]
 	WaitingBytes int64         `json:"waiting_bytes,omitempty"` // see [Suspending]
 	KeptBytes    int64         `json:"kept_bytes,omitempty"`    // likewise
+	Steals       int64         `json:"steals,omitempty"`        // from the runtime's counters, if the job asks for its Traffic
+	WakeUps      int64         `json:"wake_ups,omitempty"`      // likewise
 }
 
 // A Runner runs jobs of one kind, one at a time, on a runtime that is already up.
