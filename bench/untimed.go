@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
-	"github.com/spindle/spindle/bench/internal/work"
 	"github.com/spindle/spindle/sched"
 )
 
@@ -63,7 +63,7 @@ func checkUntimed() error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(runRoot(rt, func(*sched.Task) { work.Spin(1, 100_000) }), rt.Close()); err != nil {
+	if err := errors.Join(runRoot(rt, func(*sched.Task) { time.Sleep(time.Millisecond) }), rt.Close()); err != nil {
 		return err
 	}
 	if spent, err := rt.Snapshot().Value("/threads/time/cumulative"); err == nil && spent > 0 {

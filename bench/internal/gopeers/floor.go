@@ -13,17 +13,16 @@ func Floors() work.Starters {
 	}
 }
 
-// Keep is never set. The compiler cannot know that, so whatever might be kept
+// These stay nil. The compiler cannot know that, so whatever they might be given
 // goes on the heap, as it must if a queue is to hold it.
 var (
-	keep     bool
 	keptTask func()
 	keptBody func() (uint64, error)
 )
 
 //go:noinline
 func apply(task func()) {
-	if keep {
+	if keptTask != nil {
 		keptTask = task
 	}
 	task()
@@ -44,7 +43,7 @@ type cell struct {
 
 //go:noinline
 func async(body func() (uint64, error)) *cell {
-	if keep {
+	if keptBody != nil {
 		keptBody = body
 	}
 	value, err := body()
