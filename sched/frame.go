@@ -44,7 +44,8 @@ func newFrames[A any](home *worker) *frames[A] {
 		f, arg := fr.f, fr.arg
 		var none A
 		fr.from, fr.f, fr.arg = nil, nil, none
-		if n := len(p.free); w == home && n < cap(p.free) {
+		if w == home && len(p.free) < cap(p.free) { // a thief must not even read p.free
+			n := len(p.free)
 			p.free = p.free[:n+1]
 			p.free[n] = fr
 		}
