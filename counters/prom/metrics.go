@@ -1,0 +1,135 @@
+package prom
+
+import (
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/spindle/spindle/counters"
+)
+
+const (
+	poolLabel   = "pool"
+	workerLabel = "worker"
+	taskLabel   = "task"
+	lockLabel   = "lock"
+	signalLabel = "signal"
+)
+
+// A split is a way to cut a type's total into parts that do not overlap.
+type split struct {
+	instances []string
+	parameter string
+	labels    []string
+}
+
+const (
+	total    = "{locality#0/total/total}"
+	pools    = "{locality#0/pool#*/total}"
+	workers  = "{locality#0/pool#*/worker-thread#*}"
+	external = "{locality#0/external/total}"
+)
+
+var (
+	whole       = split{[]string{total}, "", nil}
+	byPool      = split{[]string{pools}, "", []string{poolLabel}}
+	byWorker    = split{[]string{workers}, "", []string{poolLabel, workerLabel}}
+	byPlace     = split{[]string{workers, external}, "", byWorker.labels}
+	byLock      = whole.named(lockLabel) // not by worker too: that would be locks × workers series
+	bySignal    = whole.named(signalLabel)
+	byPoolTask  = byPool.named(taskLabel)
+	byPlaceTask = byPlace.named(taskLabel)
+)
+
+func (s split) named(label string) split {
+	return split{s.instances, "@*", append([]string{label}, s.labels...)}
+}
+
+// A metric takes its help, its unit and its values from a type of the catalog.
+// It is a counter if its name ends in _total, and otherwise a gauge or a histogram.
+// Named tasks have metrics of their own, since they are a part of all tasks.
+type metric struct {
+	name     string // without "spindle_"
+	typeName string
+	split
+}
+
+// metrics is held by TestNoTypeIsLeftOutSilently to cover every type, or to say why not.
+var metrics = []metric{
+	{"worker_seconds_total", "/threads/time/overall", byWorker},
+	{"worker_task_seconds_total", "/threads/time/cumulative", byWorker},
+	{"worker_overhead_seconds_total", "/threads/time/cumulative-overhead", byWorker},
+	{"worker_scheduling_seconds_total", "/threads/time/overhead/scheduling", byWorker},
+	{"worker_lock_seconds_total", "/threads/time/overhead/locks", byWorker},
+	{"worker_no_work_seconds_total", "/threads/time/overhead/no-work", byWorker},
+	{"worker_spinning_seconds_total", "/threads/time/spinning", byWorker},
+	{"worker_parked_seconds_total", "/threads/time/parked", byWorker},
+	{"worker_cpu_user_seconds_total", "/threads/time/cpu-user", byWorker},
+	{"worker_cpu_system_seconds_total", "/threads/time/cpu-system", byWorker},
+	{"worker_wakeups_total", "/threads/count/wake-ups", byWorker},
+	{"worker_bound_cpu", "/threads/bind/cpu", byWorker},
+	{"spare_workers_started_total", "/threads/count/spares", byPool},
+
+	{"tasks_finished_total", "/threads/count/cumulative", byPlace},
+	{"task_phases_total", "/threads/count/cumulative-phases", byPlace},
+	{"tasks_cancelled_total", "/threads/count/cancelled", byPlace},
+	{"forks_inlined_total", "/threads/count/inlined", byPlace},
+	{"tasks_stolen_by_total", "/threads/count/stolen-to-pending", byPlace},
+	{"tasks_stolen_from_total", "/threads/count/stolen-from-pending", byPlace},
+	{"tasks_active", "/threads/count/instantaneous/active", byPlace},
+	{"tasks_pending", "/threads/count/instantaneous/pending", byPlace},
+	{"tasks_suspended", "/threads/count/instantaneous/suspended", whole},
+	{"task_duration_seconds", "/threads/time/histogram", byPool},
+
+	{"named_task_seconds_total", "/threads/time/cumulative", byWorker.named(taskLabel)},
+	{"named_tasks_finished_total", "/threads/count/cumulative", byPlaceTask},
+	{"named_task_phases_total", "/threads/count/cumulative-phases", byPlaceTask},
+	{"named_tasks_cancelled_total", "/threads/count/cancelled", byPlaceTask},
+	{"named_task_duration_seconds", "/threads/time/histogram", byPoolTask},
+
+	{"lock_wait_seconds_total", "/locks/time/wait", byLock},
+	{"lock_hottest_instance_wait_seconds", "/locks/time/wait-hottest-instance", byLock},
+	{"lock_hold_seconds_total", "/locks/time/hold", byLock},
+	{"lock_idle_caused_seconds_total", "/locks/time/idle-caused", byLock},
+	{"lock_acquisitions_total", "/locks/count/acquired", byLock},
+	{"lock_contentions_total", "/locks/count/contended", byLock},
+	{"lock_instances_total", "/locks/count/instances", byLock},
+	{"lock_waiters", "/locks/count/waiters", byLock},
+	{"lock_wait_duration_seconds", "/locks/time/wait-histogram", byLock},
+
+	{"signal_wait_seconds_total", "/waits/time/wait", bySignal},
+	{"signal_waits_total", "/waits/count/waited", bySignal},
+	{"signal_waiters", "/waits/count/waiters", bySignal},
+	{"signal_wait_duration_seconds", "/waits/time/wait-histogram", bySignal},
+
+	{"uptime_seconds", "/runtime/uptime", whole},
+}
+
+// A family is a metric, ready to be collected.
+type family struct {
+	desc      *prometheus.Desc
+	valueType prometheus.ValueType
+	patterns  []string
+	labels    []string
+}
+
+func families() []family {
+	meanings := map[string]string{}
+	for _, t := range counters.Types() {
+		meanings[t.Name] = t.Meaning
+	}
+	all := make([]family, len(metrics))
+	for i, m := range metrics {
+		help := meanings[m.typeName] + " From " + m.typeName + m.parameter + "."
+		f := family{desc: prometheus.NewDesc("spindle_"+m.name, help, m.labels, nil), valueType: prometheus.GaugeValue, labels: m.labels}
+		if strings.HasSuffix(m.name, "_total") {
+			f.valueType = prometheus.CounterValue
+		}
+		object, rest, _ := strings.Cut(m.typeName[1:], "/")
+		for _, instance := range m.instances {
+			f.patterns = append(f.patterns, "/"+object+instance+"/"+rest+m.parameter)
+		}
+		all[i] = f
+	}
+	return all
+}
