@@ -35,6 +35,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	for pattern, barred := range map[string][]string{
 		"counters":     {module + "sched", module + "lock", module + "internal/wait"},
 		"lock":         {module + "sched"},
+		"counters/web": {"expvar", "github.com/prometheus/client_golang/prometheus"},
 		"internal/...": {module + "sched", module + "lock"},
 		"sched":        {module + "lock", module + "sched/par", "net/http", "html/template", "testing"},
 	} {
