@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -87,7 +86,7 @@ func overlay(scratch string) (map[string]string, error) {
 			if files[file] = ""; kept != nil && !slices.Contains(kept, filepath.Base(file)) {
 				continue
 			}
-			files[file] = filepath.Join(scratch, strconv.Itoa(len(files))+".go")
+			files[file] = filepath.Join(scratch, strings.ReplaceAll(folder, "/", "-")+"-"+filepath.Base(file))
 			if err := rewriteFile(file, files[file], editsOf(folder+"/"+filepath.Base(file))); err != nil {
 				return nil, err
 			}
