@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync/atomic"
 
+	"github.com/spindle/spindle/internal/printer"
 	"github.com/spindle/spindle/internal/settings"
 )
 
@@ -29,6 +30,12 @@ type Flags struct{ flags *settings.Flags }
 // Spindle's flag is still there as --hpx:NAME.
 func RegisterFlags(fs *flag.FlagSet) *Flags { return &Flags{settings.Register(fs)} }
 
+// Expand prepares a command line, without the program's name, for any parser. It
+// spells out each --hpx: flag that was cut to a unique prefix, as HPX allows, and
+// returns an error that explains one of HPX's that has no meaning here. Calling it
+// is optional; [Main] does the same.
+func (f *Flags) Expand(args []string) ([]string, error) { return f.flags.Expand(args) }
+
 // Start makes the [Default] runtime, once the flags have been parsed. A bad
 // value or counter name is an error. stop closes the runtime, and prints the
 // counters that were asked for.
@@ -41,16 +48,19 @@ func (f *Flags) Start(opts ...Option) (stop func() error, err error) {
 }
 
 func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
+	if Default() != nil {
+		return nil, errSecondDefault
+	}
 	if err := c.apply(opts); err != nil {
 		return nil, err
 	}
-	given, err := f.flags.Resolve()
+	given, err := f.flags.Resolve(os.Args)
 	if err != nil {
 		return nil, err
 	}
 	given.Threads, given.Bind = cmp.Or(given.Threads, c.Threads), cmp.Or(given.Bind, c.Bind)
 	c.Settings = given
-	if err := given.PrintLists(os.Stdout); err != nil {
+	if err := printer.Lists(os.Stdout, given.ListCounters, given.ListCounterInfos); err != nil {
 		return nil, err
 	}
 	rt, err := start(c)
@@ -58,7 +68,7 @@ func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
 		return nil, err
 	}
 	if !defaultRuntime.CompareAndSwap(nil, rt) {
-		return nil, errors.Join(errSecondDefault, rt.shutDown())
+		return nil, errors.Join(errSecondDefault, rt.Close())
 	}
 	return rt, nil
 }

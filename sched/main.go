@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spindle/spindle/internal/printer"
 	"github.com/spindle/spindle/internal/settings"
 )
 
@@ -30,7 +31,8 @@ const signalGrace = 2 * time.Second
 // the counters that were asked for, however the run has ended.
 //
 // It returns on success. Otherwise it prints the cause and exits: with status 1
-// after an error, and 2 after a panic or, before any work, for a bad flag.
+// after an error or if the counters could not be written, and 2 after a panic or,
+// before any work, for a bad flag.
 // SIGINT and SIGTERM cancel root's context. Main then exits with 128 plus the
 // signal's number, as soon as the tasks have ended, a second signal comes, or
 // two seconds have passed.
@@ -71,8 +73,7 @@ func Main(root func(*Task) error, opts ...Option) {
 	cancel(nil)
 	signal.Stop(signals)
 
-	if err := rt.report(); err != nil {
-		complain(err)
+	if rt.report() != nil {
 		status = max(status, statusError)
 	}
 	if status != 0 {
@@ -112,4 +113,4 @@ func awaitEnd(outcome <-chan error, signals <-chan os.Signal, cancel context.Can
 	return 128 + int(syscall.SIGTERM)
 }
 
-func complain(err error) { fmt.Fprintf(os.Stderr, "%s: %v\n", filepath.Base(os.Args[0]), err) }
+func complain(err error) { printer.Tell(fmt.Sprintf("%s: %v", filepath.Base(os.Args[0]), err)) }

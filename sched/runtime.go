@@ -5,17 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"sync"
 
 	"go.uber.org/atomic"
 
-	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/account"
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/fifo"
 	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/printer"
 	"github.com/spindle/spindle/internal/registry"
 	"github.com/spindle/spindle/internal/settings"
 	"github.com/spindle/spindle/internal/sleep"
@@ -50,7 +49,9 @@ type Runtime struct {
 	failureTaken atomic.Bool
 	threads      sync.WaitGroup
 	closed       wait.Signal
-	reported     sync.Once
+
+	printer  *printer.Printer // set before New returns; nil if there is nothing to print
+	reported sync.Once
 }
 
 // New starts a runtime. The caller must [Runtime.Close] it.
@@ -107,29 +108,14 @@ func launch(c config) *Runtime {
 	return rt
 }
 
-func (rt *Runtime) prepareReports() error {
-	if report := &rt.config.Report; report.Wanted() {
-		if err := report.Check(rt.Snapshot()); err != nil {
-			// The environment reaches every runtime, and may mean another one.
-			if rt.entry.First() || report.Check(counters.Read()) != nil {
-				return err
-			}
-			*report = settings.Report{}
-		}
-	}
-	if rt.config.PrintBind {
-		return rt.printBinding(os.Stdout)
-	}
-	return nil
-}
-
 // Close waits for every task and Run that the runtime has accepted, and for the
 // tasks that they go on to spawn. Then it ends the workers, gives their threads
 // back unpinned, and prints the counters if they were asked for.
 //
 // It returns the first failure of a task outside any Run, unless an [OnFailure]
-// handler took it. A second Close waits for the first, and returns nil. Called
-// from one of the runtime's own tasks, Close does nothing and returns an error.
+// handler took it, and an error if the counters could not be written.
+// A second Close waits for the first, and returns nil. Called from one of the
+// runtime's own tasks, Close does nothing and returns an error.
 func (rt *Runtime) Close() error {
 	if rt.calledFromInside() {
 		return errCloseInside
@@ -154,7 +140,7 @@ func (rt *Runtime) CloseContext(ctx context.Context) error {
 		rt.background.cancel(err)
 		go func() {
 			rt.finishClosing()
-			_ = rt.report() // there is nobody left to tell
+			_ = rt.report() // it has said so on standard error
 		}()
 		return err
 	}
@@ -190,14 +176,4 @@ func (rt *Runtime) finishClosing() {
 	rt.entry.Close()
 	defaultRuntime.CompareAndSwap(rt, nil)
 	rt.closed.Set()
-}
-
-// report prints the counters that were asked for, once.
-func (rt *Runtime) report() (err error) {
-	rt.reported.Do(func() {
-		if rt.config.Report.Wanted() {
-			err = rt.config.Report.Print(os.Stdout, os.Stderr, rt.Snapshot())
-		}
-	})
-	return err
 }

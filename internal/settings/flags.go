@@ -17,8 +17,6 @@ type Flags struct {
 	given []assignment // in the order of the command line
 }
 
-const aliasPrefix = "hpx:"
-
 // Register defines a flag and an --hpx: alias for each setting, except where
 // the program has taken the name. A second call for one set returns the result
 // of the first.
@@ -37,35 +35,48 @@ func Register(fs *flag.FlagSet) *Flags {
 }
 
 // Resolve checks the values, once the set has been parsed. Flags beat the
-// environment.
-func (f *Flags) Resolve() (Settings, error) {
-	if err := f.checkMissingEquals(); err != nil {
-		return Settings{}, err
+// environment. commandLine is that of the process: a parser such as pflag leaves
+// no arguments in the set, so a counter's name that lacks its = shows only there.
+func (f *Flags) Resolve(commandLine []string) (Settings, error) {
+	bare := slices.IndexFunc(f.given, func(a assignment) bool {
+		return a.setting.name == printCounters && a.value == "true"
+	})
+	if bare >= 0 {
+		_, name := strayCounter(commandLine)
+		if stray := slices.IndexFunc(f.set.Args(), looksLikeCounter); stray >= 0 {
+			name = f.set.Arg(stray)
+		}
+		if name != "" {
+			return Settings{}, missingEquals(f.given[bare].source, name)
+		}
 	}
 	return resolve(f.given)
 }
 
-// checkMissingEquals catches "--print-counters /threads/...", which would print
-// the wrong counters and hide the flags behind it.
-func (f *Flags) checkMissingEquals() error {
-	bare := slices.IndexFunc(f.given, func(a assignment) bool {
-		return a.setting.name == printCounters && a.value == "true"
-	})
-	stray := slices.IndexFunc(f.set.Args(), looksLikeCounter)
-	if bare < 0 || stray < 0 {
-		return nil
+// strayCounter finds "--print-counters /threads/...", which would print the wrong
+// counters, and under package flag hide the flags behind it.
+func strayCounter(args []string) (flag, counter string) {
+	for i := 0; i+1 < len(args) && args[i] != "--"; i++ {
+		name, hasValue := flagName(args[i])
+		if !hasValue && strings.TrimPrefix(name, aliasPrefix) == printCounters && looksLikeCounter(args[i+1]) {
+			return name, args[i+1]
+		}
 	}
-	source, name := f.given[bare].source, suggest.Quote(f.set.Arg(stray))
-	return fmt.Errorf("%s takes a counter name only after an =; write %s=%s", source, source, name)
+	return "", ""
+}
+
+func missingEquals(source, counter string) error {
+	return fmt.Errorf("%s takes a counter name only after an =; write %s=%s", source, source, suggest.Quote(counter))
 }
 
 // looksLikeCounter reports whether arg is a counter's name, or a misspelt one,
 // rather than the path of a file.
 func looksLikeCounter(arg string) bool {
-	if _, err := new(counters.Snapshot).Select(arg); !errors.Is(err, counters.ErrUnknown) {
+	// A name that is merely not there yet, as a user's counter may be, proves nothing.
+	if _, err := new(counters.Snapshot).Value(arg); !errors.Is(err, counters.ErrUnknown) {
 		return true
 	}
-	return strings.Contains(arg, "{locality#") || slices.ContainsFunc(counters.Types(), func(t counters.Type) bool {
+	return strings.Contains(arg, "{locality#") || strings.HasPrefix(arg, "/statistics{") || strings.HasPrefix(arg, "/arithmetics/") || slices.ContainsFunc(counters.Types(), func(t counters.Type) bool {
 		object, _, _ := strings.Cut(t.Name[1:], "/")
 		return strings.HasPrefix(arg, "/"+object+"/") || strings.HasPrefix(arg, "/"+object+"{")
 	})

@@ -12,10 +12,14 @@ import (
 
 // Parse parses args without exiting, panicking or printing, whatever the set's
 // error handling. The exception is -h, for which it prints the set's usage and
-// returns [flag.ErrHelp].
+// returns [flag.ErrHelp]. As in HPX, an --hpx: flag may be cut to a unique prefix,
+// and may follow the arguments.
 func Parse(fs *flag.FlagSet, args []string) error {
-	err := parseQuietly(fs, args)
-	if err == nil {
+	args, err := expand(fs, args, true)
+	if err != nil {
+		return err
+	}
+	if err = parseQuietly(fs, args); err == nil {
 		return nil
 	}
 	if errors.Is(err, flag.ErrHelp) {
@@ -27,7 +31,7 @@ func Parse(fs *flag.FlagSet, args []string) error {
 		return unknownFlag(fs, name)
 	}
 	if name, ok := strings.CutPrefix(err.Error(), "flag needs an argument: -"); ok {
-		return fmt.Errorf("--%s needs a value; write --%s=VALUE", name, name)
+		return missingValue(name)
 	}
 	return fmt.Errorf("%w; -h lists the flags", err)
 }
@@ -51,6 +55,10 @@ func printUsage(fs *flag.FlagSet) {
 	} else {
 		fs.PrintDefaults()
 	}
+}
+
+func missingValue(name string) error {
+	return fmt.Errorf("--%s needs a value; write --%s=VALUE", name, name)
 }
 
 func unknownFlag(fs *flag.FlagSet, name string) error {

@@ -8,7 +8,9 @@ package settings
 import (
 	"fmt"
 	"os"
+	"strings"
 
+	"github.com/spindle/spindle/internal/printer"
 	"github.com/spindle/spindle/internal/suggest"
 )
 
@@ -22,7 +24,7 @@ type Settings struct {
 	PrintBind        bool
 	ListCounters     bool
 	ListCounterInfos bool
-	Report           Report
+	Print            printer.Plan
 }
 
 // CheckThreads returns an error if a runtime cannot have n workers.
@@ -63,7 +65,11 @@ func resolve(flags []assignment) (Settings, error) {
 	}
 	var assignments []assignment
 	for _, s := range table {
-		if value := os.Getenv(s.variable()); value != "" && !overridden[s.subject()] {
+		if overridden[s.subject()] {
+			continue
+		}
+		// Each line counts as one use of the flag. No printed name holds a line break.
+		for value := range strings.FieldsFuncSeq(os.Getenv(s.variable()), func(r rune) bool { return r == '\n' || r == '\r' }) {
 			assignments = append(assignments, assignment{s, value, s.variable()})
 		}
 	}
@@ -73,5 +79,5 @@ func resolve(flags []assignment) (Settings, error) {
 			return Settings{}, fmt.Errorf("%s: %w", a.source, err)
 		}
 	}
-	return settings, nil
+	return settings, checkSomethingToPrint(settings, flags)
 }

@@ -8,6 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/internal/printer"
 )
 
 // setEnv replaces the SPINDLE_ variables by the NAME=VALUE words of env.
@@ -32,12 +35,16 @@ func resolveLine(t *testing.T, env, line string) (Settings, error) {
 	fs := newSet()
 	flags := Register(fs)
 	require.NoError(t, Parse(fs, strings.Fields(line)))
-	return flags.Resolve()
+	return flags.Resolve(nil)
+}
+
+func pattern(text, source string) printer.Pattern {
+	return printer.Pattern{Request: counters.Request{Pattern: text}, Source: source}
 }
 
 func TestResolve(t *testing.T) {
-	standard := Settings{Report: Report{standard: true}}
-	patterns := func(patterns ...pattern) Settings { return Settings{Report: Report{patterns: patterns}} }
+	standard := Settings{Print: printer.Plan{Standard: true}}
+	patterns := func(patterns ...printer.Pattern) Settings { return Settings{Print: printer.Plan{Patterns: patterns}} }
 	for _, tc := range []struct {
 		env, line string
 		want      Settings
@@ -56,10 +63,10 @@ func TestResolve(t *testing.T) {
 		{"SPINDLE_PRINT_COUNTER=/a", "--print-counters", standard},
 		{"SPINDLE_PRINT_COUNTERS=1", "--print-counters=0", Settings{}},
 		{"", "--print-counters --print-counter=/a --print-counters=false", Settings{}},
-		{"SPINDLE_PRINT_COUNTERS=/a,b", "", patterns(pattern{"/a,b", "SPINDLE_PRINT_COUNTERS"})},
-		{"SPINDLE_PRINT_COUNTERS=1", "--print-counter /a", patterns(pattern{"/a", "--print-counter"})},
+		{"SPINDLE_PRINT_COUNTERS=/a,b", "", patterns(pattern("/a,b", "SPINDLE_PRINT_COUNTERS"))},
+		{"SPINDLE_PRINT_COUNTERS=1", "--print-counter /a", patterns(pattern("/a", "--print-counter"))},
 		{"", "--print-counter=/b --print-counters=/a --hpx:print-counter=/c", patterns(
-			pattern{"/b", "--print-counter"}, pattern{"/a", "--print-counters"}, pattern{"/c", "--hpx:print-counter"})},
+			pattern("/b", "--print-counter"), pattern("/a", "--print-counters"), pattern("/c", "--hpx:print-counter"))},
 	} {
 		got, err := resolveLine(t, tc.env, tc.line)
 		require.NoError(t, err, tc)
@@ -91,7 +98,7 @@ func TestFromEnv(t *testing.T) {
 	setEnv(t, "SPINDLE_THREADS=3 SPINDLE_PRINT_COUNTERS=true")
 	got, err := FromEnv()
 	require.NoError(t, err)
-	assert.Equal(t, Settings{Threads: 3, Report: Report{standard: true}}, got)
+	assert.Equal(t, Settings{Threads: 3, Print: printer.Plan{Standard: true}}, got)
 
 	setEnv(t, "SPINDLE_BIND=all")
 	_, err = FromEnv()
@@ -104,7 +111,7 @@ func TestTheProgramKeepsItsOwnFlag(t *testing.T) {
 	threads, bind := fs.Int("threads", 0, ""), fs.String("bind", "", "")
 	flags := Register(fs)
 	require.NoError(t, Parse(fs, []string{"--threads=100", "--bind=:8080", "--hpx:threads=2"}))
-	got, err := flags.Resolve()
+	got, err := flags.Resolve(nil)
 	require.NoError(t, err)
 	assert.Equal(t, Settings{Threads: 2, Bind: "none"}, got)
 	assert.Equal(t, 100, *threads)
@@ -130,7 +137,7 @@ func TestValuesDescribeThemselvesToPflag(t *testing.T) {
 }
 
 func TestDocsListEverySetting(t *testing.T) {
-	page, err := os.ReadFile("../../docs/counters.md")
+	page, err := os.ReadFile("../../docs/flags.md")
 	require.NoError(t, err)
 	for _, s := range table {
 		assert.Regexp(t, "(?m)^\\| `--"+s.name+"[=`].*`"+s.variable()+"[=`]", string(page))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -12,12 +13,13 @@ import (
 
 // A setting is one row of the table.
 type setting struct {
-	name      string
-	valueType string // as pflag shows it
-	bare      bool   // its flag needs no value, and takes one only after =
-	partOf    string // the setting that it adds to, if any
-	usage     string
-	apply     func(*Settings, assignment) error
+	name          string
+	valueType     string // as pflag shows it
+	bare          bool   // its flag needs no value, and takes one only after =
+	partOf        string // the setting that it adds to, if any
+	needsCounters bool   // its flag is refused if no counter was asked for
+	usage         string
+	apply         func(*Settings, assignment) error
 }
 
 // subject returns what the setting decides. A flag silences every variable on
@@ -28,12 +30,15 @@ func (s *setting) variable() string {
 	return "SPINDLE_" + strings.ToUpper(strings.ReplaceAll(s.name, "-", "_"))
 }
 
-const printCounters = "print-counters"
+const (
+	printCounters     = "print-counters"
+	printCounterReset = "print-counter-reset"
+)
 
 var table = []*setting{
 	{
 		name: "threads", valueType: "int", apply: setThreads,
-		usage: "run `N` workers (default GOMAXPROCS)",
+		usage: "run `N` workers, or all for one on each CPU (default GOMAXPROCS)",
 	},
 	{
 		name: "bind", valueType: "string", apply: setBind,
@@ -49,6 +54,37 @@ var table = []*setting{
 		name: "print-counter", valueType: "pattern", partOf: printCounters, apply: addPattern,
 		usage: "print the counters that `PATTERN` names at exit (repeatable)",
 	},
+	{
+		name: printCounterReset, valueType: "pattern", partOf: printCounters, apply: addPattern,
+		usage: "like --print-counter, but each sample of `PATTERN` covers only the time since the one before",
+	},
+	{
+		name: "reset-counters", valueType: "bool", bare: true, needsCounters: true,
+		apply: setSwitch(parseBool, func(s *Settings) *bool { return &s.Print.ResetAll }),
+		usage: "make each sample of every counter cover only the time since the one before",
+	},
+	{
+		name: "print-counter-interval", valueType: "duration", needsCounters: true, apply: setInterval,
+		usage: "print the counters at start, every `INTERVAL` (milliseconds, or such as 2s), and at exit",
+	},
+	{
+		name: "print-counter-at", valueType: "string", needsCounters: true, apply: addMoments,
+		usage: "`WHEN` to print the counters: startup, shutdown (the default) or noshutdown (repeatable)",
+	},
+	{
+		name: "print-counter-destination", valueType: "string", needsCounters: true, apply: setDestination,
+		usage: "append the counters to `FILE`; or cout (the default), cerr or none",
+	},
+	{
+		name: "print-counter-format", valueType: "string", needsCounters: true, apply: setFormat,
+		usage: "print the counters in `FORMAT`: normal (the default), csv, csv-short, json, table or hdr",
+	},
+	toggle("no-csv-header", "leave the header row out of the CSV formats",
+		parseBool, func(s *Settings) *bool { return &s.Print.NoHeader }),
+	toggle("print-counter-types", "end each line of the normal format in the kind of its counter",
+		parseBool, func(s *Settings) *bool { return &s.Print.Types }),
+	toggle("print-counters-locally", "add the number of the locality, .0, to the name of the counters' file",
+		parseBool, func(s *Settings) *bool { return &s.Print.Locally }),
 	toggle("list-counters", "list the types of counter at start",
 		parseListing, func(s *Settings) *bool { return &s.ListCounters }),
 	toggle("list-counter-infos", "list the types of counter at start, with unit, meaning and accuracy",
@@ -56,11 +92,14 @@ var table = []*setting{
 }
 
 func toggle(name, usage string, parse func(string) (bool, error), field func(*Settings) *bool) *setting {
-	apply := func(s *Settings, a assignment) (err error) {
+	return &setting{name: name, valueType: "bool", bare: true, usage: usage, apply: setSwitch(parse, field)}
+}
+
+func setSwitch(parse func(string) (bool, error), field func(*Settings) *bool) func(*Settings, assignment) error {
+	return func(s *Settings, a assignment) (err error) {
 		*field(s), err = parse(a.value)
 		return err
 	}
-	return &setting{name: name, valueType: "bool", bare: true, usage: usage, apply: apply}
 }
 
 func parseBool(value string) (bool, error) {
@@ -71,15 +110,25 @@ func parseBool(value string) (bool, error) {
 	return on, nil
 }
 
-// parseListing also takes HPX's two levels of detail, which are the same here.
+// isDetail reports whether word is one of HPX's two levels of detail for a list,
+// which are the same here.
+func isDetail(word string) bool { return word == "minimal" || word == "full" }
+
 func parseListing(value string) (bool, error) {
-	if value == "minimal" || value == "full" {
+	if isDetail(value) {
 		return true, nil
 	}
 	return parseBool(value)
 }
 
 func setThreads(s *Settings, a assignment) (err error) {
+	switch a.value {
+	case "all":
+		s.Threads = min(runtime.NumCPU(), MaxWorkers)
+		return nil
+	case "cores":
+		return errors.New("cores are not told apart from CPUs; give their number, or all")
+	}
 	if s.Threads, err = strconv.Atoi(a.value); err != nil {
 		return badThreads(suggest.Quote(a.value))
 	}
@@ -89,24 +138,4 @@ func setThreads(s *Settings, a assignment) (err error) {
 func setBind(s *Settings, a assignment) error {
 	s.Bind = a.value
 	return CheckBind(s.Bind)
-}
-
-func setReport(s *Settings, a assignment) error {
-	switch on, err := strconv.ParseBool(a.value); {
-	case err != nil:
-		return addPattern(s, a)
-	case on:
-		s.Report.standard = true
-	default:
-		s.Report = Report{}
-	}
-	return nil
-}
-
-func addPattern(s *Settings, a assignment) error {
-	if a.value == "" {
-		return errors.New("the counter name is empty; give one such as /threads/idle-rate")
-	}
-	s.Report.patterns = append(s.Report.patterns, pattern{a.value, a.source})
-	return nil
 }

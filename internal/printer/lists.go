@@ -1,4 +1,4 @@
-package settings
+package printer
 
 import (
 	"bytes"
@@ -9,16 +9,16 @@ import (
 	"github.com/spindle/spindle/counters"
 )
 
-// PrintLists writes the lists of --list-counters and --list-counter-infos, if
+// Lists writes the lists of --list-counters and --list-counter-infos, if
 // they were asked for.
-func (s Settings) PrintLists(out io.Writer) error {
+func Lists(out io.Writer, names, infos bool) error {
 	var lists bytes.Buffer
-	if s.ListCounters {
+	if names {
 		for _, t := range counters.Types() {
 			fmt.Fprintln(&lists, t.Name)
 		}
 	}
-	if s.ListCounterInfos {
+	if infos {
 		for _, t := range counters.Types() {
 			fmt.Fprintf(&lists, "fullname: %s\nhelptext: %s\nunit:     %s\naccuracy: %s\nper:      %s\n\n",
 				t.Name, t.Meaning, cmp.Or(t.Unit, "none"), t.Accuracy, cmp.Or(t.Per, "process"))

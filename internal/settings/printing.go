@@ -1,0 +1,99 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/counters/logs"
+	"github.com/spindle/spindle/internal/printer"
+	"github.com/spindle/spindle/internal/suggest"
+)
+
+// minInterval keeps the printer from taking a CPU of its own.
+const minInterval = time.Millisecond
+
+func setReport(s *Settings, a assignment) error {
+	switch on, err := strconv.ParseBool(a.value); {
+	case err != nil:
+		return addPattern(s, a)
+	case on:
+		s.Print.Standard = true
+	default:
+		s.Print.Standard, s.Print.Patterns = false, nil
+	}
+	return nil
+}
+
+// addPattern takes NAME or LABEL,NAME. Only a name begins with a slash.
+func addPattern(s *Settings, a assignment) error {
+	if a.value == "" {
+		return errors.New("the counter name is empty; give one such as /threads/idle-rate")
+	}
+	request := counters.Request{Pattern: a.value, Reset: a.setting.name == printCounterReset}
+	if label, name, found := strings.Cut(a.value, ",/"); found && !strings.HasPrefix(a.value, "/") {
+		request.Label, request.Pattern = label, "/"+name
+	}
+	s.Print.Patterns = append(s.Print.Patterns, printer.Pattern{Request: request, Source: a.source})
+	return nil
+}
+
+func setInterval(s *Settings, a assignment) error {
+	interval, err := time.ParseDuration(a.value)
+	if ms, numberErr := strconv.ParseUint(a.value, 10, 64); numberErr == nil && ms <= math.MaxInt64/uint64(time.Millisecond) {
+		interval, err = time.Duration(ms)*time.Millisecond, nil
+	}
+	if err != nil || interval != 0 && interval < minInterval {
+		return fmt.Errorf("%s is not a valid interval; give whole milliseconds, as in 100, or a duration of %v or more, as in 2.5s",
+			suggest.Quote(a.value), minInterval)
+	}
+	s.Print.Interval = interval
+	return nil
+}
+
+func addMoments(s *Settings, a assignment) error {
+	for moment := range strings.SplitSeq(a.value, ",") {
+		switch moment {
+		case "startup":
+			s.Print.AtStartup = true
+		case "shutdown", "noshutdown":
+			s.Print.NoShutdown = moment == "noshutdown"
+		default:
+			moments := []string{"startup", "shutdown", "noshutdown"}
+			return fmt.Errorf("there is no moment %s; the nearest is %s (of %s)",
+				suggest.Quote(moment), suggest.Nearest(moment, moments), strings.Join(moments, ", "))
+		}
+	}
+	return nil
+}
+
+func setDestination(s *Settings, a assignment) error {
+	if s.Print.Destination = a.value; a.value == "" {
+		return errors.New("the destination is empty; give a file's name, cout, cerr or none")
+	}
+	return nil
+}
+
+func setFormat(s *Settings, a assignment) (err error) {
+	s.Print.Format, err = logs.ParseFormat(a.value)
+	return err
+}
+
+// checkSomethingToPrint refuses a flag that would have no effect, as HPX does. A
+// variable is let be, since it may be set for a whole session.
+func checkSomethingToPrint(s Settings, flags []assignment) error {
+	var idle error
+	for _, a := range flags {
+		switch {
+		case s.Print.Wanted() || a.setting.name == printCounters: // which may have switched printing off
+			return nil
+		case a.setting.needsCounters && idle == nil:
+			idle = fmt.Errorf("%s: no counter was asked for; add --print-counters or --print-counter=NAME", a.source)
+		}
+	}
+	return idle
+}

@@ -1,0 +1,51 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/internal/printer"
+)
+
+// PrintCounters prints the counters that the flags or the environment ask for, now,
+// under a caption such as "after the sort". Those that reset then cover the time
+// since the print before. It does nothing if none were asked for.
+//
+// It returns once they are written, or the destination has failed or has taken
+// nothing for five seconds. After Close, the error is [ErrClosed].
+func (rt *Runtime) PrintCounters(caption string) error {
+	switch err := rt.printer.Print(caption); {
+	case errors.Is(err, printer.ErrStopped):
+		return ErrClosed
+	case err != nil:
+		return fmt.Errorf("sched: %w", err)
+	}
+	return nil
+}
+
+// prepareReports prints what is due at start, and starts the printer.
+func (rt *Runtime) prepareReports() (err error) {
+	plan := rt.config.Print
+	if err := plan.Check(rt.Snapshot); err != nil {
+		// The environment reaches every runtime, and may mean another one.
+		if rt.entry.First() || plan.Check(counters.Read) != nil {
+			return err
+		}
+		plan = printer.Plan{}
+	}
+	if rt.config.PrintBind {
+		if err := rt.printBinding(os.Stdout); err != nil {
+			return err
+		}
+	}
+	rt.printer, err = printer.Start(plan, rt.Snapshot)
+	return err
+}
+
+// report prints the last counters, once. It tells its error on standard error too.
+func (rt *Runtime) report() (err error) {
+	rt.reported.Do(func() { err = rt.printer.Stop() })
+	return err
+}
