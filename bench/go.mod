@@ -13,6 +13,8 @@ require (
 	golang.org/x/sys v0.51.0
 )
 
+require golang.org/x/text v0.45.0 // indirect
+
 require (
 	github.com/HdrHistogram/hdrhistogram-go v1.4.0 // indirect
 	github.com/agnivade/levenshtein v1.2.2 // indirect
