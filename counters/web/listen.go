@@ -57,10 +57,11 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
-	err := server.Shutdown(ctx)
-	<-ended
-	if err != nil {
+	if err := server.Shutdown(ctx); err != nil {
 		return errors.Join(fmt.Errorf("wait for the requests in progress: %w", err), server.Close())
+	}
+	if err := <-ended; !errors.Is(err, http.ErrServerClosed) {
+		return err
 	}
 	return nil
 }
