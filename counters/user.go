@@ -122,7 +122,6 @@ type Timer struct {
 type timerCell struct {
 	sync.Mutex // contended only by a reader, or by a goroutine that has just moved
 	durations  hist.Recorder
-	total      int64
 }
 
 // NewTimer adds the counters /user/NAME/count, total, average, p50, p90, p99,
@@ -135,12 +134,10 @@ func NewTimer(name, help string) (*Timer, error) {
 
 // Record records a duration. A negative one counts as 0.
 func (t *Timer) Record(d time.Duration) {
-	nanos := max(int64(d), 0)
 	cell := t.cells.Local()
 	cell.Lock()
 	cell.durations.Precision = hist.Fine
-	cell.durations.Record(nanos, 1)
-	cell.total += nanos
+	cell.durations.Record(max(int64(d), 0), 1)
 	cell.Unlock()
 }
 
@@ -150,12 +147,14 @@ func (t *Timer) Record(d time.Duration) {
 func (t *Timer) RecordSince(start time.Time) { t.Record(time.Since(start)) }
 
 func (t *Timer) read(u *reading.User) {
+	var parts []hist.Counts
 	for cell := range t.cells.All {
 		cell.Lock()
-		durations, total := cell.durations.Counts(), cell.total
+		parts = append(parts, cell.durations.Counts())
 		cell.Unlock()
-		u.Durations, u.Whole = u.Durations.Plus(durations), u.Whole+total
 	}
+	u.Durations = hist.Merge(parts...)
+	u.Whole = u.Durations.Sum()
 }
 
 // A Func is a counter whose figure a function returns for each snapshot.
