@@ -144,7 +144,7 @@ func laterCell(newcomers []counters.Sample) string {
 	return string(cell)
 }
 
-func escapeBars(text string) string { return strings.ReplaceAll(text, "|", `\x7c`) }
+func escapeBars(text string) string { return strings.ReplaceAll(text, "|", `\u007c`) }
 
 func (e *csvEncoder) report(newcomers []counters.Sample) error {
 	var fresh []string

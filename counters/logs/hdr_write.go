@@ -72,4 +72,4 @@ func (e *hdrEncoder) appendInterval(out []byte, s counters.Sample, now time.Dura
 }
 
 // commentText hides "#[", which readers take for a header wherever it stands.
-func commentText(text string) string { return strings.ReplaceAll(text, "#[", `#\x5b`) }
+func commentText(text string) string { return strings.ReplaceAll(text, "#[", `#\u005b`) }

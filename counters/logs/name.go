@@ -1,6 +1,14 @@
 package logs
 
-import "strings"
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/suggest"
+)
 
 // nameText is a name in pieces: object{instance}counter and parameter, which
 // keeps its @.
@@ -24,4 +32,88 @@ func cutName(name string) (n nameText) {
 	n.counter, _, _ = strings.Cut(rest, "@")
 	n.parameter = rest[len(n.counter):]
 	return n
+}
+
+// userObject has the program's own counters, whose types are almost any text.
+const userObject = "/user"
+
+// isName reports whether text has the form of a name in a log. It need not name
+// a counter that exists here.
+func isName(text string) bool {
+	n := cutName(text)
+	if n.object == userObject {
+		return len(n.counter) > 1 && n.counter[0] == '/' && !strings.ContainsAny(n.counter, "{},\"\t")
+	}
+	return len(text) > 1 && text[0] == '/' && strings.LastIndexByte(n.object, '/') <= 0 &&
+		!strings.ContainsAny(n.object+n.counter, "{}#,;\" \t") && !strings.HasSuffix(n.counter, "/")
+}
+
+// nameStart returns where the first /object{ or /arithmetics/ in text begins,
+// with the quote before it, or -1.
+func nameStart(text string) int {
+	for at := 0; ; at++ {
+		slash := strings.IndexByte(text[at:], '/')
+		if slash < 0 {
+			return -1
+		}
+		at += slash
+		object := text[at+1:]
+		length := strings.IndexFunc(object, func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r)
+		})
+		if length > 0 && (strings.HasPrefix(object[length:], "{locality") || strings.HasPrefix(object[length:], "{/")) ||
+			strings.HasPrefix(object, "statistics{") || strings.HasPrefix(object, "arithmetics/") {
+			return len(strings.TrimSuffix(text[:at], `"`))
+		}
+	}
+}
+
+// A Name is a counter's name in parts, whichever way HPX or Spindle spells it.
+type Name struct {
+	Type      string // such as "/threads/time/cumulative"
+	Locality  int
+	Pool      string // "" if it names none
+	Worker    int    // -1 if it is not one worker's
+	External  bool   // it covers what happens off the workers
+	Base      string // the name in the braces of a /statistics counter
+	Parameter string // what follows @: a lock's or a task's own name, or a derived counter's arguments
+	Named     bool   // there is an @; a lock's name may be empty
+}
+
+// IsTotal reports whether it covers a whole locality, or else a whole Pool.
+func (n Name) IsTotal() bool { return n.Worker < 0 && !n.External && n.Base == "" }
+
+// SplitName takes a name from a log apart. It checks only the form, so it also
+// serves for counters that only HPX has. It refuses wildcards in the braces.
+func SplitName(name string) (Name, error) {
+	if !isName(name) {
+		return Name{}, fmt.Errorf("%s is not of the form /object{instance}/counter@parameter", suggest.Quote(name))
+	}
+	text := cutName(name)
+	n := Name{Type: text.object + text.counter, Worker: -1}
+	n.Parameter, n.Named = strings.CutPrefix(text.parameter, "@")
+	if strings.HasPrefix(text.instance, "/") {
+		n.Base = text.instance
+		return n, nil
+	}
+	if !strings.HasPrefix(n.Type, "/arithmetics/") {
+		n.Parameter = spelling.Unescape(n.Parameter)
+	}
+	for part := range strings.SplitSeq(text.instance, "/") {
+		var err error
+		switch word, index, _ := strings.Cut(part, "#"); word {
+		case "locality":
+			n.Locality, err = strconv.Atoi(index)
+		case "worker-thread":
+			n.Worker, err = strconv.Atoi(index)
+		case "pool":
+			n.Pool = index
+		case "external":
+			n.External = true
+		}
+		if err != nil || strings.HasSuffix(part, "*") || n.Locality < 0 || strings.HasPrefix(part, "worker-thread#-") {
+			return Name{}, fmt.Errorf("%s does not name one counter: see %s", suggest.Quote(name), suggest.Quote(part))
+		}
+	}
+	return n, nil
 }

@@ -59,9 +59,9 @@ func (tableEncoder) encode(out []byte, caption string, samples []counters.Sample
 }
 
 func placeInTable(name string) (corner, row, column string) {
-	name = strings.ReplaceAll(name, "  ", ` \x20`) // two spaces end a cell
+	name = strings.ReplaceAll(name, "  ", ` \u0020`) // two spaces end a cell
 	if trimmed, ok := strings.CutSuffix(name, " "); ok {
-		name = trimmed + `\x20`
+		name = trimmed + `\u0020`
 	}
 	n := cutName(name)
 	locality, place, _ := strings.Cut(n.instance, "/")

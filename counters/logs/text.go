@@ -53,7 +53,7 @@ func guardSemicolons(text string) string {
 		return text
 	}
 	for _, sign := range formulaSigns {
-		text = strings.ReplaceAll(text, ";"+string(sign), fmt.Sprintf(`;\x%02x`, sign))
+		text = strings.ReplaceAll(text, ";"+string(sign), fmt.Sprintf(`;\u%04x`, sign))
 	}
 	return text
 }
@@ -79,4 +79,13 @@ func appendNumber(out []byte, s counters.Sample) []byte {
 		return strconv.AppendInt(out, n, 10)
 	}
 	return strconv.AppendFloat(out, s.Value, 'f', -1, 64)
+}
+
+// restoreSigns undoes the escapes that only one format needs. An escaped
+// backslash is matched too, so that what follows it begins no escape.
+func restoreSigns(text string) string {
+	if !strings.Contains(text, `\u00`) {
+		return text
+	}
+	return strings.NewReplacer(`\\`, `\\`, `\u0020`, " ", `\u007c`, "|", `\u005b`, "[", `\u003d`, "=", `\u002b`, "+", `\u002d`, "-", `\u0040`, "@").Replace(text)
 }

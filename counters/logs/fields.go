@@ -1,0 +1,86 @@
+package logs
+
+import (
+	"encoding/csv"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spindle/spindle/internal/suggest"
+)
+
+// separators are the comma, and what a spreadsheet saves in its place.
+const separators = ",;\t"
+
+// splitFields returns the fields of a CSV record, or nil if its quotes are
+// wrong or it has too many.
+func splitFields(text string, separator rune) []string {
+	if len(text) > maxColumns && strings.Count(text, string(separator)) >= maxColumns {
+		return nil
+	}
+	if !strings.Contains(text, `"`) {
+		return strings.Split(text, string(separator))
+	}
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.Comma = separator
+	fields, err := reader.Read()
+	if err != nil {
+		return nil
+	}
+	return fields
+}
+
+// withDecimalPoint undoes a spreadsheet's decimal comma, except in 1,234, which
+// may as well be a whole number.
+func withDecimalPoint(field string) string {
+	if whole, fraction, ok := strings.Cut(field, ","); ok && (len(fraction) != 3 || whole == "0") {
+		return whole + "." + fraction
+	}
+	return field
+}
+
+// setValue reads a number or an array.
+func (f *Figure) setValue(text string) error {
+	text = strings.TrimSpace(text)
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		f.Sample = f.WithInt(n)
+		return nil
+	}
+	if strings.Contains(text, ":") {
+		for element := range strings.SplitSeq(text, ":") {
+			n, err := strconv.ParseInt(element, 10, 64)
+			if err != nil {
+				return fmt.Errorf("the value %s is not an array of whole numbers", suggest.Quote(text))
+			}
+			f.Array = append(f.Array, n)
+		}
+		return nil
+	}
+	value, err := strconv.ParseFloat(strings.Replace(withDecimalPoint(text), "-nan", "nan", 1), 64)
+	if err != nil || strings.ContainsAny(text, "xX_") {
+		return fmt.Errorf("the value %s is not a number", suggest.Quote(text))
+	}
+	if at := strings.IndexAny(text, "eE"); at >= 0 && len(text)-at < len("e+09") {
+		return fmt.Errorf("the value %s is cut short in its exponent", suggest.Quote(text))
+	}
+	f.Value = value
+	return nil
+}
+
+func parseSeconds(text string) (time.Duration, error) {
+	seconds, err := strconv.ParseFloat(withDecimalPoint(text), 64)
+	if d, ok := duration(seconds); ok && err == nil {
+		return d, nil
+	}
+	return 0, fmt.Errorf("the time %s is not a number of seconds", suggest.Quote(text))
+}
+
+// duration refuses what is negative, or so long that sums of it could overflow.
+func duration(seconds float64) (time.Duration, bool) {
+	if seconds >= 0 && seconds < 4e9 {
+		return time.Duration(math.Round(seconds * 1e9)), true
+	}
+	return 0, false
+}
