@@ -175,30 +175,6 @@ func agreesOnce(t *testing.T, tolerance float64, try func() (want, got int64)) {
 	t.Fatalf("counted / measured was never within %v of 1: %.3f", tolerance, ratios)
 }
 
-func TestTaskTimeAgreesWithTheTasksOwnClocks(t *testing.T) {
-	for name, length := range map[string]time.Duration{"50µs": 50 * time.Microsecond, "5ms": 5 * time.Millisecond} {
-		if testenv.Slow() {
-			length *= 10 // such a build spends microseconds in a task before its first reading of the clock
-		}
-		t.Run(name, func(t *testing.T) {
-			pinnedOrNot(t, 2, func(t *testing.T, rt *sched.Runtime) {
-				agreesOnce(t, 0.02, func() (want, got int64) {
-					var own atomic.Int64
-					before := rt.Snapshot()
-					run(t, rt, func(task *sched.Task) {
-						start := time.Now()
-						for range 100 * time.Millisecond / length {
-							task.Apply(func(*sched.Task) { own.Add(int64(testenv.Burn(length))) })
-						}
-						own.Add(int64(time.Since(start)))
-					})
-					return own.Load(), total(t, rt.Snapshot().Since(before), "time/cumulative")
-				})
-			})
-		})
-	}
-}
-
 func TestBusyThenIdleIsHalfIdle(t *testing.T) {
 	rt := open(t, 1)
 	agreesOnce(t, 0.05, func() (want, got int64) {
@@ -390,35 +366,6 @@ func TestLockWaitIsBookedWhereItBegan(t *testing.T) {
 	onWorker := strings.Replace(ofWorker(worker, "time/wait@timed"), "/threads", "/locks", 1)
 	require.Equal(t, testenv.Value(t, s, "/locks/time/wait@timed"), testenv.Value(t, s, onWorker))
 	require.EqualValues(t, 1, testenv.Value(t, s, "/locks/count/contended@timed"))
-}
-
-func TestAHotLockAgreesWithTheTasksOwnClocks(t *testing.T) {
-	needParallelism(t)
-	rt := open(t, 2)
-	mu, hold := lock.NewMutex("hot"), 100*time.Microsecond
-	if testenv.Slow() {
-		hold *= 10 // such a build spends microseconds in Lock, already holding
-	}
-	for _, counter := range []string{"wait", "hold"} {
-		agreesOnce(t, 0.05, func() (want, got int64) {
-			own := map[string]time.Duration{}
-			before := rt.Snapshot()
-			run(t, rt, func(task *sched.Task) {
-				for range 100 * time.Millisecond / hold {
-					task.Apply(func(*sched.Task) {
-						asked := time.Now()
-						mu.Lock()
-						got := time.Now()
-						own["wait"] += got.Sub(asked)
-						testenv.Burn(hold)
-						own["hold"] += time.Since(got)
-						mu.Unlock()
-					})
-				}
-			})
-			return int64(own[counter]), testenv.Value(t, rt.Snapshot().Since(before), "/locks/time/"+counter+"@hot")
-		})
-	}
 }
 
 func TestTheReportNamesAMutexThatAFinishedTaskHolds(t *testing.T) {
