@@ -109,6 +109,12 @@ func TestMainRefusesBadFlagsBeforeAnyWork(t *testing.T) {
 		"unknown flag":    {"--print-conters", "--print-counters"},
 		"unknown counter": {"--print-counter=/threads/idlerate", "/threads/idle-rate"},
 		"no such worker":  {"--threads=2 --print-counters=/threads{locality#0/worker-thread#2}/idle-rate", "worker-thread#2"},
+		"bad format":      {"--print-counters --print-counter-format=cvs", "csv"},
+		"bad interval":    {"--print-counters --print-counter-interval=-5", "-5"},
+		"no counter":      {"--print-counter-interval=5", "--print-counters"},
+		"no directory":    {"--print-counters --print-counter-destination=missing/log", "missing"},
+		"HPX's alone":     {"--hpx:queuing static", "no meaning"},
+		"bad to reset":    {"--print-counter-at=startup --print-counter-reset=/threads/idlerate", "/threads/idle-rate"},
 		"missing =":       {"--print-counters /threads/idle-rate", `--print-counters="/threads/idle-rate"`},
 	} {
 		t.Run(name, func(t *testing.T) {
