@@ -17,6 +17,7 @@ const (
 	closuresName = "spindle-closures"
 	forName      = "spindle-for"
 	defaultName  = "spindle-default"
+	printingName = "spindle-printing"
 	untimedName  = "spindle-untimed"
 )
 
@@ -80,6 +81,10 @@ func init() {
 		{name: untimedName, role: own, onRequest: true, untimed: true, note: "built with -tags=" + untimedTag, starters: work.Starters{
 			work.Tree:  onSpindle(inTask(treeRoot)),
 			work.Grain: onSpindle(inTask(grainRoot)),
+		}},
+		{name: printingName, role: own, onRequest: true, note: "prints every counter every 10ms", starters: work.Starters{
+			work.Tree:  printing(onSpindle(inTask(treeRoot))),
+			work.Grain: printing(onSpindle(inTask(grainRoot))),
 		}},
 		{name: "spindle-unnamed", role: own, starters: mutexStarters(unnamedPairs), note: "the zero lock.Mutex"},
 		{name: "sync.Mutex", starters: mutexStarters(syncPairs)},

@@ -99,6 +99,8 @@ var targets = []target{
 
 	{"counters/tasks/empty", "time over a build with timing off", timeOver(spindleName, untimedName), atMost(1.15)},
 	{"counters/tasks/1us", "time over a build with timing off", timeOver(spindleName, untimedName), atMost(1.03)},
+	{"counters/tasks", "printing everything every 10 ms: time over not printing", timeOver(printingName, spindleName), atMost(1.03)},
+	{"counters/tasks", "prints that were made, as a share of those due", figureOf(printingName, (*row).printedShare), onlyShown},
 	{"counters/snapshot", "milliseconds for one", figureOf(spindleName, (*row).millisecondsPerTask), under(5)},
 	{"counters/increment", "a user's count: nanoseconds for one", figureOf(spindleName, (*row).nanosecondsPerTask), atMost(5)},
 }

@@ -228,7 +228,7 @@ func countersCases(s *sizes) []benchCase {
 	empty.Name = "counters/tasks/empty"
 	cases := []benchCase{empty, spinningTree("counters/tasks/1us", time.Microsecond, s.countersDepth)}
 	for i := range cases {
-		cases[i].only, cases[i].pace = []string{spindleName, untimedName}, tripleRounds
+		cases[i].only, cases[i].pace = []string{spindleName, untimedName, printingName}, tripleRounds
 	}
 	job := work.Job{Kind: work.Snapshot, Tasks: s.restedTrips, Size: s.snapshotLocks, Gap: time.Millisecond}
 	about := fmt.Sprintf("counters.Read beside %d named, used locks; a task here is the median reading", s.snapshotLocks)
