@@ -1,6 +1,10 @@
 package counters
 
-import "github.com/spindle/spindle/internal/reading"
+import (
+	"slices"
+
+	"github.com/spindle/spindle/internal/reading"
+)
 
 const (
 	unitCount   = ""
@@ -8,6 +12,7 @@ const (
 	unitSeconds = "s"
 	unitPercent = "%"
 	unitRate    = "0.01%"
+	unitBytes   = "bytes"
 )
 
 const (
@@ -17,6 +22,7 @@ const (
 	exactButSpan   = "exact; a lower bound over a span in which the hottest instance was freed"
 	sampledTasks   = "sampled, within 0.8%"
 	sampledLongest = "sampled; misses no task above 30 ms, and normally none above 100 µs"
+	sampledQueue   = "sampled"
 	sampledWaits   = "sampled, within 6.3%"
 	sampledHolds   = "sampled while holds are frequent and average under 1 µs, otherwise exact"
 	exactIfRecord  = "exact; within 6.3% over a span that began after a longer wait"
@@ -26,14 +32,19 @@ func lockRows(p *reading.Process) []reading.Lock   { return p.Locks }
 func signalRows(p *reading.Process) []reading.Lock { return p.Waits }
 
 var (
-	workerTime   = family{scope: onWorkers, needs: needsWorkers}
-	taskCount    = family{scope: everywhere, needs: needsWorkers}
-	timeByName   = family{scope: onWorkers, needs: needsWorkers, byTaskName: true}
-	countByName  = family{scope: everywhere, needs: needsWorkers, byTaskName: true}
-	poolCount    = family{scope: wholePool, needs: needsWorkers}
-	threadTime   = family{scope: onWorkers, needs: needsPinning}
-	threadFact   = family{scope: eachWorker, needs: needsPinning}
-	poolFact     = family{scope: eachPool, needs: needsWorkers}
+	workerTime   = family{scope: onWorkers, needsWorkers: true, lacks: untimed}
+	taskCount    = family{scope: everywhere, needsWorkers: true, lacks: untimed}
+	queueCount   = family{scope: everywhere, needsWorkers: true}
+	workerCount  = family{scope: onWorkers, needsWorkers: true}
+	timeByName   = family{scope: onWorkers, needsWorkers: true, lacks: untimed, byTaskName: true}
+	countByName  = family{scope: everywhere, needsWorkers: true, lacks: untimed, byTaskName: true}
+	poolCount    = family{scope: wholePool, needsWorkers: true}
+	threadTime   = family{scope: onWorkers, needsWorkers: true, lacks: unpinned}
+	threadTurns  = family{scope: onWorkers, needsWorkers: true, lacks: unscheduled}
+	threadFact   = family{scope: eachWorker, needsWorkers: true, lacks: unpinned}
+	poolFact     = family{scope: eachPool, needsWorkers: true}
+	poolState    = family{scope: eachPool, needsWorkers: true, lacks: untimed}
+	lockCost     = family{scope: everywhere, rows: lockRows, lacks: untimed}
 	processFact  = family{scope: wholeProcess}
 	lockByWorker = family{scope: everywhere, rows: lockRows}
 	lockTotal    = family{scope: wholeLock, rows: lockRows}
@@ -42,13 +53,15 @@ var (
 )
 
 var (
-	endedWaits = sumLocks(func(l reading.Lock) int64 { return l.Contended })
-	waiters    = sumLocks(func(l reading.Lock) int64 { return l.Waiters })
+	endedWaits = sumLocks(func(l *reading.Lock) int64 { return l.Contended })
+	waiters    = sumLocks(func(l *reading.Lock) int64 { return l.Waiters })
 )
 
 // catalog is the one list of counter types. Selection, the listings and the
 // table in docs/counters.md all come from it.
-var catalog = []*kind{
+var catalog = slices.Concat(workerKinds, runtimeKinds(), lockKinds)
+
+var workerKinds = []*kind{
 	{workerTime, "/threads/time/overall", unitNanos, overall,
 		exact, "Wall time since the worker started."},
 	{timeByName, "/threads/time/cumulative", unitNanos, taskTime,
@@ -69,6 +82,8 @@ var catalog = []*kind{
 		exactByKernel, "CPU time of the worker's thread in user mode. Only a pinned worker has it."},
 	{threadTime, "/threads/time/cpu-system", unitNanos, sumWorkers(func(m member) int64 { return m.CPUSystem }),
 		exactByKernel, "CPU time of the worker's thread in the kernel. Only a pinned worker has it."},
+	{threadTurns, "/threads/time/run-queue-delay", unitNanos, sumWorkers(func(m member) int64 { return m.CPUDelay }),
+		exactByKernel, "Time for which the worker's thread was ready and the kernel ran something else on its CPU. Only a pinned worker has it."},
 	{timeByName, "/threads/time/average", unitNanos, mean(taskTime, tasks),
 		exactButSplit, "Task time for each finished task; 0 if there is none."},
 	{workerTime, "/threads/time/average-overhead", unitNanos, mean(overhead, tasks),
@@ -91,6 +106,8 @@ var catalog = []*kind{
 		sampledTasks, "The histogram of the finished tasks' durations, without their waits."},
 	{workerTime, "/threads/idle-rate", unitRate, idleRate,
 		exactButSplit, "cumulative-overhead as a share of overall; 10000 if no time has passed."},
+	{workerTime, "/threads/wait-time/pending", unitNanos, mean(queueWait, dequeued),
+		sampledQueue, "Mean time from queueing a task to starting it, on the worker that started it; 0 if none was sampled."},
 
 	{countByName, "/threads/count/cumulative", unitCount, countWork(tasksOf),
 		exact, "Tasks finished, the root included."},
@@ -102,38 +119,46 @@ var catalog = []*kind{
 		exact, "Futures and pieces of loops that were dropped before they started."},
 	{poolCount, "/threads/count/spares", unitCount, sparesStarted,
 		exact, "Spare workers started because tasks blocked their workers. What they did is external."},
-	{taskCount, "/threads/count/stolen-to-pending", unitCount, sumWithSpares(func(m member) int64 { return m.StolenTo }),
+	{queueCount, "/threads/count/stolen-to-pending", unitCount, sumWithSpares(func(m member) int64 { return m.StolenTo }),
 		exact, "Tasks that the worker took from other workers."},
-	{taskCount, "/threads/count/stolen-from-pending", unitCount, sumWithSpares(func(m member) int64 { return m.StolenFrom }),
+	{queueCount, "/threads/count/stolen-from-pending", unitCount, sumWithSpares(func(m member) int64 { return m.StolenFrom }),
 		exact, "Tasks that other workers took from the worker."},
-	{taskCount, "/threads/count/wake-ups", unitCount, sumWorkers(func(m member) int64 { return m.Wakeups }),
+	{queueCount, "/threads/count/wake-ups", unitCount, sumWorkers(func(m member) int64 { return m.Wakeups }),
 		exact, "Times that the worker was woken from sleep."},
+	{workerTime, "/threads/count/pending-accesses", unitCount, phases,
+		exact, "Times that the worker went for a task to start or resume, counted when that phase has ended."},
+	{workerCount, "/threads/count/pending-misses", unitCount, sumWorkers(func(m member) int64 { return m.Misses }),
+		exact, "Times that the worker went for a task and found its own queue empty. The search that follows counts once, however long."},
+	{threadTurns, "/threads/count/context-switches", unitCount, sumWorkers(func(m member) int64 { return m.Switches }),
+		exactByKernel, "Times that the kernel put the worker's thread back on its CPU, after a sleep or a preemption. Only a pinned worker has it."},
 	{taskCount, "/threads/count/instantaneous/active", unitCount, active,
 		exact, "Tasks running now. Those on spare workers are external."},
-	{taskCount, "/threads/count/instantaneous/pending", unitCount, pending,
+	{queueCount, "/threads/count/instantaneous/pending", unitCount, pending,
 		exact, "Tasks ready to run now. Those in no worker's queue are external."},
-	{taskCount, "/threads/count/instantaneous/suspended", unitCount, suspended,
+	{queueCount, "/threads/count/instantaneous/suspended", unitCount, suspended,
 		exact, "Tasks waiting now. They hold no worker, so all of them are external."},
 	{taskCount, "/threads/count/instantaneous/all", unitCount, add(active, pending, suspended),
 		exact, "Tasks active, pending or suspended now."},
 	{threadFact, "/threads/bind/cpu", unitCount, sumWorkers(func(m member) int64 { return int64(m.CPU) }),
 		exact, "The CPU to which the worker is pinned. Only a pinned worker has it."},
-	{taskCount, "/threadqueue/length", unitCount, pending,
+	{queueCount, "/threadqueue/length", unitCount, pending,
 		exact, "Tasks queued now: the same as /threads/count/instantaneous/pending."},
-	{poolFact, "/scheduler/utilization/instantaneous", unitPercent, activeShare,
+	{poolState, "/scheduler/utilization/instantaneous", unitPercent, activeShare,
 		exact, "The share of the open runtimes' workers that are inside a task now."},
-	{processFact, "/runtime/uptime", unitSeconds, uptime,
-		exact, "Time since the runtime started; in a snapshot of the whole process, since the process did."},
+	{poolFact, "/scheduler/count/workers", unitCount, sumWorkers(func(member) int64 { return 1 }),
+		exact, "The number of workers, without spare ones."},
+}
 
+var lockKinds = []*kind{
 	{lockByWorker, "/locks/time/wait", unitNanos, lockWait,
 		exact, "Time from asking for the lock (a Mutex, RWMutex or Semaphore) to holding it or giving up, summed over all waiters, waits in progress included. A wait belongs to the worker on which it began."},
-	{lockTotal, "/locks/time/wait-hottest-instance", unitNanos, sumLocks(func(l reading.Lock) int64 { return l.HottestWait }),
+	{lockTotal, "/locks/time/wait-hottest-instance", unitNanos, sumLocks(func(l *reading.Lock) int64 { return l.HottestWait }),
 		exactButSpan, "The part of the wait that fell on one lock, the most waited for of those that share the name."},
-	{lockTotal, "/locks/time/hold", unitNanos, sumLocks(func(l reading.Lock) int64 { return l.Hold }),
+	{lockTotal, "/locks/time/hold", unitNanos, sumLocks(func(l *reading.Lock) int64 { return l.Hold }),
 		sampledHolds, "Time for which the lock was held by anyone; readers or permits that overlap count once."},
 	{lockTotal, "/locks/utilization", unitRate, lockUtilization,
 		sampledHolds, "Time held as a share of wall time. Each lock of the name adds at most 10000."},
-	{lockByWorker, "/locks/time/idle-caused", unitNanos, idleCaused,
+	{lockCost, "/locks/time/idle-caused", unitNanos, idleCaused,
 		exact, "The lock's part of /threads/time/overhead/locks: the worker time that it cost."},
 	{lockTotal, "/locks/time/wait-p50", unitNanos, percentile(waitDurations, 50),
 		sampledWaits, "Median wait of the contended acquisitions."},
@@ -143,13 +168,13 @@ var catalog = []*kind{
 		exactIfRecord, "The longest wait of a contended acquisition."},
 	{lockTotal.carrying(waitDurations), "/locks/time/wait-histogram", unitNanos, average(waitDurations),
 		sampledWaits, "The histogram of the waits of contended acquisitions."},
-	{lockTotal, "/locks/count/acquired", unitCount, sumLocks(func(l reading.Lock) int64 { return l.Acquired }),
+	{lockTotal, "/locks/count/acquired", unitCount, sumLocks(func(l *reading.Lock) int64 { return l.Acquired }),
 		exact, "Times that the lock was taken. A read lock, or an Acquire of any weight, counts as one."},
 	{lockTotal, "/locks/count/contended", unitCount, endedWaits,
 		exact, "Acquisitions that had to wait."},
 	{lockTotal, "/locks/count/waiters", unitCount, waiters,
 		exact, "Tasks and goroutines waiting for the lock now."},
-	{lockTotal, "/locks/count/instances", unitCount, sumLocks(func(l reading.Lock) int64 { return l.Instances }),
+	{lockTotal, "/locks/count/instances", unitCount, sumLocks(func(l *reading.Lock) int64 { return l.Instances }),
 		exact, "Locks measured under the name since the process started, whether or not they still exist."},
 
 	{waitByWorker, "/waits/time/wait", unitNanos, lockWait,

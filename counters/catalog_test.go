@@ -1,6 +1,7 @@
 package counters_test
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -40,6 +41,12 @@ func TestEveryFormula(t *testing.T) {
 		"/threads/time/histogram":                {14, 13, 31},
 		"/locks/time/wait-histogram":             {7},
 		"/waits/time/wait-histogram":             {9},
+		"/threads/time/run-queue-delay":          {165, 77, 88},
+		"/threads/wait-time/pending":             {200, 300, 50},
+		"/threads/count/pending-accesses":        {60, 45, 15},
+		"/threads/count/pending-misses":          {27, 14, 13},
+		"/threads/count/context-switches":        {42, 19, 23},
+		"/scheduler/count/workers":               {2},
 		"/threads/idle-rate":                     {3333, 1000, 8000},
 		"/threads/count/cumulative":              {40, 30, 10},
 		"/threads/count/cumulative-phases":       {60, 45, 15},
@@ -57,6 +64,33 @@ func TestEveryFormula(t *testing.T) {
 		"/threadqueue/length":                    {48, 7, 1, 40},
 		"/scheduler/utilization/instantaneous":   {50},
 		"/runtime/uptime":                        {2.015078},
+		"/runtime/time/cpu-user":                 {100},
+		"/runtime/time/cpu-system":               {101},
+		"/runtime/time/cpu-outside-workers":      {102},
+		"/runtime/count/voluntary-switches":      {103},
+		"/runtime/count/involuntary-switches":    {104},
+		"/runtime/time/throttled":                {105},
+		"/runtime/time/gc":                       {106},
+		"/runtime/time/gc-assist":                {107},
+		"/runtime/time/gc-idle":                  {108},
+		"/runtime/time/gc-pause":                 {109},
+		"/runtime/count/gc-cycles":               {110},
+		"/runtime/memory/allocated":              {111},
+		"/runtime/io/read_bytes_issued":          {112},
+		"/runtime/io/write_bytes_issued":         {113},
+		"/runtime/io/read_syscalls":              {114},
+		"/runtime/io/write_syscalls":             {115},
+		"/runtime/io/read_bytes_transferred":     {116},
+		"/runtime/io/write_bytes_transferred":    {117},
+		"/runtime/io/write_bytes_cancelled":      {118},
+		"/runtime/memory/resident":               {119},
+		"/runtime/memory/virtual":                {120},
+		"/runtime/memory/heap":                   {121},
+		"/runtime/memory/stacks":                 {122},
+		"/runtime/count/goroutines":              {123},
+		"/runtime/count/gomaxprocs":              {124},
+		"/runtime/count/cpus":                    {125},
+		"/runtime/cpu-quota":                     {126},
 		"/locks/time/wait":                       {3883, 850, 3000, 33},
 		"/locks/time/wait-hottest-instance":      {3823},
 		"/locks/time/hold":                       {8500},
@@ -119,7 +153,7 @@ func TestTotalsAreTheSumOfTheirPrintedParts(t *testing.T) {
 		return total
 	}
 	for _, typ := range counters.Types() {
-		isRatio := slices.ContainsFunc([]string{"average", "p5", "p9", "max", "rate", "/scheduler", "bind", "histogram"},
+		isRatio := slices.ContainsFunc([]string{"average", "p5", "p9", "max", "rate", "/scheduler", "bind", "histogram", "wait-time"},
 			func(word string) bool { return strings.Contains(typ.Name, word) })
 		if isRatio {
 			continue
@@ -166,4 +200,54 @@ func TestEveryTypeIsDescribed(t *testing.T) {
 		require.Regexp(t, `^[A-Za-z].*\.$`, typ.Meaning, typ.Name)
 		require.Regexp(t, `^(exact|sampled)`, typ.Accuracy, typ.Name)
 	}
+}
+
+func TestFiguresOfTheProcessOverASpan(t *testing.T) {
+	earlier, later := twoWorkers(), twoWorkers()
+	later.To++
+	later.System.Set(reading.GCCycles, 500, nil)
+	later.System.Set(reading.HeapBytes, 7, nil)
+	earlier.System.Set(reading.Throttled, 0, errors.New("no cgroup"))
+	span := snapshotOf(later).Since(snapshotOf(earlier))
+	assert.Equal(t, 390.0, value(t, span, "/runtime/count/gc-cycles"))
+	assert.Equal(t, 7.0, value(t, span, "/runtime/memory/heap"))
+	_, err := span.Value("/runtime/time/throttled")
+	assert.ErrorIs(t, err, counters.ErrUnavailable)
+	assert.ErrorContains(t, err, "no cgroup")
+}
+
+func TestAnUntimedPoolHasNoTimesAndNoTaskCounts(t *testing.T) {
+	p := twoPools()
+	p.Pools[0].Untimed = true
+	s := snapshotOf(p)
+	for _, name := range []string{
+		"/threads/idle-rate", "/threads/time/p99", "/threads/count/cumulative", "/locks/time/idle-caused",
+		"/threads{locality#0/external}/count/cumulative", "/scheduler/utilization/instantaneous",
+	} {
+		_, err := s.Value(name)
+		assert.ErrorIs(t, err, counters.ErrUnavailable, name)
+		assert.ErrorContains(t, err, "notiming", name)
+	}
+	assert.Equal(t, 1000.0, value(t, s, "/threads{locality#0/pool#runtime-6}/count/cumulative"))
+	assert.Equal(t, 51.0, value(t, s, "/threadqueue/length"))
+
+	var text strings.Builder
+	_, err := s.WriteTo(&text)
+	assert.ErrorContains(t, err, "notiming")
+	assert.Contains(t, text.String(), "/time/wait@queue")
+	assert.NotContains(t, text.String(), "pool#default")
+}
+
+func TestHistogramsAreSelectedOnlyByName(t *testing.T) {
+	s := snapshotOf(twoWorkers())
+	for _, sample := range selected(t, s, "/*") {
+		assert.Nil(t, sample.Histogram, sample.Name)
+	}
+	samples := selected(t, s, "/*{locality#0/total/total}/*histogram")
+	require.Len(t, samples, 3)
+	tasks := samples[1]
+	assert.Equal(t, map[int64]int64{10: 600, 20: 350, 30: 45, 40: 4, 50: 1}, maps.Collect(tasks.Histogram.Buckets()))
+	assert.Equal(t, []int64{1000, 14560, 50, 30},
+		[]int64{tasks.Histogram.Count(), tasks.Histogram.Sum(), tasks.Histogram.Max(), tasks.Histogram.Percentile(99)})
+	assert.Equal(t, "/threads{locality#0/total/total}/time/histogram,1,2.015078,[s],0:60:20:0:0:0:600:0:0:350:0:0:0:45:0:0:4:0:0:1:0:0:0,[ns]", tasks.String())
 }

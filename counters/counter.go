@@ -1,7 +1,7 @@
 package counters
 
 import (
-	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,14 +12,15 @@ import (
 type counter struct {
 	kind      *kind
 	process   *reading.Process
-	place     place
+	place     *place
 	locks     []reading.Lock
 	task      *string // the name of the tasks that it covers; nil for all tasks
 	parameter string  // the @ and the escaped name of its lock or its tasks, or ""
 }
 
-func (c counter) ofLock(l *reading.Lock) counter {
-	c.locks, c.parameter = []reading.Lock{*l}, "@"+escapeName(l.Name)
+// ofLock narrows the counter to one of its locks.
+func (c counter) ofLock(index int) counter {
+	c.locks, c.parameter = c.locks[index:index+1], "@"+escapeName(c.locks[index].Name)
 	return c
 }
 
@@ -38,10 +39,11 @@ func (c counter) work(w *reading.Worker) reading.Named {
 
 // An identity is the same for every spelling of a counter.
 type identity struct {
-	kind      *kind
-	level     level
-	first     reading.WorkerID
-	parameter string
+	kind       *kind
+	level      level
+	first      reading.WorkerID
+	parameter  string
+	derivation string // the /statistics taken of it
 }
 
 func (c counter) identity() identity {
@@ -62,19 +64,51 @@ func (c counter) absence() error {
 	if c.kind.user != nil && c.user().Absent != "" {
 		return absence(c.user().Absent)
 	}
-	if c.kind.needs != needsPinning {
+	if c.kind.lacks == nil {
 		return nil
 	}
+	return c.kind.lacks(c)
+}
+
+func unpinned(c counter) error {
 	for _, m := range c.place.members {
 		if m.Unpinned != "" {
-			return absence(fmt.Sprintf("worker %d of pool %s is not pinned: %s", m.id.Index, m.pool, m.Unpinned))
+			return absence("worker " + strconv.Itoa(m.id.Index) + " of pool " + m.pool.Name + " is not pinned: " + m.Unpinned)
 		}
 	}
 	return nil
 }
 
+func unscheduled(c counter) error {
+	for _, m := range c.place.members {
+		if m.NoSchedstat != nil {
+			return absence(m.NoSchedstat.Error())
+		}
+	}
+	return unpinned(c)
+}
+
+func untimed(c counter) error {
+	for _, m := range c.place.members {
+		if m.pool.Untimed {
+			return errUntimed
+		}
+	}
+	pools := c.poolsOffWorkers()
+	for i := range pools {
+		if pools[i].Untimed {
+			return errUntimed
+		}
+	}
+	return nil
+}
+
+func (c counter) term() term {
+	return term{Sample: c.sample(), id: c.identity(), implied: c.place.implied}
+}
+
 func (c counter) sample() Sample {
-	s := Sample{Name: c.name(), Unit: c.kind.unit, Time: time.Duration(uptime(c)), Sequence: 1}
+	s := Sample{Name: c.name(), Unit: c.kind.unit, Time: timestamp(c.process), Sequence: 1}
 	if c.kind.user != nil {
 		return c.userFigure(s)
 	}

@@ -4,7 +4,8 @@
 // Begin with [Read], or with a runtime's Snapshot method. Ask the [Snapshot]
 // for one number with [Snapshot.Value], for many with [Snapshot.Select], or
 // for a report with [Snapshot.WriteTo]. [Snapshot.Since] measures one phase of
-// a program alone, and [Types] lists what there is to read.
+// a program alone, and [Types] lists what there is to read. A [Reader]
+// reads the same counters again and again, with resets and /statistics.
 //
 // A name has a type, and may say where (in braces) and which lock or which
 // tasks (after @):
@@ -17,7 +18,7 @@
 // As in HPX, a "thread" is a task, and "overhead" is all of a worker's time
 // outside tasks, idleness included. docs/counters.md is the reference.
 //
-// Reading order: catalog.go (what each counter means), name.go and instance.go
-// (the grammar), place.go (what the braces stand for), select.go (from a name
-// to samples).
+// Reading order: catalog.go (what each counter means), expression.go, name.go
+// and instance.go (the grammar), place.go (what the braces stand for), select.go
+// (from a name to samples), arithmetics.go and statistics.go (derived counters).
 package counters

@@ -25,6 +25,7 @@ func (a absence) Error() string { return string(a) }
 
 const (
 	errNoWorkers absence = "the snapshot covers no runtime, so it has no workers"
+	errUntimed   absence = "the program was built with the tag notiming, which keeps no times and counts of tasks"
 	errNoSpan    absence = "Since was given unrelated snapshots; take both with Read, or both from one runtime"
 )
 
@@ -34,4 +35,14 @@ func refuse(name string, reason error) error {
 		return fmt.Errorf("counter %s is %w: %w", suggest.Quote(name), ErrUnavailable, reason)
 	}
 	return fmt.Errorf("%w %s: %w", ErrUnknown, suggest.Quote(name), reason)
+}
+
+// firstUnknown returns the first error that is for a bad name, or nil.
+func firstUnknown(errs []error) error {
+	for _, err := range errs {
+		if errors.Is(err, ErrUnknown) {
+			return err
+		}
+	}
+	return nil
 }

@@ -30,10 +30,19 @@ func durations(precision hist.Precision, counts map[int64]int64) hist.Counts {
 	return recorder.Counts()
 }
 
+// system returns figures of the process that are each 100 more than their number.
+func system() *reading.System {
+	var s reading.System
+	for f := range reading.CPUQuota + 1 {
+		s.Set(f, 100+int64(f), nil)
+	}
+	return &s
+}
+
 // twoWorkers returns a reading in which no two figures agree by chance.
 func twoWorkers() *reading.Process {
 	return &reading.Process{
-		Origin: 500_000_000, From: 2_515_068_000, To: 2_515_078_000,
+		Origin: 500_000_000, From: 2_515_068_000, To: 2_515_078_000, System: system(),
 		Pools: []reading.Pool{{Name: "default", Queued: 40, Suspended: 9, Workers: []reading.Worker{
 			{
 				Times:      reading.Times{Task: 9000, Scheduling: 100, Locks: 300, NoWork: 600, Spinning: 250},
@@ -41,6 +50,7 @@ func twoWorkers() *reading.Process {
 				Durations:  durations(hist.Fine, map[int64]int64{10: 600, 20: 350}),
 				Tasks:      30, Phases: 45, StolenTo: 2, StolenFrom: 5, Wakeups: 3, Inlined: 500, Cancelled: 12,
 				Queued: 7, Active: true, CPU: 4, CPUUser: 9100, CPUSystem: 70,
+				QueueWait: 900, Dequeued: 3, Misses: 14, Switches: 19, CPUDelay: 77,
 			},
 			{
 				Times:      reading.Times{Task: 1000, Scheduling: 50, Locks: 2000, NoWork: 1950, Spinning: 400},
@@ -48,6 +58,7 @@ func twoWorkers() *reading.Process {
 				Durations:  durations(hist.Fine, map[int64]int64{30: 45, 40: 4, 50: 1}),
 				Tasks:      10, Phases: 15, StolenTo: 6, StolenFrom: 1, Wakeups: 8, Inlined: 70, Cancelled: 4,
 				Queued: 1, CPU: 6, CPUUser: 1200, CPUSystem: 30,
+				QueueWait: 100, Dequeued: 2, Misses: 13, Switches: 23, CPUDelay: 88,
 			},
 		}}},
 		Locks: []reading.Lock{

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/spindle/spindle/internal/hist"
 	"github.com/spindle/spindle/internal/reading"
@@ -25,6 +26,11 @@ var (
 	phases   = sumWork(phasesOf)
 )
 
+var (
+	queueWait = sumWorkers(func(m member) int64 { return m.QueueWait })
+	dequeued  = sumWorkers(func(m member) int64 { return m.Dequeued })
+)
+
 func tasksOf(n reading.Named) int64     { return n.Tasks }
 func phasesOf(n reading.Named) int64    { return n.Phases }
 func cancelledOf(n reading.Named) int64 { return n.Cancelled }
@@ -37,11 +43,11 @@ var (
 		}
 		return 0
 	})
-	active  = add(activeOnWorkers, sumOffWorkers(func(p reading.Pool) int64 { return p.SparesActive }))
+	active  = add(activeOnWorkers, sumOffWorkers(func(p *reading.Pool) int64 { return p.SparesActive }))
 	pending = add(
 		sumWithSpares(func(m member) int64 { return m.Queued }),
-		sumOffWorkers(func(p reading.Pool) int64 { return p.Queued }))
-	suspended = sumOffWorkers(func(p reading.Pool) int64 { return p.Suspended })
+		sumOffWorkers(func(p *reading.Pool) int64 { return p.Queued }))
+	suspended = sumOffWorkers(func(p *reading.Pool) int64 { return p.Suspended })
 )
 
 func sum[T any](items []T, figure func(T) int64) (total int64) {
@@ -51,24 +57,34 @@ func sum[T any](items []T, figure func(T) int64) (total int64) {
 	return total
 }
 
+// sumLarge is sum for items that are too large to copy.
+func sumLarge[T any](items []T, figure func(*T) int64) (total int64) {
+	for i := range items {
+		total += figure(&items[i])
+	}
+	return total
+}
+
 func sumWorkers(figure func(member) int64) formula {
 	return func(c counter) int64 { return sum(c.place.members, figure) }
 }
 
-// sumOffWorkers adds up a figure that belongs to no worker, and so shows only
-// in the external line and in the total.
-func sumOffWorkers(figure func(reading.Pool) int64) formula {
-	return func(c counter) int64 {
-		if c.place.level != levelProcess && c.place.level != levelExternal {
-			return 0
-		}
-		return sum(c.process.Pools, figure)
+// poolsOffWorkers returns the pools whose figures off the workers the counter
+// covers. Those show only in the external line and in the total.
+func (c counter) poolsOffWorkers() []reading.Pool {
+	if c.place.level != levelProcess && c.place.level != levelExternal {
+		return nil
 	}
+	return c.process.Pools
+}
+
+func sumOffWorkers(figure func(*reading.Pool) int64) formula {
+	return func(c counter) int64 { return sumLarge(c.poolsOffWorkers(), figure) }
 }
 
 // sumWithSpares adds up a count that spare workers have too.
 func sumWithSpares(figure func(member) int64) formula {
-	return add(sumWorkers(figure), sumOffWorkers(func(p reading.Pool) int64 { return figure(member{Worker: &p.Spares}) }))
+	return add(sumWorkers(figure), sumOffWorkers(func(p *reading.Pool) int64 { return figure(member{Worker: &p.Spares}) }))
 }
 
 // sumWork adds up a figure of the counter's tasks over the workers.
@@ -80,17 +96,18 @@ func sumWork(figure func(reading.Named) int64) formula {
 
 // countWork adds up a count of the counter's tasks, wherever they ran.
 func countWork(count func(reading.Named) int64) formula {
+	onWorkers := sumWork(count)
 	return func(c counter) int64 {
-		return sumWithSpares(func(m member) int64 { return count(c.work(m.Worker)) })(c)
+		return onWorkers(c) + sumLarge(c.poolsOffWorkers(), func(p *reading.Pool) int64 { return count(c.work(&p.Spares)) })
 	}
 }
 
 func sparesStarted(c counter) int64 {
-	return sum(c.place.pools, func(p reading.Pool) int64 { return p.SparesStarted })
+	return sumLarge(c.place.pools, func(p *reading.Pool) int64 { return p.SparesStarted })
 }
 
-func sumLocks(figure func(reading.Lock) int64) formula {
-	return func(c counter) int64 { return sum(c.locks, figure) }
+func sumLocks(figure func(*reading.Lock) int64) formula {
+	return func(c counter) int64 { return sumLarge(c.locks, figure) }
 }
 
 func add(terms ...formula) formula {
@@ -130,7 +147,9 @@ func activeShare(c counter) int64 {
 	return scaled(100, activeOnWorkers(c), int64(len(open)))
 }
 
-func uptime(c counter) int64 { return c.process.To - c.process.Origin }
+func uptime(c counter) int64 { return int64(timestamp(c.process)) }
+
+func timestamp(p *reading.Process) time.Duration { return time.Duration(p.To - p.Origin) }
 
 // A distribution merges the histograms that a counter covers.
 type distribution func(counter) hist.Counts
@@ -198,7 +217,7 @@ func idleCaused(c counter) (total int64) {
 
 // lockUtilization caps each row, since a sampled hold time can overshoot.
 func lockUtilization(c counter) int64 {
-	return sum(c.locks, func(l reading.Lock) int64 {
+	return sumLarge(c.locks, func(l *reading.Lock) int64 {
 		return min(scaled(hundredPercent, l.Hold, c.process.To-c.process.From), hundredPercent*l.Instances)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +25,8 @@ func departures() map[string][]string {
 		w0    = "/pool#default/worker-thread#0"
 		w1    = "/pool#default/worker-thread#1"
 	)
+	nested := "/statistics{/statistics{" + at("/total/total", tasks) + "}/max@10}/min@10"
+	tenMillis := "/statistics{" + at("/total/total", tasks) + "}/average@10ms"
 	workers := []string{at(w0, tasks), at(w1, tasks)}
 	d := map[string][]string{
 		// Sensible names that HPX refuses, or expands wrongly.
@@ -45,10 +46,17 @@ func departures() map[string][]string {
 			at("/total", "/threads/time/cumulative"), at(w0, "/threads/time/cumulative"), at(w1, "/threads/time/cumulative"),
 		},
 
+		// HPX leaves the star in, and cannot nest a name that has parameters.
+		"/statistics{" + at("/pool#default/worker-thread#*", tasks) + "}/max@10": {
+			"/statistics{" + at(w0, tasks) + "}/max@10", "/statistics{" + at(w1, tasks) + "}/max@10",
+		},
+		nested:    {nested},
+		tenMillis: {tenMillis},
+
 		// HPX ignores the parameter, which here names tasks.
 		at("/total/total", tasks+"@x"): {at("/total/total", tasks+"@x")},
 	}
-	for _, compiledOut := range []string{"idle-rate", "time/average", "time/average-overhead", "time/cumulative-overhead", "count/stolen-from-pending"} {
+	for _, compiledOut := range []string{"idle-rate", "time/average", "time/average-overhead", "time/cumulative-overhead", "count/stolen-from-pending", "wait-time/pending", "count/pending-misses"} {
 		name := at("/total/total", "/threads/"+compiledOut)
 		d[name] = []string{name}
 	}
@@ -65,26 +73,30 @@ func TestNamesThatHPXWasAsked(t *testing.T) {
 	p := twoWorkers()
 	p.Pools[0].Queued = 0 // HPX has no external line
 	p.Pools[0].Workers[0].Named = map[string]reading.Named{"x": {}}
-	s, unused := snapshotOf(p), departures()
+	unused := departures()
 	for _, row := range strings.Split(strings.TrimSuffix(string(data), "\n"), "\n")[1:] {
 		fields := strings.Split(row, "\t")
 		require.Len(t, fields, 4, row)
 		name, accepted, printed, note := fields[0], fields[1] == "accepted", fields[2], fields[3]
 
-		lacking := slices.ContainsFunc([]string{"/statistics", "/arithmetics", "idle-loop-count"},
-			func(word string) bool { return strings.Contains(name, word) })
+		lacking := strings.Contains(name, "idle-loop-count")
 		want, departs := unused[name]
 		delete(unused, name)
 		if !departs && accepted && !lacking && !strings.HasPrefix(note, "quirk") {
 			want = strings.Split(printed, " | ")
 		}
 
-		samples, err := s.Select(name)
+		var samples []counters.Sample
+		reader, err := counters.NewReader(fixed(p), counters.Request{Pattern: name})
+		if err == nil {
+			samples, err = reader.Read()
+			reader.Close()
+		}
 		assert.Equal(t, want, names(samples), name)
 		if want != nil {
 			assert.NoError(t, err)
 		} else if assert.ErrorIs(t, err, counters.ErrUnknown, name) && lacking {
-			assert.Regexp(t, "are not provided|no such type; the nearest is /", err.Error())
+			assert.Regexp(t, "no meaning here .*; the nearest is /", err.Error())
 		}
 	}
 	assert.Empty(t, unused, "departures that the file does not have")

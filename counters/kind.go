@@ -17,7 +17,8 @@ type Type struct {
 }
 
 // Types lists every type of counter, related ones together. A type is listed
-// even where it is unavailable. The program's own counters come last.
+// even where it is unavailable. The program's own counters come last. The
+// derived counters, /statistics and /arithmetics, are not listed.
 func Types() []Type {
 	kinds := slices.Concat(catalog, currentUserKinds())
 	types := make([]Type, len(kinds))
@@ -37,9 +38,10 @@ type kind struct {
 
 // A family is what types with the same instances and parameters share.
 type family struct {
-	scope scope
-	needs requirement
-	rows  func(*reading.Process) []reading.Lock // the locks or signals that it covers, if any
+	scope        scope
+	needsWorkers bool
+	lacks        func(counter) error                   // why a counter has no figure, if that can happen
+	rows         func(*reading.Process) []reading.Lock // the locks or signals that it covers, if any
 
 	byTaskName bool
 	histogram  distribution      // what its samples carry, if they are histograms
@@ -67,7 +69,8 @@ func (f family) names(p *reading.Process) (names []string) {
 }
 
 func taskNames(p *reading.Process) (names []string) {
-	for _, pool := range p.Pools {
+	for at := range p.Pools {
+		pool := &p.Pools[at]
 		names = slices.AppendSeq(names, maps.Keys(pool.Spares.Named))
 		for i := range pool.Workers {
 			names = slices.AppendSeq(names, maps.Keys(pool.Workers[i].Named))
@@ -86,15 +89,6 @@ func (f family) per() string {
 	}
 	return "name, " + f.scope.per
 }
-
-// A requirement is what a snapshot must have for a figure to exist.
-type requirement int
-
-const (
-	needsNothing requirement = iota
-	needsWorkers
-	needsPinning
-)
 
 // A scope is the levels at which a type has figures.
 type scope struct {

@@ -11,43 +11,42 @@ import (
 	"github.com/spindle/spindle/internal/suggest"
 )
 
-// maxNameLength is in bytes. Escaping makes a lock's name at most four times
-// as long, so one of 16,000 bytes always fits.
-const maxNameLength = 64 << 10
-
-// A query is a parsed name: /object{instance}/counter@names.
+// A query is a parsed name that is not derived: /object{instance}/counter@names.
 type query struct {
-	kinds    []*kind
-	wildType bool
-	instance instance
-	names    namePattern // nil without @
+	typePattern string
+	wildType    bool
+	instance    instance
+	names       namePattern // nil without @
+
+	builtIn  []*kind // the catalog's types that match
+	kinds    []*kind // with the users' types of the latest evaluation, in order of name
+	users    userSet // the users' counters of that evaluation
+	lastSize int     // how many terms it had
 }
 
-func parseName(name string, users []reading.User) (query, error) {
-	if len(name) > maxNameLength {
-		return query{}, fmt.Errorf("it has %d bytes, and a name may have %d", len(name), maxNameLength)
-	}
-	if strings.HasPrefix(name, "/counters/") {
-		name = strings.TrimPrefix(name, "/counters")
-	}
-	if strings.HasPrefix(name, "/statistics") || strings.HasPrefix(name, "/arithmetics") {
-		return query{}, errors.New("HPX's derived counters, /statistics and /arithmetics, are not provided; select the base counters")
-	}
+// A userSet tells one set of users' counters from another. That takes little,
+// since a new counter always has the highest serial.
+type userSet struct {
+	count   int
+	highest int64
+}
+
+func parseQuery(name string) (*query, error) {
 	name, parameter, hasParameter := strings.Cut(name, "@")
 	typeName, instanceText, err := cutInstance(name)
 	if err != nil {
-		return query{}, err
+		return nil, err
 	}
-	q := query{wildType: strings.ContainsAny(typeName, "*?[")}
-	if q.kinds, err = matchKinds(typeName, users); err != nil {
-		return query{}, err
+	q := &query{typePattern: typeName, wildType: strings.ContainsAny(typeName, "*?[")}
+	if q.builtIn, err = matchKinds(typeName); err != nil {
+		return nil, err
 	}
 	if q.instance, err = parseInstance(instanceText); err != nil {
-		return query{}, err
+		return nil, err
 	}
 	if hasParameter {
 		if parameter == "" {
-			return query{}, errors.New("nothing follows the @; give the name of a lock or a task, or * for each name, or drop the @ for all of them together")
+			return nil, errors.New("nothing follows the @; give the name of a lock or a task, or * for each name, or drop the @ for all of them together")
 		}
 		q.names = parseNamePattern(parameter)
 	}
@@ -72,28 +71,52 @@ func cutInstance(name string) (typeName, instanceText string, err error) {
 	return object + counter, instanceText, nil
 }
 
-// matchKinds returns the counter types that a pattern matches, in order of name.
-// A histogram is no single number, so it takes a pattern that ends in that word.
-func matchKinds(pattern string, users []reading.User) ([]*kind, error) {
+// matchKinds returns the catalog's types that a pattern matches. A histogram is
+// no single number, so it takes a pattern that ends in that word.
+func matchKinds(pattern string) (kinds []*kind, err error) {
 	if !strings.HasPrefix(pattern, "/") {
 		return nil, fmt.Errorf("a name begins with /; the nearest type is %s", nearestType(pattern))
 	}
-	var kinds []*kind
+	if k := kindNamed(pattern); k != nil {
+		return []*kind{k}, nil
+	}
 	glob := hideSlashes(pattern)
+	if _, err := path.Match(glob, ""); err != nil {
+		return nil, errors.New("the type is a malformed pattern; the wildcards are *, ? and [abc]")
+	}
 	for _, k := range catalog {
-		matched, err := path.Match(glob, hideSlashes(k.name))
-		if err != nil {
-			return nil, errors.New("the type is a malformed pattern; the wildcards are *, ? and [abc]")
-		}
-		if matched && (k.histogram == nil || strings.HasSuffix(pattern, "histogram")) {
+		if matched, _ := path.Match(glob, hideSlashes(k.name)); matched && (k.histogram == nil || strings.HasSuffix(pattern, "histogram")) {
 			kinds = append(kinds, k)
 		}
 	}
-	if kinds = append(kinds, matchUserKinds(users, pattern)...); len(kinds) == 0 {
-		return nil, fmt.Errorf("there is no such type; the nearest is %s", nearestType(pattern))
+	if kinds == nil && !strings.HasPrefix(pattern, userPrefix) && !strings.ContainsAny(pattern, "*?[") {
+		return nil, noSuchType(pattern) // nor will any user's counter match
 	}
-	slices.SortFunc(kinds, func(a, b *kind) int { return strings.Compare(a.name, b.name) })
 	return kinds, nil
+}
+
+// kindNamed returns a row of the catalog, or nil.
+func kindNamed(name string) *kind {
+	if at := slices.IndexFunc(catalog, func(k *kind) bool { return k.name == name }); at >= 0 {
+		return catalog[at]
+	}
+	return nil
+}
+
+// matchUsers brings q.kinds up to date with the users' counters of a reading.
+func (q *query) matchUsers(users []reading.User) error {
+	set := userSet{count: len(users)}
+	if len(users) > 0 {
+		set.highest = users[len(users)-1].Serial
+	}
+	if q.kinds == nil || q.users != set {
+		q.kinds, q.users = slices.Concat(q.builtIn, matchUserKinds(users, q.typePattern)), set
+		slices.SortFunc(q.kinds, func(a, b *kind) int { return strings.Compare(a.name, b.name) })
+	}
+	if len(q.kinds) == 0 {
+		return noSuchType(q.typePattern)
+	}
+	return nil
 }
 
 // hideSlashes lets path.Match's wildcards cross slashes, as HPX's do.

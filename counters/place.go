@@ -23,14 +23,16 @@ type place struct {
 type member struct {
 	*reading.Worker
 	id   reading.WorkerID
-	pool string
+	pool *reading.Pool
 }
 
 func membersOf(pools ...reading.Pool) []member {
 	var members []member
-	for _, pool := range pools {
+	for at := range pools {
+		pool := &pools[at]
+		members = slices.Grow(members, len(pool.Workers))
 		for i := range pool.Workers {
-			members = append(members, member{&pool.Workers[i], reading.WorkerID{Pool: pool.ID, Index: i}, pool.Name})
+			members = append(members, member{&pool.Workers[i], reading.WorkerID{Pool: pool.ID, Index: i}, pool})
 		}
 	}
 	return members
@@ -47,7 +49,7 @@ func externalPlace(implied bool) place {
 func workerLabel(pool, number string) string { return "pool#" + pool + "/worker-thread#" + number }
 
 func workerPlace(m member) place {
-	return place{level: levelWorker, label: workerLabel(m.pool, strconv.Itoa(m.id.Index)), members: []member{m}}
+	return place{level: levelWorker, label: workerLabel(m.pool.Name, strconv.Itoa(m.id.Index)), members: []member{m}}
 }
 
 func workerPlaces(members []member) []place {
@@ -82,7 +84,7 @@ func (in instance) places(p *reading.Process, d depth) ([]place, error) {
 	for i, pool := range pools {
 		members := membersOf(pool)
 		places = append(places, place{level: levelPool, label: "pool#" + pool.Name + "/total", members: members, pools: pools[i : i+1]})
-		if in.hasParts && d == withParts {
+		if in.hasParts && d != totalsOnly {
 			places = append(places, workerPlaces(members)...)
 		}
 	}
@@ -133,7 +135,7 @@ func (in instance) spell(m member, number string) place {
 	at := workerPlace(m)
 	switch {
 	case in.pool != "":
-		at.label = workerLabel(m.pool, number)
+		at.label = workerLabel(m.pool.Name, number)
 	case in.shape == shapeWorkerTotal:
 		at.label = "worker-thread#" + number + "/total"
 	}

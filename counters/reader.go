@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 )
 
 // A Request is one thing that a [Reader] reads.
@@ -18,29 +19,43 @@ type Request struct {
 // and sequence numbers of its own, so readers never disturb each other. Any
 // number of goroutines may use it.
 type Reader struct {
-	source           func() *Snapshot
-	plain, resetting []Request
+	source func() *Snapshot
+	stop   func() // ends the sampling, and waits for that
 
-	mu       sync.Mutex // makes readings take turns, and guards the rest
-	baseline *Snapshot
-	sequence int
+	mu               sync.Mutex // makes readings and samplings take turns, and guards the rest
+	plain, resetting []question
+	statistics       []*statistic // of all the questions
+	baseline         *Snapshot
+	sequence         int
 }
 
 // NewReader returns a reader of the snapshots that source gives, such as [Read]
 // or a runtime's Snapshot method. It takes one snapshot to check the names: the
 // error for a bad one wraps [ErrUnknown]. A name that is only unavailable is
-// reported by [Reader.Read]. Close the reader when it is no longer needed.
+// reported by [Reader.Read].
+//
+// For /statistics counters the reader calls source from a goroutine of its own,
+// until [Reader.Close]. It never makes two calls at once.
 func NewReader(source func() *Snapshot, requests ...Request) (*Reader, error) {
-	r := &Reader{source: source}
+	r := &Reader{source: source, stop: func() {}}
 	for _, request := range requests {
-		if request.Reset {
-			r.resetting = append(r.resetting, request)
+		q, err := ask(request)
+		if err != nil {
+			return nil, err
+		}
+		if r.statistics = append(r.statistics, q.statistics...); request.Reset {
+			r.resetting = append(r.resetting, q)
 		} else {
-			r.plain = append(r.plain, request)
+			r.plain = append(r.plain, q)
 		}
 	}
-	if _, err := source().answer(requests); errors.Is(err, ErrUnknown) {
+	first := source()
+	_, errs := answer(nil, view{first.open(), first}, slices.Concat(r.plain, r.resetting))
+	if err := firstUnknown(errs); err != nil {
 		return nil, err
+	}
+	if len(r.statistics) > 0 {
+		r.startSampling(first)
 	}
 	return r, nil
 }
@@ -53,17 +68,65 @@ func (r *Reader) Read() ([]Sample, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := r.source()
-	plain, plainErr := now.answer(r.plain)
-	reset, resetErr := now.Since(r.baseline).answer(r.resetting)
-	r.baseline = now
+	samples, errs := answer(nil, view{now.open(), now}, r.plain)
+	if len(r.resetting) > 0 {
+		var more []error
+		samples, more = answer(samples, view{now.Since(r.baseline).open(), now}, r.resetting)
+		r.baseline, errs = now, append(errs, more...)
+	}
+	for _, q := range r.resetting {
+		restart(q.statistics)
+	}
 	r.sequence++
-	samples := slices.Concat(plain, reset)
 	for i := range samples {
 		samples[i].Sequence = r.sequence
 	}
-	return samples, errors.Join(plainErr, resetErr)
+	return samples, errors.Join(errs...)
 }
 
 // Close stops the sampling that /statistics counters need, and waits until it
 // has stopped. Read still works afterwards.
-func (r *Reader) Close() {}
+func (r *Reader) Close() { r.stop() }
+
+func (r *Reader) startSampling(first *Snapshot) {
+	now := time.Now()
+	for _, s := range r.statistics {
+		s.start(first, now)
+	}
+	closing, done := make(chan struct{}), make(chan struct{})
+	r.stop = sync.OnceFunc(func() {
+		close(closing)
+		<-done
+	})
+	timer := time.NewTimer(r.untilDue())
+	go func() {
+		defer close(done)
+		defer timer.Stop()
+		for {
+			select {
+			case <-closing:
+				return
+			case <-timer.C:
+				timer.Reset(r.sample())
+			}
+		}
+	}()
+}
+
+// sample gives one snapshot to all the statistics that are due, and returns the
+// time until the next is.
+func (r *Reader) sample() time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now, latest := time.Now(), r.source()
+	for _, s := range r.statistics {
+		if !s.due.After(now) {
+			s.sample(latest, now)
+		}
+	}
+	return r.untilDue()
+}
+
+func (r *Reader) untilDue() time.Duration {
+	return time.Until(slices.MinFunc(r.statistics, func(a, b *statistic) int { return a.due.Compare(b.due) }).due)
+}

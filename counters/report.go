@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-
-	"github.com/spindle/spindle/internal/reading"
 )
 
 const reportedLocks = 10
@@ -30,65 +28,71 @@ var (
 // WriteTo writes the report of --print-counters in one call of w, a [Sample] a
 // line: each worker, the spare workers if there were any, the total, and then
 // the ten locks that cost the most. The worst lock comes last, where a terminal
-// still shows it.
+// still shows it. If some figures were not measured, it writes the others and
+// returns an error that wraps [ErrUnavailable].
 func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
-	p := s.open()
-	if !hasSpan(p) {
-		return 0, fmt.Errorf("the counters are %w: %w", ErrUnavailable, errNoSpan)
+	found, _ := report{}.evaluate(view{process: s.open()}, withParts)
+	var text []byte
+	for i := range found.terms {
+		text, _ = found.terms[i].AppendText(text)
+		text = append(text, '\n')
 	}
-	var text bytes.Buffer
-	for _, c := range report(p) {
-		fmt.Fprintln(&text, c.sample())
+	written, err := bytes.NewBuffer(text).WriteTo(w)
+	if err == nil && found.absent != nil {
+		err = fmt.Errorf("the counters are %w: %w", ErrUnavailable, found.absent)
 	}
-	return text.WriteTo(w)
+	return written, err
 }
 
-func report(p *reading.Process) (lines []counter) {
+// report is the expression for the standard report.
+type report struct{}
+
+func (report) evaluate(v view, d depth) (found outcome, _ error) {
+	p := v.process
+	if !hasSpan(p) {
+		return outcome{absent: errNoSpan}, nil
+	}
 	add := func(c counter, types ...string) {
 		for _, name := range types {
-			if c.kind = kindNamed(name); !c.place.implied || c.kind.read(c) != 0 {
-				lines = append(lines, c)
-			}
+			c.kind = kindNamed(name)
+			found.include(c, d)
 		}
 	}
-	total := counter{process: p, place: processPlace(p)}
+	total := counter{process: p, place: new(processPlace(p)), locks: p.Locks}
 	for _, worker := range workerPlaces(total.place.members) {
-		add(counter{process: p, place: worker}, workerReport...)
+		add(counter{process: p, place: &worker}, workerReport...)
 	}
 	if len(p.Pools) > 0 {
-		add(counter{process: p, place: externalPlace(true)}, "/threads/count/cumulative")
+		add(counter{process: p, place: new(externalPlace(true))}, "/threads/count/cumulative")
 		if sparesStarted(total) != 0 {
 			add(total, "/threads/count/spares")
 		}
 		add(total, totalReport...)
 	}
 	for _, lock := range slices.Backward(worstLocks(total)) {
-		add(total.ofLock(lock.Lock), lockReport...)
+		add(total.ofLock(lock.index), lockReport...)
 	}
-	return lines
-}
-
-func kindNamed(name string) *kind {
-	return catalog[slices.IndexFunc(catalog, func(k *kind) bool { return k.name == name })]
+	return found, nil
 }
 
 type rankedLock struct {
-	*reading.Lock
-	idleCaused, wait int64
+	index                  int
+	idleCaused, wait, hold int64
 }
 
 // worstLocks returns the locks to report, the worst first.
 func worstLocks(total counter) []rankedLock {
 	var ranked []rankedLock
-	for i := range total.process.Locks {
-		l := &total.process.Locks[i]
-		r := rankedLock{l, idleCaused(total.ofLock(l)), l.TotalWait()}
+	for i := range total.locks {
+		l, one := &total.locks[i], total
+		one.locks = total.locks[i : i+1]
+		r := rankedLock{i, idleCaused(one), l.TotalWait(), l.Hold}
 		if max(r.idleCaused, r.wait, l.Hold, l.Acquired, l.Contended, l.Waiters) > 0 {
 			ranked = append(ranked, r)
 		}
 	}
-	slices.SortStableFunc(ranked, func(a, b rankedLock) int {
-		return cmp.Or(cmp.Compare(b.idleCaused, a.idleCaused), cmp.Compare(b.wait, a.wait), cmp.Compare(b.Hold, a.Hold))
+	slices.SortFunc(ranked, func(a, b rankedLock) int {
+		return cmp.Or(cmp.Compare(b.idleCaused, a.idleCaused), cmp.Compare(b.wait, a.wait), cmp.Compare(b.hold, a.hold), a.index-b.index)
 	})
 	return ranked[:min(len(ranked), reportedLocks)]
 }

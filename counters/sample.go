@@ -9,7 +9,7 @@ import (
 // A Sample is one counter's figure in one snapshot.
 type Sample struct {
 	Name     string        // in full; [Snapshot.Value] takes it back
-	Value    float64       // a whole number, unless the unit is "s" or the counter is derived
+	Value    float64       // a whole number, unless it is in seconds, derived, or from a function
 	Unit     string        // such as "ns", "s", "%", "0.01%" or "bytes"; "" for a count
 	Time     time.Duration // of the snapshot, since the runtime or the process started
 	Sequence int           // the number of the reading, from 1

@@ -13,72 +13,58 @@ import (
 	"github.com/spindle/spindle/internal/suggest"
 )
 
-// A depth says whether a total brings its parts along.
-type depth bool
-
-const (
-	totalsOnly depth = false
-	withParts  depth = true
-)
-
-// A selection is what one name stands for in one reading.
+// A selection is a query at work on one reading.
 type selection struct {
-	query
-	process  *reading.Process
-	counters []counter
-	absent   error // why some or all of its counters are missing
+	*query
+	outcome
+	process *reading.Process
+	depth   depth
 }
 
-// find returns the counters of a name, or what is wrong with the name.
-func find(p *reading.Process, name string, d depth) (*selection, error) {
-	q, err := parseName(name, p.Users)
-	if err != nil {
-		return nil, err
+func (q *query) evaluate(v view, d depth) (outcome, error) {
+	p := v.process
+	if err := q.matchUsers(p.Users); err != nil {
+		return outcome{}, err
 	}
-	kinds, err := q.fittingKinds(d)
-	if err != nil {
-		return nil, err
+	fits := func(k *kind) bool { return (q.names == nil || k.takesName()) && q.reaches(k, d) }
+	if !slices.ContainsFunc(q.kinds, fits) {
+		return outcome{}, q.misfit(q.kinds[0])
 	}
-	s := &selection{query: q, process: p}
 	if !hasSpan(p) {
-		s.absent = errNoSpan
-		return s, nil
+		return outcome{absent: errNoSpan}, nil
 	}
 	places, err := q.instance.places(p, d)
 	if errors.Is(err, errNoWorkers) {
-		s.absent = err
-		return s, nil
+		return outcome{absent: err}, nil
 	}
 	if err != nil {
-		return nil, err
+		return outcome{}, err
 	}
-	for _, k := range kinds {
-		s.add(k, places)
+	s := &selection{query: q, process: p, depth: d}
+	s.terms = make([]term, 0, q.lastSize)
+	for _, k := range q.kinds {
+		if fits(k) {
+			s.add(k, places)
+		}
 	}
-	if q.wildType && len(s.counters) > 0 {
+	if q.lastSize = len(s.terms); q.wildType && len(s.terms) > 0 {
 		s.absent = nil
 	}
-	return s, nil
+	s.unmatched = s.explainEmpty
+	return s.outcome, nil
 }
 
-// fittingKinds returns the types that have the query's instance and parameter.
-func (q query) fittingKinds(d depth) ([]*kind, error) {
-	kinds := slices.DeleteFunc(slices.Clone(q.kinds), func(k *kind) bool { return q.misfit(k, d) != nil })
-	if len(kinds) == 0 {
-		return nil, q.misfit(q.kinds[0], d)
-	}
-	return kinds, nil
+// reaches reports whether a type has a figure at the query's instance.
+func (q *query) reaches(k *kind, d depth) bool {
+	return k.scope.has(q.instance.level) || q.instance.hasParts && d != totalsOnly && k.scope.has(levelWorker)
 }
 
-func (q query) misfit(k *kind, d depth) error {
-	reachesWorkers := q.instance.hasParts && d == withParts && k.scope.has(levelWorker)
-	switch {
-	case q.names != nil && !k.takesName():
+// misfit says what a type lacks: the query's parameter, or its instance.
+func (q *query) misfit(k *kind) error {
+	if q.names != nil && !k.takesName() {
 		return fmt.Errorf("%s takes nothing after @; only /locks, /waits, %s do", k.name, typesByTaskName())
-	case !k.scope.has(q.instance.level) && !reachesWorkers:
-		return fmt.Errorf("%s %s", k.name, k.scope.limit)
 	}
-	return nil
+	return fmt.Errorf("%s %s", k.name, k.scope.limit)
 }
 
 // typesByTaskName lists the types that take a task's name, as a shell would
@@ -103,25 +89,31 @@ func (s *selection) add(k *kind, places []place) {
 	if k.awaited() {
 		return
 	}
-	if k.needs != needsNothing && len(s.process.Pools) == 0 {
+	if k.needsWorkers && len(s.process.Pools) == 0 {
 		s.absent = errNoWorkers
 		return
 	}
+	short := places[0]
+	short.label = "total"
 	for _, c := range s.subjects(k) {
-		for _, at := range places {
-			if !k.scope.has(at.level) {
+		for i := range places {
+			if c.place = &places[i]; !k.scope.has(c.place.level) {
 				continue
 			}
-			if at.level == levelProcess && s.instance.printsShortTotal(k) {
-				at.label = "total"
+			if c.place.level == levelProcess && s.instance.printsShortTotal(k) {
+				c.place = &short
 			}
-			c.place = at
-			if reason := c.absence(); reason != nil {
-				s.absent = cmp.Or(s.absent, reason)
-			} else if !at.implied || k.read(c) != 0 {
-				s.counters = append(s.counters, c)
-			}
+			s.include(c, s.depth)
 		}
+	}
+}
+
+// include appends a counter's figure, or notes why there is none.
+func (o *outcome) include(c counter, d depth) {
+	if reason := c.absence(); reason != nil {
+		o.absent = cmp.Or(o.absent, reason)
+	} else if !c.place.implied || d == withAllParts || c.kind.read(c) != 0 {
+		o.terms = append(o.terms, c.term())
 	}
 }
 
@@ -147,14 +139,14 @@ func (s *selection) subjects(k *kind) []counter {
 		case k.byTaskName:
 			subjects = append(subjects, all.ofTasks(name))
 		default:
-			subjects = append(subjects, all.ofLock(&all.locks[i]))
+			subjects = append(subjects, all.ofLock(i))
 		}
 	}
 	return subjects
 }
 
-// unmatched explains a selection that is empty because of its @.
-func (s *selection) unmatched() error {
+// explainEmpty explains a selection that is empty because of its @.
+func (s *selection) explainEmpty() error {
 	if k := s.kinds[0]; k.awaited() {
 		return noSuchUser(s.process.Users, k.name)
 	}

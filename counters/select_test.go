@@ -1,6 +1,7 @@
 package counters_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -62,7 +63,7 @@ func TestWildcards(t *testing.T) {
 			"/threads{locality#0/total/total}/count/instantaneous/pending",
 		},
 		"/threads{locality#0/worker-thread#1}/idle-rat?": {"/threads{locality#0/pool#default/worker-thread#1}/idle-rate"},
-		"/counters/r*{*}": {"/runtime{locality#0/total}/uptime"},
+		"/counters/r*{*}/u*":                             {"/runtime{locality#0/total}/uptime"},
 		"/*{locality#0/worker-thread#0/total}@cache": {
 			"/locks{locality#0/worker-thread#0/total}/time/idle-caused@cache",
 			"/locks{locality#0/worker-thread#0/total}/time/wait@cache",
@@ -115,7 +116,8 @@ func TestBadNamesAreRefusedWithTheCure(t *testing.T) {
 		{"/threads{locality#0/total/total}/bind/cpu", "has no total"},
 		{"/locks{locality#0/worker-thread#0}/time/hold@queue", "not kept per pool or per worker"},
 		{"/scheduler{locality#0/worker-thread#0}/utilization/instantaneous", "not per worker"},
-		{"/statistics{/threadqueue/length}/max@10", "are not provided"},
+		{"/statistics{/threadqueue/lenght}/max@10", "the nearest is /threadqueue/length"},
+		{"/threads/wait-time/staged", "no meaning here (a queued task needs no stack, so none is staged); the nearest is /threads/wait-time/pending"},
 		{"/locks/time/wait@" + strings.Repeat("x", 1<<16), "a name may have 65536"},
 	} {
 		samples, err := s.Select("/runtime/uptime", tc.name)
@@ -208,7 +210,7 @@ func TestLocksNeedNoRuntime(t *testing.T) {
 // printed names lead back to them.
 func checkAnyName(t require.TestingT, s *counters.Snapshot, name string) {
 	samples, err := s.Select(name)
-	if err != nil {
+	if err != nil && !errors.Is(err, counters.ErrUnavailable) {
 		require.ErrorIs(t, err, counters.ErrUnknown)
 		require.NotContains(t, err.Error(), "\n")
 	}

@@ -59,19 +59,23 @@ func hasSpan(p *reading.Process) bool { return p.From <= p.To }
 // total and then its parts, Value gives the total. It is an error for the name
 // to select several counters even so, or none.
 func (s *Snapshot) Value(name string) (float64, error) {
-	found, err := find(s.open(), name, totalsOnly)
+	q, err := ask(Request{Pattern: name})
+	if err != nil {
+		return 0, err
+	}
+	found, err := q.evaluate(view{process: s.open()}, totalsOnly)
 	switch {
 	case err != nil:
 		return 0, refuse(name, err)
 	case found.absent != nil:
 		return 0, refuse(name, found.absent)
-	case len(found.counters) == 0:
+	case len(found.terms) == 0:
 		return 0, refuse(name, found.unmatched())
-	case len(found.counters) > 1:
+	case len(found.terms) > 1:
 		return 0, fmt.Errorf("%s selects %d counters and Value returns one; name one, such as %s, or call Select",
-			suggest.Quote(name), len(found.counters), found.counters[0].name())
+			suggest.Quote(name), len(found.terms), found.terms[0].Name)
 	}
-	return found.counters[0].sample().Value, nil
+	return found.terms[0].Value, nil
 }
 
 // Select returns the counters that the patterns name, in the order of the
@@ -81,38 +85,19 @@ func (s *Snapshot) Value(name string) (float64, error) {
 // If a pattern is bad, Select returns no samples and an error that wraps
 // [ErrUnknown]. If it names figures that were not measured, Select returns all
 // the others and an error that wraps [ErrUnavailable]. A wildcard in the type
-// leaves such figures out silently, unless nothing else is left.
+// leaves such figures out silently, unless nothing else is left. A
+// /statistics counter is unavailable: it needs a [Reader].
 func (s *Snapshot) Select(patterns ...string) ([]Sample, error) {
-	requests := make([]Request, len(patterns))
+	questions := make([]question, len(patterns))
 	for i, pattern := range patterns {
-		requests[i].Pattern = pattern
-	}
-	return s.answer(requests)
-}
-
-func (s *Snapshot) answer(requests []Request) ([]Sample, error) {
-	var samples []Sample
-	var absences []error
-	seen := map[identity]bool{}
-	for _, request := range requests {
-		found := &selection{}
 		var err error
-		if request.Report {
-			found.counters = report(s.open())
-		} else if found, err = find(s.open(), request.Pattern, withParts); err != nil {
-			return nil, refuse(request.Pattern, err)
-		}
-		if found.absent != nil {
-			absences = append(absences, refuse(request.Pattern, found.absent))
-		}
-		for _, c := range found.counters {
-			if id := c.identity(); !seen[id] {
-				seen[id] = true
-				sample := c.sample()
-				sample.Label, sample.Reset = request.Label, request.Reset
-				samples = append(samples, sample)
-			}
+		if questions[i], err = ask(Request{Pattern: pattern}); err != nil {
+			return nil, err
 		}
 	}
-	return samples, errors.Join(absences...)
+	samples, errs := answer(nil, view{process: s.open()}, questions)
+	if err := firstUnknown(errs); err != nil {
+		return nil, err
+	}
+	return samples, errors.Join(errs...)
 }

@@ -19,6 +19,9 @@ func Escape(name string) string {
 	if name == "" {
 		return Empty
 	}
+	if !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' || r == '*' || r == ',' || r == '\\' || r == '"' }) {
+		return name
+	}
 	var out strings.Builder
 	for name != "" {
 		r, size := utf8.DecodeRuneInString(name)

@@ -1,0 +1,42 @@
+package counters
+
+import (
+	"fmt"
+	"strings"
+)
+
+const (
+	neverStaged = "a queued task needs no stack, so none is staged"
+	oneProcess  = "there are no localities to send to"
+)
+
+// meaningless lists HPX's types, by prefix, that have no meaning here.
+var meaningless = []struct{ prefix, reason, nearest string }{
+	{"/threads/count/instantaneous/staged", neverStaged, "/threads/count/instantaneous/pending"},
+	{"/threads/count/stolen-from-staged", neverStaged, "/threads/count/stolen-from-pending"},
+	{"/threads/count/stolen-to-staged", neverStaged, "/threads/count/stolen-to-pending"},
+	{"/threads/wait-time/staged", neverStaged, "/threads/wait-time/pending"},
+	{"/threads/count/instantaneous/terminated", "a finished task leaves nothing to recycle", "/threads/count/cumulative"},
+	{"/threads/idle-loop-count", "idleness is timed, not tallied", "/threads/time/spinning"},
+	{"/threads/busy-loop-count", "the scheduling loop keeps no tally", "/threads/count/cumulative-phases"},
+	{"/threads/count/objects", "tasks have no objects of their own", "/runtime/count/goroutines"},
+	{"/threads/count/stack-", "Go keeps the stacks", "/runtime/memory/stacks"},
+	{"/threads/creation-idle-rate", "starting a task is not timed apart", "/threads/time/overhead/scheduling"},
+	{"/threads/cleanup-idle-rate", "ending a task is not timed apart", "/threads/time/overhead/scheduling"},
+	{"/runtime/count/component", "there are no components", "/runtime/count/goroutines"},
+	{"/runtime/count/action-invocation", "there are no actions", "/threads/count/cumulative"},
+	{"/runtime/count/remote-action-invocation", "there are no actions", "/threads/count/cumulative"},
+	{"/parcels/", oneProcess, "/runtime/io/write_syscalls"},
+	{"/messages/", oneProcess, "/runtime/io/write_syscalls"},
+	{"/data/", oneProcess, "/runtime/io/write_bytes_issued"},
+	{"/serialize/", oneProcess, "/runtime/io/write_bytes_issued"},
+}
+
+func noSuchType(pattern string) error {
+	for _, m := range meaningless {
+		if strings.HasPrefix(pattern, m.prefix) {
+			return fmt.Errorf("this type of HPX has no meaning here (%s); the nearest is %s", m.reason, m.nearest)
+		}
+	}
+	return fmt.Errorf("there is no such type; the nearest is %s", nearestType(pattern))
+}
