@@ -66,6 +66,10 @@ var metrics = []metric{
 	{"worker_parked_seconds_total", "/threads/time/parked", byWorker},
 	{"worker_cpu_user_seconds_total", "/threads/time/cpu-user", byWorker},
 	{"worker_cpu_system_seconds_total", "/threads/time/cpu-system", byWorker},
+	{"worker_run_queue_delay_seconds_total", "/threads/time/run-queue-delay", byWorker},
+	{"worker_context_switches_total", "/threads/count/context-switches", byWorker},
+	{"worker_queue_misses_total", "/threads/count/pending-misses", byWorker},
+	{"workers", "/scheduler/count/workers", byPool},
 	{"worker_wakeups_total", "/threads/count/wake-ups", byWorker},
 	{"worker_bound_cpu", "/threads/bind/cpu", byWorker},
 	{"spare_workers_started_total", "/threads/count/spares", byPool},
@@ -79,6 +83,7 @@ var metrics = []metric{
 	{"tasks_active", "/threads/count/instantaneous/active", byPlace},
 	{"tasks_pending", "/threads/count/instantaneous/pending", byPlace},
 	{"tasks_suspended", "/threads/count/instantaneous/suspended", whole},
+	{"task_mean_queue_wait_seconds", "/threads/wait-time/pending", byPool},
 	{"task_duration_seconds", "/threads/time/histogram", byPool},
 
 	{"named_task_seconds_total", "/threads/time/cumulative", byWorker.named(taskLabel)},
@@ -103,6 +108,10 @@ var metrics = []metric{
 	{"signal_wait_duration_seconds", "/waits/time/wait-histogram", bySignal},
 
 	{"uptime_seconds", "/runtime/uptime", whole},
+	{"cpu_outside_workers_seconds_total", "/runtime/time/cpu-outside-workers", whole},
+	{"cpu_throttled_seconds_total", "/runtime/time/throttled", whole},
+	{"cpu_quota_ratio", "/runtime/cpu-quota", whole},
+	{"allowed_cpus", "/runtime/count/cpus", whole},
 }
 
 // A family is a metric, ready to be collected.
