@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -38,18 +37,7 @@ func newPanicError(value any) *PanicError {
 	if original, ok := value.(*PanicError); ok { // a loop has passed it on
 		return original
 	}
-	header, frames, _ := bytes.Cut(debug.Stack(), []byte("\n"))
-	// Drop the frames of the recovery, so that the task's own come first.
-	cause := "\npanic("
-	if value == nil {
-		cause = "\nruntime.Goexit("
-	}
-	if _, rest, found := bytes.Cut(frames, []byte(cause)); found {
-		if lines := bytes.SplitN(rest, []byte("\n"), 3); len(lines) == 3 {
-			frames = lines[2]
-		}
-	}
-	return &PanicError{value, fmt.Appendf(nil, "%s\n%s", header, bytes.TrimSpace(frames))}
+	return &PanicError{value, goroutine.FailingStack(value)}
 }
 
 // rethrow raises the panic of a half that ran elsewhere, with the same value as if

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"sync"
 	"time"
 
+	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/sched"
 )
 
@@ -56,7 +56,7 @@ func (o *outcome) fail(err error) {
 func (o *outcome) failByPanic(value any) {
 	failure, nested := value.(*sched.PanicError)
 	if !nested {
-		failure = &sched.PanicError{Value: value, Stack: debug.Stack()}
+		failure = &sched.PanicError{Value: value, Stack: goroutine.FailingStack(value)}
 	}
 	o.mu.Lock()
 	if o.panicked == nil {
