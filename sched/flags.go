@@ -59,6 +59,7 @@ func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
 		return nil, err
 	}
 	given.Threads, given.Bind = cmp.Or(given.Threads, c.Threads), cmp.Or(given.Bind, c.Bind)
+	given.AnnotateTasks = cmp.Or(given.AnnotateTasks, c.AnnotateTasks)
 	c.Settings = given
 	if err := printer.Lists(os.Stdout, given.ListCounters, given.ListCounterInfos); err != nil {
 		return nil, err

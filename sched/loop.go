@@ -16,6 +16,7 @@ func (r *runner) serve() {
 	defer wait.Disown()
 	r.arrive()
 	defer r.depart()
+	defer r.endAnnotation() // after a Goexit
 	for !r.runTasks() {
 		continue
 	}
@@ -37,7 +38,7 @@ func (r *runner) runTasks() (finished bool) {
 		w.credits++
 		j = nil
 		if !w.account.Finish() && w.rt.ready.Len() == 0 {
-			if j = w.deque.Pop(); j != nil && j.from.label == w.label {
+			if j = w.deque.Pop(); j != nil && j.from.label == w.annotation.plain {
 				w.dequeued(j)
 				continue
 			}
@@ -66,6 +67,7 @@ func (r *runner) recovered(err *PanicError) {
 // next returns the job to run, which is j if the caller has taken one already,
 // and starts the clock for it. It returns nil when the runner should end.
 func (r *runner) next(j *job, now int64) *job {
+	r.endAnnotation()
 	for j == nil {
 		switch found := r.worker.find(now); {
 		case found.job != nil:
@@ -82,6 +84,7 @@ func (r *runner) next(j *job, now int64) *job {
 		w.enter(l)
 	}
 	w.admitCollector() // before the task's time begins
+	r.beginAnnotation()
 	now = clock.Now()
 	w.account.Dequeue(&j.stamp, now)
 	w.account.BeginStretch(now)

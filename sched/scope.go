@@ -159,7 +159,7 @@ func (w *worker) enter(l *label) {
 	if w.task != nil {
 		w.task.owner.Release()
 	}
-	w.label, w.scope, w.task = l, nil, nil
+	w.label, w.scope, w.task, w.annotation = l, nil, nil, l.annotation()
 	if l != nil {
 		w.scope, w.task = l.scope, &Task{label: l, ctx: l.scope.ctx, worker: w}
 		w.task.owner.Claim()

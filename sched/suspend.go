@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"runtime/trace"
+
 	"github.com/spindle/spindle/internal/account"
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/fiber"
@@ -21,10 +23,11 @@ type runner struct {
 	labels  goroutine.Labels
 	watched goroutine.Watched // set before the runner is first published
 
-	nested       int         // how many futures are running in place on its stack
-	exitReported bool        // its task is in a Goexit that the task itself has reported
-	yielding     bool        // it goes to the end of the line when it leaves its worker
-	rethrown     *PanicError // the panic of a stolen half that its task is raising again
+	nested       int           // how many futures are running in place on its stack
+	exitReported bool          // its task is in a Goexit that the task itself has reported
+	yielding     bool          // it goes to the end of the line when it leaves its worker
+	rethrown     *PanicError   // the panic of a stolen half that its task is raising again
+	region       *trace.Region // of its task, if that is annotated
 
 	handover wait.Handover
 	claim    account.Claim

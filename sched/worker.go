@@ -36,6 +36,7 @@ type worker struct {
 	credits                     int64                  // counted in scope.open, and standing for no task
 	allowance                   int64                  // spawns that need no checks; each holds a credit besides
 	latestFrames, latestFutures store
+	annotation                  annotation // label's
 	account                     account.Account
 
 	stores      []store

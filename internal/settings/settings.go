@@ -21,6 +21,7 @@ const MaxWorkers = 4096
 type Settings struct {
 	Threads          int    // 0 if not given
 	Bind             string // "auto", "none", or "" if not given
+	AnnotateTasks    *bool  // nil if not given
 	PrintBind        bool
 	ListCounters     bool
 	ListCounterInfos bool

@@ -46,6 +46,8 @@ var table = []*setting{
 	},
 	toggle("print-bind", "print the CPU of each worker at start",
 		parseBool, func(s *Settings) *bool { return &s.PrintBind }),
+	toggle("annotate-tasks", "show the names of tasks in profiles and execution traces",
+		parseBool, func(s *Settings) *bool { s.AnnotateTasks = new(bool); return s.AnnotateTasks }),
 	{
 		name: printCounters, valueType: "pattern", bare: true, apply: setReport,
 		usage: "print a report of the counters at exit; with =PATTERN, those counters instead (repeatable)",
