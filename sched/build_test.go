@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -63,13 +64,17 @@ func TestFastPathsAreInlined(t *testing.T) {
 	}
 }
 
-func TestATaskBlocksInsideACallbackFromC(t *testing.T) {
+func TestTasksCallCAndBlockInsideItsCallbacks(t *testing.T) {
 	needProgram(t, "go")
 	needProgram(t, "gcc")
+	if host := strings.TrimSpace(output(t, "go", "env", "GOHOSTARCH")); host != runtime.GOARCH {
+		t.Skip("gcc compiles for", host)
+	}
 	t.Setenv("CGO_ENABLED", "1")
 	program := filepath.Join(t.TempDir(), "callback.exe")
 	output(t, "go", "build", "-o", program, "./testdata/callback")
 	for _, bind := range []string{"auto", "none"} {
 		require.Equal(t, "10 children\n", output(t, program, "--threads=1", "--bind="+bind))
+		require.Equal(t, "10 children\n", output(t, program, "--threads=2", "--bind="+bind))
 	}
 }

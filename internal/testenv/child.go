@@ -37,7 +37,11 @@ func NewChild(t *testing.T, body func(), args ...string) *Child {
 	t.Cleanup(cancel)
 	self, err := os.Executable()
 	require.NoError(t, err)
-	c := &Child{Cmd: exec.CommandContext(ctx, self, "-test.run="+strings.Join(parts, "/"))}
+	command := []string{self, "-test.run=" + strings.Join(parts, "/")}
+	if Emulated() {
+		command = append([]string{emulator()}, command...)
+	}
+	c := &Child{Cmd: exec.CommandContext(ctx, command[0], command[1:]...)}
 	// The race detector sleeps a second at exit unless told otherwise.
 	c.Env = append(os.Environ(), childVariable+"="+t.Name(), "GORACE=atexit_sleep_ms=0")
 	c.Stdout, c.Stderr = &c.stdout, &c.stderr

@@ -1,21 +1,38 @@
 package testenv
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
 )
 
-// Slow reports whether this build has the race detector or the portable
-// fallbacks, with which a task costs microseconds.
-func Slow() bool {
-	info, _ := debug.ReadBuildInfo()
-	return runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" ||
-		info != nil && slices.ContainsFunc(info.Settings, func(s debug.BuildSetting) bool {
-			return s.Key == "-race" && s.Value == "true" || s.Key == "-tags" && strings.Contains(s.Value, "purego")
-		})
+// emulator is the program that runs this binary, if it was built for another CPU.
+func emulator() string { return os.Getenv("TESTENV_EMULATOR") }
+
+// Emulated reports whether an emulator runs the tests. It has threads of its own,
+// and refuses some system calls.
+func Emulated() bool { return emulator() != "" }
+
+// Race reports whether this build has the race detector.
+func Race() bool { return builtWith("-race", "true") }
+
+// portable reports whether this build learns who is calling from a stack trace.
+func portable() bool {
+	return runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" || builtWith("-tags", "purego")
 }
+
+func builtWith(key, value string) bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.ContainsFunc(info.Settings, func(s debug.BuildSetting) bool {
+		return s.Key == key && slices.Contains(strings.Split(s.Value, ","), value)
+	})
+}
+
+// Slow reports whether a task costs microseconds: under the race detector or an
+// emulator, or with the portable fallbacks.
+func Slow() bool { return Race() || Emulated() || portable() }
 
 // Scaled returns n, or a tenth of it in a slow build.
 func Scaled(n int) int {
@@ -23,4 +40,13 @@ func Scaled(n int) int {
 		return n / 10
 	}
 	return n
+}
+
+// Tasks is Scaled for a number of tiny tasks or forks. The portable fallbacks make
+// those a thousand times as dear, and get a hundredth.
+func Tasks(n int) int {
+	if portable() {
+		return n / 100
+	}
+	return Scaled(n)
 }

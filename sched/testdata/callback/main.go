@@ -2,6 +2,7 @@
 package main
 
 // void callBack(void);
+// static int twice(int n) { return 2 * n; }
 import "C"
 
 import (
@@ -31,6 +32,9 @@ func main() {
 			t.Apply(func(*sched.Task) {
 				C.callBack()
 				sched.Yield() // back from C, it can be suspended again
+				if C.twice(21) != 42 { // perhaps on another thread
+					panic("C gave a wrong result")
+				}
 			})
 		}
 		return nil
