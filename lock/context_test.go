@@ -110,7 +110,7 @@ func TestLocksExcludeWhileWaitersComeAndGo(t *testing.T) {
 			var successes atomic.Int64
 			p.parallel(10, func(i int) {
 				random := rand.New(rand.NewPCG(1, uint64(i)))
-				for range 100 {
+				for range 20 + testenv.Scaled(80) {
 					ctx, cancel := fleeting(random)
 					if l.acquire(ctx) == nil {
 						seen := count

@@ -26,9 +26,12 @@ func fib(t *sched.Task, n int) int {
 
 func TestEachForkIsInlinedOrBecomesATask(t *testing.T) {
 	everywhere(t, func(t *testing.T, rt *sched.Runtime, _ int) {
-		run(t, rt, func(task *sched.Task) { assert.Equal(t, 6765, fib(task, 20)) })
+		n, want, forks := 20, 6765, 10_945 // fib(n+1) - 1
+		if testenv.Slow() {
+			n, want, forks = 15, 610, 986
+		}
+		run(t, rt, func(task *sched.Task) { assert.Equal(t, want, fib(task, n)) })
 		s := rt.Snapshot()
-		const forks = 10_945 // fib(21) - 1
 		require.EqualValues(t, forks, total(t, s, "count/inlined")+total(t, s, "count/cumulative")-1)
 	})
 }

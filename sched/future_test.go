@@ -40,9 +40,10 @@ func skynet(t *sched.Task, first, leaves int) (sum int, err error) {
 
 func TestFuturesThatRunInPlaceAreStillTasks(t *testing.T) {
 	everywhere(t, func(t *testing.T, rt *sched.Runtime, workers int) {
-		run(t, rt, func(task *sched.Task) { assert.Equal(t, 49_995_000, must(skynet(task, 0, 10_000))) })
+		leaves := testenv.Scaled(10_000)
+		run(t, rt, func(task *sched.Task) { assert.Equal(t, leaves*(leaves-1)/2, must(skynet(task, 0, leaves))) })
 		s := rt.Snapshot()
-		require.EqualValues(t, 11_111, total(t, s, "count/cumulative"))
+		require.EqualValues(t, (10*leaves-1)/9, total(t, s, "count/cumulative"))
 		requireRowsAddUp(t, s, workers)
 	})
 }

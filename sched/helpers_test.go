@@ -146,4 +146,4 @@ func needParallelism(t *testing.T) {
 }
 
 // many is a million, or fewer in a build whose tasks cost microseconds.
-var many = testenv.Scaled(1_000_000)
+var many = testenv.Tasks(1_000_000)

@@ -190,7 +190,7 @@ func TestTasksNeverStackOnEachOther(t *testing.T) {
 		}))
 	}
 	run(t, rt, func(task *sched.Task) {
-		for range 1000 {
+		for range testenv.Scaled(1000) {
 			sched.Apply(task, descend, 10)
 		}
 	})

@@ -207,7 +207,7 @@ func TestStacksDoNotPileUpAtALock(t *testing.T) {
 
 func TestACrowdAtALockDoesNotKeepBackTheTaskThatItsHolderNeeds(t *testing.T) {
 	everywhere(t, func(t *testing.T, rt *sched.Runtime, _ int) {
-		const crowd = 2000
+		crowd := testenv.Scaled(2000) // well over what makes workers hold back
 		var mu lock.Mutex
 		var everyoneAsked lock.Event
 		var asked atomic.Int32
@@ -217,7 +217,7 @@ func TestACrowdAtALockDoesNotKeepBackTheTaskThatItsHolderNeeds(t *testing.T) {
 			defer mu.Unlock()
 			for range crowd {
 				task.Apply(func(*sched.Task) {
-					if asked.Add(1) == crowd {
+					if int(asked.Add(1)) == crowd {
 						everyoneAsked.Set()
 					}
 					mu.Lock()

@@ -118,7 +118,7 @@ func TestLoopsNest(t *testing.T) {
 }
 
 func TestALoopUnderALock(t *testing.T) {
-	outer, inner := 100, testenv.Scaled(200)
+	outer, inner := 20+testenv.Scaled(80), testenv.Scaled(200)
 	holding := func(l sync.Locker) func(func()) {
 		return func(f func()) {
 			l.Lock()
