@@ -2,6 +2,7 @@ package work
 
 import (
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -26,8 +27,11 @@ func (j *Job) SpinFree(below int) uint64 {
 	return Spin(uint64(below)+1, j.FreeSteps)
 }
 
-// StepsFor measures how many steps of [Spin] take d on this machine.
-func StepsFor(d time.Duration) int {
+// StepsFor returns how many steps of [Spin] take d on this machine.
+func StepsFor(d time.Duration) int { return int(float64(d) * stepsPerNanosecond()) }
+
+// stepsPerNanosecond is measured once, so that tasks of one length are equal in every workload.
+var stepsPerNanosecond = sync.OnceValue(func() float64 {
 	const steps = 200_000
 	var trials [31]time.Duration
 	x := uint64(1)
@@ -37,5 +41,5 @@ func StepsFor(d time.Duration) int {
 		trials[i] = time.Since(start)
 	}
 	slices.Sort(trials[:])
-	return int(float64(steps) * float64(d) / float64(max(trials[len(trials)/2], 1)))
-}
+	return steps / float64(max(trials[len(trials)/2], 1))
+})
