@@ -37,7 +37,7 @@ func splitRow(text string, separator rune) []string {
 	cells := splitFields(text, separator)
 	values := 0
 	for i, cell := range cells {
-		if new(Figure).setValue(cell) == nil || i == len(cells)-1 && isLater(cell) {
+		if isValue(cell) || i == len(cells)-1 && isLater(cell) {
 			values++
 		} else if cell != "" && cell != "invalid" {
 			return nil
@@ -56,10 +56,15 @@ func cellsIn(text string) (cells int) {
 	return cells
 }
 
+func isValue(cell string) bool { return new(Figure).setValue(cell) == nil }
+
 func isLater(cell string) bool { return nameStart(cell) == 0 && strings.Contains(cell, ",[s],") }
 
 func newHeader(titles []string, separator rune) *csvHeader {
 	h := &csvHeader{format: CSV, separator: separator}
+	for len(titles) > 1 && titles[len(titles)-1] == "" {
+		titles = titles[:len(titles)-1]
+	}
 	if h.later = len(titles) > 0 && titles[len(titles)-1] == laterColumn; h.later {
 		titles = titles[:len(titles)-1]
 	}
@@ -141,6 +146,10 @@ func (p *parser) joinHeader(first line) (*csvHeader, int) {
 	if h := namedHeader(first.text); h != nil && h.width() > 1 {
 		return h, 1
 	}
+	// Someone may have added a column of their own.
+	if titles := splitFields(first.text, ','); len(titles) > 2 && isName(titles[0]) && isName(titles[1]) {
+		return newHeader(titles, ','), 1
+	}
 	return nil, 0
 }
 
@@ -153,15 +162,18 @@ func (p *parser) labelledHeader(l line) *csvHeader {
 			continue
 		}
 		titles := splitFields(l.text, separator)
-		if len(titles) == 0 || len(titles) == 1 && strings.ContainsAny(l.text, " ;\t") || slices.Contains(titles, "[s]") || nameStart(l.text) == 0 && len(titles) == 1 ||
-			slices.ContainsFunc(titles, func(title string) bool { return title == "" || title[0] == ' ' }) {
+		h := newHeader(titles, separator)
+		if len(titles) == 0 || len(titles) == 1 && (strings.ContainsAny(l.text, " ;\t") || nameStart(l.text) == 0) ||
+			slices.Contains(titles, "[s]") || slices.Contains(h.titles, "") {
 			continue
 		}
-		h := newHeader(titles, separator)
+		if len(titles) == len(cells) {
+			cells = cells[:h.width()] // both may end in a separator
+		}
 		switch old := p.csv; {
 		case old != nil && slices.Equal(old.titles, h.titles):
 			return old.again()
-		case old != nil && (h.width() == 1 || h.width() != len(cells)):
+		case old != nil && (h.width() == 1 || h.width() != len(cells) || old.rows == 0 || strings.Contains(l.text, ", ")):
 			return nil // other output between the rows
 		case len(cells) > h.width():
 			p.report(l.number, Doubtful, "%d labels stand over %d columns, as when HPX expands a wildcard, so the columns are only numbered", h.width(), len(cells))
@@ -212,8 +224,8 @@ func (p *parser) takeRow(l line) int {
 	text, last, used := p.joinRow(l)
 	cells := splitRow(text, h.separator)
 	if cells == nil {
-		// A row with a bad cell still has the right length and begins with a digit.
-		if cells = splitFields(text, h.separator); len(cells) != h.width() || len(cells) == 1 || !strings.ContainsAny(text[:1], "0123456789") {
+		// A row with a bad cell still has the right length, and some number.
+		if cells = splitFields(text, h.separator); len(cells) != h.width() || len(cells) == 1 || !slices.ContainsFunc(cells, isValue) {
 			return p.takeBrokenRow(l)
 		}
 	}
@@ -221,6 +233,9 @@ func (p *parser) takeRow(l line) int {
 		if arrays := splitRow(next.text, h.separator); len(cells)+len(arrays) == h.width() { // HPX gives arrays a row of their own
 			cells, last, used = append(cells, arrays...), next, used+1
 		}
+	}
+	for len(cells) > h.width() && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
 	}
 	if len(cells) != h.width() {
 		if strings.Trim(text, separators) != "" {
@@ -269,6 +284,10 @@ func (p *parser) addRow(cells []string, number int, open bool) {
 		if err := f.setValue(cells[i]); err != nil {
 			p.report(number, Skipped, "column %d: %v", i+1, err)
 			continue
+		}
+		if mayBeGrouped(cells[i], h.separator) {
+			f.Doubtful = true
+			p.report(number, Doubtful, "column %d: the point in %s is read as a decimal point, but may group thousands", i+1, cells[i])
 		}
 		if f.Line = number; open && i == len(cells)-1 {
 			p.doubtEnd(&f)

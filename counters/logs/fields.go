@@ -20,14 +20,21 @@ func splitFields(text string, separator rune) []string {
 	if len(text) > maxColumns && strings.Count(text, string(separator)) >= maxColumns {
 		return nil
 	}
-	if !strings.Contains(text, `"`) {
-		return strings.Split(text, string(separator))
+	var fields []string
+	if strings.Contains(text, `"`) {
+		reader := csv.NewReader(strings.NewReader(text))
+		reader.Comma, reader.TrimLeadingSpace = separator, separator != '\t'
+		var err error
+		if fields, err = reader.Read(); err != nil {
+			return nil
+		}
+	} else {
+		fields = strings.Split(text, string(separator))
 	}
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma = separator
-	fields, err := reader.Read()
-	if err != nil {
-		return nil
+	for i, field := range fields {
+		if fields[i] = strings.TrimLeft(field, " "); !strings.Contains(field, "@") && !strings.Contains(field, userObject+"{") {
+			fields[i] = strings.TrimRight(fields[i], " ")
+		}
 	}
 	return fields
 }
@@ -39,6 +46,13 @@ func withDecimalPoint(field string) string {
 		return whole + "." + fraction
 	}
 	return field
+}
+
+// mayBeGrouped reports whether a cell such as 2.059 may mean 2059, as it does
+// where spreadsheets separate by semicolons.
+func mayBeGrouped(cell string, separator rune) bool {
+	whole, fraction, _ := strings.Cut(cell, ".")
+	return separator == ';' && len(fraction) == 3 && len(whole) <= 3 && whole != "0"
 }
 
 // setValue reads a number or an array.

@@ -61,6 +61,9 @@ func (p *parser) takeJSON(l line) int {
 		next, _ := p.peek(1)
 		indented = strings.HasPrefix(next.text, jsonMark)
 	}
+	if strings.HasPrefix(l.text, `{"c`) && strings.Contains(l.text, jsonMark) { // with its keys sorted
+		at = 0
+	}
 	if at < 0 && !indented {
 		return 0
 	}

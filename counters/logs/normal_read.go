@@ -156,6 +156,9 @@ func (p *parser) joinRecord(first line, text string) (f Figure, used int) {
 // inOwnName reports whether text ends within the name of a lock, a task or a
 // user's counter. Elsewhere a record has no spaces.
 func inOwnName(text string) bool {
+	if strings.HasPrefix(text, `"`) {
+		return !strings.Contains(text[1:], `"`) && (strings.Contains(text, "@") || strings.Contains(text, userObject+"{"))
+	}
 	_, own, ok := strings.Cut(text, "@")
 	if !ok {
 		own, ok = strings.CutPrefix(text, userObject+"{")

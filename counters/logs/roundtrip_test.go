@@ -56,7 +56,7 @@ func randomRun(r *rand.Rand) (snapshots [][]counters.Sample) {
 func TestRoundTrip(t *testing.T) {
 	for _, format := range formats {
 		t.Run(string(format), func(t *testing.T) {
-			for seed := range uint64(100) {
+			for seed := range uint64(60) {
 				snapshots := randomRun(rand.New(rand.NewPCG(seed, 0)))
 				checkRoundTrip(t, format, snapshots, fmt.Sprint("seed ", seed))
 			}

@@ -158,11 +158,12 @@ func (units scale) format(value float64) string {
 		value /= 1000
 	}
 	decimals := 3
-	if step == 0 && value == math.Trunc(value) {
+	switch {
+	case step == 0 && value == math.Trunc(value):
 		decimals = 0
-	} else if math.Abs(value) >= 99.995 {
+	case math.Abs(value) >= 99.995:
 		decimals = 1
-	} else if math.Abs(value) >= 9.9995 {
+	case math.Abs(value) >= 9.9995:
 		decimals = 2
 	}
 	return strconv.FormatFloat(value, 'f', decimals, 64) + " " + units[step]
