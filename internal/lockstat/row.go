@@ -183,9 +183,9 @@ func (r *Row) refreshWaits(now int64) (waiters int64) {
 	if len(r.stale) == 0 {
 		return 0
 	}
-	r.shownWait, r.shownInstances = slices.Clone(r.shownWait), nil
+	r.shownInstances = nil
 	r.stale = slices.DeleteFunc(r.stale, func(sum *workerSum) bool {
-		r.shownWait.Set(sum.worker, sum.total(now))
+		r.shownWait = r.shownWait.With(sum.worker, sum.total(now))
 		waiters += sum.waiting
 		sum.stale = sum.waiting > 0
 		return !sum.stale

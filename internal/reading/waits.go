@@ -11,13 +11,19 @@ type WorkerID struct{ Pool, Index int }
 // External stands for every goroutine that is no worker.
 var External = WorkerID{-1, -1}
 
-// Waits is the time waited on each worker, in order of worker. It is a slice
-// because a reading copies one for every lock.
-type Waits []workerWait
+// Waits is the time waited on each worker. It never changes. The readings of a
+// lock share the pages that are the same in both, so a reading costs little
+// however many workers have ever waited.
+type Waits struct {
+	pages []waitPage // in order of first
+	total int64
+}
 
-type workerWait struct {
-	worker int64 // see WorkerID.key
-	nanos  int64
+const waitsPerPage = 16
+
+type waitPage struct {
+	first int64 // the key of its first worker
+	nanos *[waitsPerPage]int64
 }
 
 func (id WorkerID) key() int64 { return int64(id.Pool)<<32 + int64(id.Index) }
@@ -25,57 +31,68 @@ func (id WorkerID) key() int64 { return int64(id.Pool)<<32 + int64(id.Index) }
 // WaitsOf returns the waits that a map lists.
 func WaitsOf(byWorker map[WorkerID]int64) (w Waits) {
 	for id, nanos := range byWorker {
-		w.Set(id, nanos)
+		w = w.With(id, nanos)
 	}
 	return w
 }
 
-func (w Waits) find(key int64) (at int, found bool) {
-	return slices.BinarySearchFunc(w, key, func(e workerWait, key int64) int { return cmp.Compare(e.worker, key) })
+// find returns the place of the page for a key, and the key's place in it.
+func (w Waits) find(key int64) (page int, found bool, slot int64) {
+	slot = key & (waitsPerPage - 1)
+	page, found = slices.BinarySearchFunc(w.pages, key-slot, func(p waitPage, first int64) int { return cmp.Compare(p.first, first) })
+	return page, found, slot
 }
 
-// Set changes one worker's wait. It is for Waits that are in no reading yet.
-func (w *Waits) Set(id WorkerID, nanos int64) {
-	at, found := w.find(id.key())
-	if !found {
-		*w = slices.Insert(*w, at, workerWait{worker: id.key()})
+// With returns the waits with one worker's replaced.
+func (w Waits) With(id WorkerID, nanos int64) Waits {
+	at, found, slot := w.find(id.key())
+	page := waitPage{id.key() - slot, new([waitsPerPage]int64)}
+	rest := w.pages[at:]
+	if found {
+		*page.nanos, rest = *rest[0].nanos, rest[1:]
 	}
-	(*w)[at].nanos = nanos
+	total := w.total + nanos - page.nanos[slot]
+	page.nanos[slot] = nanos
+	return Waits{slices.Concat(w.pages[:at], []waitPage{page}, rest), total}
 }
 
 // On returns the wait on count workers of one pool, from first on.
 func (w Waits) On(first WorkerID, count int) (total int64) {
-	at, _ := w.find(first.key())
-	for end := first.key() + int64(count); at < len(w) && w[at].worker < end; at++ {
-		total += w[at].nanos
+	from, to := first.key(), first.key()+int64(count)
+	at, _, _ := w.find(from)
+	for ; at < len(w.pages) && w.pages[at].first < to; at++ {
+		page := w.pages[at]
+		for _, nanos := range page.nanos[max(from-page.first, 0):min(to-page.first, waitsPerPage)] {
+			total += nanos
+		}
 	}
 	return total
 }
 
 // Total returns the wait on all workers and off them.
-func (w Waits) Total() (total int64) {
-	for _, e := range w {
-		total += e.nanos
-	}
-	return total
-}
+func (w Waits) Total() int64 { return w.total }
 
-// since returns what has been added to earlier, whose workers are among w's.
+// since returns what has been added to an earlier reading of the same lock.
 func (w Waits) since(earlier Waits) Waits {
-	switch {
-	case len(earlier) == 0:
+	if earlier.total == 0 {
 		return w
-	case len(w) == 0 || &w[0] == &earlier[0]:
-		return nil
 	}
-	delta := slices.Clone(w)
-	for i := range delta {
-		for len(earlier) > 0 && earlier[0].worker < delta[i].worker {
-			earlier = earlier[1:]
+	delta := Waits{total: w.total - earlier.total}
+	if delta.total == 0 { // no worker's wait ever falls
+		return delta
+	}
+	for _, page := range w.pages {
+		if at, found, _ := earlier.find(page.first); found {
+			old := earlier.pages[at].nanos
+			if old == page.nanos {
+				continue
+			}
+			page.nanos = new(*page.nanos)
+			for i := range old {
+				page.nanos[i] -= old[i]
+			}
 		}
-		if len(earlier) > 0 && earlier[0].worker == delta[i].worker {
-			delta[i].nanos -= earlier[0].nanos
-		}
+		delta.pages = append(delta.pages, page)
 	}
 	return delta
 }
