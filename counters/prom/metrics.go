@@ -83,7 +83,6 @@ var metrics = []metric{
 	{"tasks_active", "/threads/count/instantaneous/active", byPlace},
 	{"tasks_pending", "/threads/count/instantaneous/pending", byPlace},
 	{"tasks_suspended", "/threads/count/instantaneous/suspended", whole},
-	{"task_mean_queue_wait_seconds", "/threads/wait-time/pending", byPool},
 	{"task_duration_seconds", "/threads/time/histogram", byPool},
 
 	{"named_task_seconds_total", "/threads/time/cumulative", byWorker.named(taskLabel)},
