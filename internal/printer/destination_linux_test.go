@@ -38,6 +38,16 @@ func openReader(t *testing.T, path string) *os.File {
 	return reader
 }
 
+func fill(t *testing.T, path string) {
+	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_NONBLOCK, 0)
+	require.NoError(t, err)
+	defer unix.Close(fd)
+	for err == nil {
+		_, err = unix.Write(fd, make([]byte, piece))
+	}
+	require.ErrorIs(t, err, unix.EAGAIN)
+}
+
 // bulky is a plan whose snapshots are larger than what a pipe takes in one piece.
 func bulky(path string) Plan {
 	return Plan{Patterns: patterns(tasksName, "/threads/*", "/locks/*"), ResetAll: true, Interval: time.Millisecond, Destination: path}
@@ -55,12 +65,12 @@ func TestAStalledFIFOIsToldOnceAndHoldsNothingUp(t *testing.T) {
 			stderr, path, from := capture(t, &os.Stderr), fifo(t), new(program)
 			if opened {
 				openReader(t, path)
+				fill(t, path)
 			}
 			p := start(t, bulky(path), from)
-			testenv.Await(t, "the pipe is full", func() bool {
-				before := from.snapshots.Load()
-				return p.Print("") != nil && p.Print("") != nil && from.snapshots.Load() == before
-			})
+			taken := from.snapshots.Load()
+			require.ErrorIs(t, p.Print(""), os.ErrDeadlineExceeded)
+			assert.Equal(t, taken, from.snapshots.Load(), "snapshots pile up")
 			require.ErrorIs(t, p.Stop(), os.ErrDeadlineExceeded)
 			awaitText(t, stderr)
 			assert.Regexp(t, `^spindle: cannot print the counters to ".*fifo": it has taken nothing for 50ms.*are lost\n$`, stderr())
