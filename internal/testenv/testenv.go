@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/spindle/spindle/counters"
 )
 
 // Patience is how long a test waits for something that must happen.
@@ -34,8 +32,9 @@ func Burn(d time.Duration) time.Duration {
 	}
 }
 
-// Value reads a counter that must exist.
-func Value(t testing.TB, s *counters.Snapshot, name string) int64 {
+// Value reads a counter that must exist from a snapshot. It does not name that
+// type, so that the packages under counters can use this one in their tests.
+func Value(t testing.TB, s interface{ Value(string) (float64, error) }, name string) int64 {
 	t.Helper()
 	value, err := s.Value(name)
 	require.NoError(t, err)
