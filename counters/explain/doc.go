@@ -1,0 +1,10 @@
+// Package explain says why a program does not scale. It reads counters, those
+// of HPX included, and knows nothing else of the program or of the scheduler.
+//
+//	explain.Runs(explain.FromSnapshot(rt.Snapshot())).WriteTo(os.Stderr)
+//
+// docs/explain.md states each rule, its thresholds and its limits.
+//
+// Reading order: report.go (the result), figures.go (what is read), split.go
+// (where the time went), causes.go (why), scaling.go (several runs), text.go.
+package explain

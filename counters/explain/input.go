@@ -1,0 +1,45 @@
+package explain
+
+import (
+	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/counters/logs"
+)
+
+// An Input is the final counters of one run.
+type Input struct {
+	Source  string // what to call it, such as a file's name; it may be empty
+	Samples []counters.Sample
+}
+
+// Patterns returns the counters that the rules read, as patterns that every
+// snapshot accepts. A program that prints these can be explained in full.
+func Patterns() []string {
+	return []string{
+		"/threads/time/*", "/threads/count/*", "/threads/time/cumulative@*", "/threads/time/max@*", "/threads/count/cumulative@*",
+		"/scheduler/*", "/runtime/*", "/locks{locality#0/total/total}/*@*",
+	}
+}
+
+// FromSnapshot returns the input for a snapshot of one runtime, or for the
+// difference of two.
+func FromSnapshot(s *counters.Snapshot) Input {
+	var in Input
+	for _, pattern := range Patterns() {
+		samples, _ := s.Select(pattern) // the rules say which of the absent figures they miss
+		in.Samples = append(in.Samples, samples...)
+	}
+	return in
+}
+
+// FromLog returns the input for one run of a log. It leaves out the figures
+// that cover only the last interval of the run.
+func FromLog(source string, run logs.Run) Input {
+	in := Input{Source: source}
+	figures, _ := run.Final()
+	for _, figure := range figures {
+		if !figure.Reset && figure.Array == nil {
+			in.Samples = append(in.Samples, figure.Sample)
+		}
+	}
+	return in
+}
