@@ -103,12 +103,8 @@ func untimed(c counter) error {
 	return nil
 }
 
-func (c counter) term() term {
-	return term{Sample: c.sample(), id: c.identity(), implied: c.place.implied}
-}
-
-func (c counter) sample() Sample {
-	s := Sample{Name: c.name(), Unit: c.kind.unit, Time: timestamp(c.process), Sequence: 1}
+func (c counter) sample(name string) Sample {
+	s := Sample{Name: name, Unit: c.kind.unit, Time: timestamp(c.process), Sequence: 1}
 	if c.kind.user != nil {
 		return c.userFigure(s)
 	}

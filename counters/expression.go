@@ -21,7 +21,8 @@ const (
 // An expression is a parsed name. It may remember things between evaluations,
 // so one goroutine uses it at a time.
 type expression interface {
-	// evaluate returns the figures, or what is wrong with the name.
+	// evaluate returns the figures, or what is wrong with the name. They are good
+	// until the next call.
 	evaluate(v view, d depth) (outcome, error)
 }
 
@@ -51,8 +52,9 @@ type outcome struct {
 type term struct {
 	Sample
 	id      identity
-	factors unit // of a derived figure; nil stands for Sample.Unit
-	implied bool // as for a place
+	label   string // of its place
+	factors unit   // of a derived figure; nil stands for Sample.Unit
+	implied bool   // as for a place
 }
 
 // A parser reads one name.

@@ -18,10 +18,10 @@ type query struct {
 	instance    instance
 	names       namePattern // nil without @
 
-	builtIn  []*kind // the catalog's types that match
-	kinds    []*kind // with the users' types of the latest evaluation, in order of name
-	users    userSet // the users' counters of that evaluation
-	lastSize int     // how many terms it had
+	builtIn []*kind // the catalog's types that match
+	kinds   []*kind // with the users' types of the latest evaluation, in order of name
+	users   userSet // the users' counters of that evaluation
+	room    []term  // its terms, which the next overwrites
 }
 
 // A userSet tells one set of users' counters from another. That takes little,

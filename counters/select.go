@@ -41,13 +41,13 @@ func (q *query) evaluate(v view, d depth) (outcome, error) {
 		return outcome{}, err
 	}
 	s := &selection{query: q, process: p, depth: d}
-	s.terms = make([]term, 0, q.lastSize)
+	s.terms = q.room[:0]
 	for _, k := range q.kinds {
 		if fits(k) {
 			s.add(k, places)
 		}
 	}
-	if q.lastSize = len(s.terms); q.wildType && len(s.terms) > 0 {
+	if q.room = s.terms; q.wildType && len(s.terms) > 0 {
 		s.absent = nil
 	}
 	s.unmatched = s.explainEmpty
@@ -112,9 +112,20 @@ func (s *selection) add(k *kind, places []place) {
 func (o *outcome) include(c counter, d depth) {
 	if reason := c.absence(); reason != nil {
 		o.absent = cmp.Or(o.absent, reason)
-	} else if !c.place.implied || d == withAllParts || c.kind.read(c) != 0 {
-		o.terms = append(o.terms, c.term())
+		return
 	}
+	if c.place.implied && d != withAllParts && c.kind.read(c) == 0 {
+		return
+	}
+	// The room after the terms may still hold the last evaluation's, whose name
+	// then need not be made again.
+	o.terms = slices.Grow(o.terms, 1)[:len(o.terms)+1]
+	t, id := &o.terms[len(o.terms)-1], c.identity()
+	name := t.Name
+	if t.id != id || t.label != c.place.label {
+		name = c.name()
+	}
+	*t = term{Sample: c.sample(name), id: id, label: c.place.label, implied: c.place.implied}
 }
 
 // printsShortTotal reports whether HPX prints "total" and not "total/total".

@@ -189,7 +189,7 @@ func (s *statistic) evaluate(v view, d depth) (outcome, error) {
 		}
 		result := derivedTerm(v, statisticsObject+"{"+t.Name+s.suffix)
 		result.id = t.id
-		result.id.derivation = t.id.derivation + s.suffix
+		result.id.derivation += s.suffix
 		result.Value, result.Unit, result.factors, result.implied = s.resultFor(t), t.Unit, t.factors, t.implied
 		switch {
 		case math.IsInf(result.Value, 0) || math.IsNaN(result.Value):

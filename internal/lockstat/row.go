@@ -167,7 +167,9 @@ func (r *Row) read(lock *reading.Lock, now int64) {
 		lock.Hold += m.holdTime(now)
 		wait := m.wait.total(now)
 		lock.HottestWait = max(lock.HottestWait, wait)
-		if outdated && wait > 0 {
+		if m.number == 1 {
+			lock.FirstWait = wait
+		} else if outdated && wait > 0 {
 			if r.shownInstances == nil {
 				r.shownInstances = map[int64]int64{}
 			}

@@ -53,7 +53,8 @@ func locksSince(locks, earlier []Lock) []Lock {
 		old := &earlier[0]
 		l.Wait = l.Wait.since(old.Wait)
 		l.InstanceWait = addMap(l.InstanceWait, old.InstanceWait, -1)
-		l.HottestWait -= old.HottestWait
+		l.FirstWait -= old.FirstWait
+		l.HottestWait = max(l.HottestWait-old.HottestWait, l.FirstWait)
 		for _, wait := range l.InstanceWait {
 			l.HottestWait = max(l.HottestWait, wait)
 		}

@@ -102,7 +102,8 @@ type Lock struct {
 	// included. It may name pools that are not in the reading.
 	Wait         Waits
 	HottestWait  int64           // the part of it that fell on the instance with the most
-	InstanceWait map[int64]int64 // by number of instance, for those that still exist
+	FirstWait    int64           // on the first instance, while it exists; most names have no other, and so need no map
+	InstanceWait map[int64]int64 // by number of instance, for the others that still exist
 	WaitTimes    hist.Counts     // of the waits that have ended
 	Contended    int64           // waits that have ended
 	Waiters      int64           // now
