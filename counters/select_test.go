@@ -116,7 +116,7 @@ func TestBadNamesAreRefusedWithTheCure(t *testing.T) {
 		{"/threads{locality#0/total/total}/bind/cpu", "has no total"},
 		{"/locks{locality#0/worker-thread#0}/time/hold@queue", "not kept per pool or per worker"},
 		{"/scheduler{locality#0/worker-thread#0}/utilization/instantaneous", "not per worker"},
-		{"/statistics{/threadqueue/lenght}/max@10", "the nearest is /threadqueue/length"},
+		{"/statistics{/threadqueue/len}/max@10", "the nearest is /threadqueue/length"},
 		{"/threads/wait-time/staged", "no meaning here (a queued task needs no stack, so none is staged); the nearest is /threads/wait-time/pending"},
 		{"/locks/time/wait@" + strings.Repeat("x", 1<<16), "a name may have 65536"},
 	} {
