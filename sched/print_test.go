@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/testenv"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
@@ -215,4 +216,13 @@ func TestAClosedPipeDoesNotEndTheWork(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDerivedAndLateCountersThroughTheFlags(t *testing.T) {
+	out := printed(t, func(task *sched.Task) {
+		must(counters.NewCount("late", "", "Made after the flags were checked.")).Add(5)
+		tree(task, 2)
+	}, "--hpx:print-counter=/statistics{"+tasksTotal+"}/max@1 --hpx:print-counter=/arithmetics/add@"+tasksTotal+","+queuedTotal+
+		" --hpx:print-counter=/user/late --hpx:print-counter-types")
+	require.Regexp(t, `^/statistics.*,7,\[\],counter_type::aggregated\n"/arithmetics.*,7,\[\],counter_type::aggregated\n/user.*,5,.*\n$`, out)
 }

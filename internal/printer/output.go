@@ -102,9 +102,7 @@ func (o *output) abandon() {
 }
 
 func (o *output) close() error {
-	if !o.abandoned.Load() {
-		o.reader.Close()
-	}
+	o.reader.Close()
 	return o.to.close()
 }
 

@@ -223,6 +223,8 @@ func TestPrintersThatShareAFileWriteOneHeader(t *testing.T) {
 func TestHPXsKinds(t *testing.T) {
 	for name, want := range map[string]string{
 		uptimeName: "elapsed_time",
+		"/runtime{locality#0/total}/count/goroutines":   "raw",
+		"/runtime{locality#0/total}/count/gc-cycles":    "monotonically_increasing",
 		"/threadqueue{locality#0/total/total}/length":   "raw",
 		"/statistics{" + uptimeName + "}/max":           "aggregated",
 		"/locks{locality#0/total}/time/wait@max/uptime": "monotonically_increasing",

@@ -72,12 +72,15 @@ func missingEquals(source, counter string) error {
 // looksLikeCounter reports whether arg is a counter's name, or a misspelt one,
 // rather than the path of a file.
 func looksLikeCounter(arg string) bool {
-	// A name that is merely not there yet, as a user's counter may be, proves nothing.
-	if _, err := new(counters.Snapshot).Value(arg); !errors.Is(err, counters.ErrUnknown) {
+	if _, err := new(counters.Snapshot).Select(arg); !errors.Is(err, counters.ErrUnknown) {
 		return true
 	}
-	return strings.Contains(arg, "{locality#") || strings.HasPrefix(arg, "/statistics{") || strings.HasPrefix(arg, "/arithmetics/") || slices.ContainsFunc(counters.Types(), func(t counters.Type) bool {
+	objects := []string{"statistics", "arithmetics"}
+	for _, t := range counters.Types() {
 		object, _, _ := strings.Cut(t.Name[1:], "/")
+		objects = append(objects, object)
+	}
+	return strings.Contains(arg, "{locality#") || slices.ContainsFunc(objects, func(object string) bool {
 		return strings.HasPrefix(arg, "/"+object+"/") || strings.HasPrefix(arg, "/"+object+"{")
 	})
 }

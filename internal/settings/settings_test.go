@@ -57,7 +57,7 @@ func TestResolve(t *testing.T) {
 		{"SPINDLE_THREADS=3 SPINDLE_BIND=auto SPINDLE_LIST_COUNTER_INFOS=1", "", Settings{Threads: 3, Bind: "auto", ListCounterInfos: true}},
 		{"SPINDLE_THREADS=junk SPINDLE_BIND=none SPINDLE_PRINT_BIND=1", "--threads=2 --print-bind=false", Settings{Threads: 2, Bind: "none"}},
 		{"", "--print-counters", standard},
-		{"", "--print-counters /tmp/x /threads.txt out", standard},
+		{"", "--print-counters /tmp/x /threads.txt /users/x out", standard},
 		{"", "--print-counters=1 /threads/idle-rate", standard},
 		{"SPINDLE_PRINT_COUNTERS=1", "/threads/idle-rate", standard},
 		{"SPINDLE_PRINT_COUNTER=/a", "--print-counters", standard},
@@ -86,6 +86,8 @@ func TestBadValuesNameTheirSourceAndTheCure(t *testing.T) {
 		{"", "--print-counters=", "--print-counters: the counter name is empty"},
 		{"", "--print-counters /threads/idle-rate", `write --print-counters="/threads/idle-rate"`},
 		{"", "--print-counters /threads/idel-rate", "only after an ="},
+		{"", "--print-counters /user/requests", "only after an ="},
+		{"", "--print-counters /arithmetics/ad@/a,/b", "only after an ="},
 		{"", "--print-counters /thread*/length", "only after an ="},
 		{"", "--hpx:print-counters /mutex{locality#0}/wait", "write --hpx:print-counters="},
 	} {
