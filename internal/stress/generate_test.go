@@ -23,6 +23,9 @@ var (
 	lockRank = map[op]int{opSemaphore: 1, opReadLock: 2, opWriteLock: 2, opRawMutex: 3, opMutex: 4}
 )
 
+// smallItems is the most items in a node of a small program. A large one is mostly items.
+const smallItems = 40
+
 // A place is what limits the operations at one point of a program.
 type place struct {
 	runs     int // around it
@@ -86,7 +89,7 @@ func generate(r *rand.Rand, nodes, maxItems int, closes bool) *program {
 	g := generator{Rand: r, program: &program{closes: closes}, maxItems: maxItems}
 	g.parents = append(g.some(parentOps, 2+r.IntN(8)), opSequence)
 	g.leaves = append(g.some(simpleOps, 2), opLeaf, opLeaf)
-	if bulk := g.some(bulkOps, 3); maxItems > nodes*100 {
+	if bulk := g.some(bulkOps, 3); maxItems > smallItems {
 		g.leaves = slices.Concat(bulk, bulk, []op{opTree, opTree, opLeaf})
 	} else {
 		g.leaves = append(g.leaves, bulk[:r.IntN(3)]...)

@@ -19,11 +19,12 @@ import (
 // A footprint is what the process holds between two rounds, in the order of gauges.
 type footprint [len(gauges)]int64
 
-// Go keeps the threads and the goroutine records of its busiest moment, so some rise is no leak.
+// Some rise is no leak. Go keeps the threads and the goroutine records of its busiest
+// moment, and the two workers of the lasting runtime keep up to 32 idle fibers each.
 var gauges = [...]struct {
 	name      string
 	allowance int64
-}{{"heap KB", 1 << 10}, {"RSS KB", 8 << 10}, {"goroutines", 16}, {"threads", 16}}
+}{{"heap KB", 1 << 10}, {"RSS KB", 8 << 10}, {"goroutines", 64}, {"threads", 16}}
 
 func measure() footprint {
 	runtime.GC() // what finalizers and pools hold goes in the second cycle
@@ -94,7 +95,7 @@ func TestALeakIsNotFlat(t *testing.T) {
 	var tenths []footprint
 	for range 10 {
 		kept = append(kept, make([]byte, 2<<20))
-		for range 20 {
+		for range 50 {
 			go func() { <-release }()
 		}
 		tenths = append(tenths, measure())

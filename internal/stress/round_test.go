@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,8 +17,8 @@ import (
 	"github.com/spindle/spindle/sched"
 )
 
-// smallPrograms is how many a round has. It also has a large one, and one that closes the runtime.
-const smallPrograms = 24
+// programs is how many a round has. One is large, and the last closes the runtime.
+const programs = 26
 
 // A setting is the conditions of a round.
 type setting struct {
@@ -131,13 +132,13 @@ func (t *tester) runPrograms(r *rand.Rand, s setting) (err error) {
 		stop := repeat(func() error { _, err := b.read(); return err })
 		defer func() { err = errors.Join(err, stop()) }()
 	}
-	large := r.IntN(smallPrograms)
-	for i := range smallPrograms + 2 {
-		nodes, items := 4<<r.IntN(7), 40
+	large := r.IntN(programs - 2)
+	for i := range programs {
+		nodes, items := 4<<r.IntN(7), smallItems
 		if i == large {
 			nodes, items = 30, t.size
 		}
-		p := generate(r, nodes, items, i == smallPrograms+1 && !s.Lasting)
+		p := generate(r, nodes, items, i == programs-1 && !s.Lasting)
 		if before, err = t.check(&execution{executor: t.executor, program: p, rt: rt, books: b}, before); err != nil {
 			return fmt.Errorf("program %d: %w", i, err)
 		}
@@ -171,7 +172,7 @@ func repeat(f func() error) (stop func() error) {
 // check runs one program, and returns the counts after it.
 func (t *tester) check(e *execution, before counts) (counts, error) {
 	ended := make(chan error, 1)
-	go func() { ended <- e.run() }()
+	go func() { ended <- errors.Join(e.run(), e.awaitGroups()) }()
 	select {
 	case err := <-ended:
 		if err != nil {
@@ -195,6 +196,19 @@ func (t *tester) check(e *execution, before counts) (counts, error) {
 	exact, err := e.compareCounts(added)
 	t.add(e, added, exact)
 	return after, err
+}
+
+// awaitGroups waits for the tasks of groups. They belong to no Run, and Wait may return
+// once their functions have, a moment before they are counted as finished.
+func (e *execution) awaitGroups() error {
+	if !slices.ContainsFunc(e.program.nodes, func(n *node) bool { return n.op == opGroup }) {
+		return nil
+	}
+	for ; ; time.Sleep(50 * time.Microsecond) {
+		if left, err := e.rt.Snapshot().Value("/threads/count/instantaneous/all"); left == 0 {
+			return err
+		}
+	}
 }
 
 func (t *tally) add(e *execution, added counts, exact bool) {

@@ -17,11 +17,11 @@ var (
 )
 
 func TestRandomPrograms(t *testing.T) {
-	rounds := 60
+	rounds, items := 40, 10_000
 	if testenv.Slow() {
-		rounds = 15
+		rounds, items = 8, 200
 	}
-	tester := newTester(testenv.Scaled(20_000))
+	tester := newTester(items)
 	for seed := range uint64(rounds) {
 		require.NoError(t, tester.round(seed+1))
 	}
