@@ -142,16 +142,18 @@ func accumulates(name string) bool {
 	switch {
 	case !slices.Contains([]string{"/threads", "/locks", "/waits", "/runtime"}, n.object):
 		return false
-	case strings.HasPrefix(n.counter, "/count/"):
+	case strings.HasPrefix(n.counter, "/count/") && n.object != "/runtime":
 		return !strings.Contains(n.counter, "instantaneous") && !slices.Contains(levels, last)
 	}
 	return strings.HasPrefix(n.counter, "/time/overhead/") || slices.Contains(totals, n.counter)
 }
 
 var (
-	levels = []string{"waiters", "instances", "goroutines", "workers", "component"}
+	levels = []string{"waiters", "instances"}
 	totals = []string{
 		"/uptime", "/time/overall", "/time/cumulative", "/time/cumulative-overhead", "/time/spinning", "/time/parked", "/time/cpu-user",
 		"/time/cpu-system", "/time/wait", "/time/hold", "/time/idle-caused", "/time/gc", "/time/cpu-outside-workers", "/time/throttled",
+		"/time/gc-assist", "/time/gc-idle", "/time/gc-pause", "/time/run-queue-delay",
+		"/count/gc-cycles", "/count/voluntary-switches", "/count/involuntary-switches",
 	}
 )

@@ -45,7 +45,7 @@ func TestFinalAfterResets(t *testing.T) {
 
 func TestALevelThatFallsIsNoReset(t *testing.T) {
 	for _, name := range []string{
-		idle, "/threads{locality#0/total}/count/instantaneous/all", "/locks{locality#0/total}/count/waiters@q", "/threads{locality#0/total}/time/average",
+		"/runtime{locality#0/total}/count/gomaxprocs", idle, "/threads{locality#0/total}/count/instantaneous/all", "/locks{locality#0/total}/count/waiters@q", "/threads{locality#0/total}/time/average",
 	} {
 		figures, resets := read(t, write(t, logs.Normal, logs.Options{}, snapshot(1, sample(name, 9, "")), snapshot(2, sample(name, 2, "")))).Runs[0].Final()
 		assert.Equal(t, logs.NoResetSeen, resets, name)
