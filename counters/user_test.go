@@ -377,3 +377,20 @@ func BenchmarkUserCounters(b *testing.B) {
 		})
 	})
 }
+
+func TestARuntimeCoversUserCountersDuringItsLife(t *testing.T) {
+	got := testenv.NewChild(t, func() {
+		count := userCount(t, "life/count")
+		var calls atomic.Int64
+		counters.Must(counters.NewCountFunc("life/calls", "", "", func() int64 { return calls.Add(1) }))
+		count.Add(100)
+		rt, err := sched.New(sched.Workers(1))
+		require.NoError(t, err)
+		count.Add(20)
+		require.NoError(t, rt.Close())
+		count.Add(3)
+		atClose := calls.Load()
+		fmt.Println(value(t, rt.Snapshot(), "/user/life/count"), calls.Load()-atClose, value(t, counters.Read(), "/user/life/count"))
+	}).Outcome(t)
+	require.Equal(t, "20 0 123\n", got.Stdout, got.Stderr)
+}

@@ -99,13 +99,22 @@ func (e *Entry) Publish(source Source) {
 // Read returns the runtime's figures, with what the locks of the process did
 // during its life.
 func (e *Entry) Read() *reading.Process {
-	answers := userstat.Ask()
+	var answers userstat.Answers
+	if !e.closed() {
+		answers = userstat.Ask()
+	}
 	mu.Lock()
 	defer mu.Unlock()
 	if e.final != nil {
 		return e.final
 	}
 	return e.read(answers)
+}
+
+func (e *Entry) closed() bool {
+	mu.Lock()
+	defer mu.Unlock()
+	return e.final != nil
 }
 
 func (e *Entry) read(answers userstat.Answers) *reading.Process {
