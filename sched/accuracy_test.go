@@ -205,6 +205,7 @@ func TestLockWaitAgreesWhereOneHoldIn10000IsLong(t *testing.T) {
 }
 
 func TestLockWaitAgreesWhereOnlyOneTaskIn10000TakesTheLock(t *testing.T) {
+	needEmptyTasks(t)
 	needParallelism(t)
 	rt := open(t, 2)
 	requireAgreement(t, waitTolerance, counterInside, func() (want, got int64) {
