@@ -31,7 +31,7 @@ func main() {
 		for range 10 {
 			t.Apply(func(*sched.Task) {
 				C.callBack()
-				sched.Yield() // back from C, it can be suspended again
+				sched.Yield()          // back from C, it can be suspended again
 				if C.twice(21) != 42 { // perhaps on another thread
 					panic("C gave a wrong result")
 				}
