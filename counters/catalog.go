@@ -17,7 +17,7 @@ const (
 
 const (
 	exact          = "exact"
-	exactButSplit  = "exact; the split between task and scheduling time is estimated while tasks average under about 4 µs"
+	exactButSplit  = "exact; the split between task and scheduling time is estimated while tasks average under about 10 µs"
 	exactByKernel  = "exact, to the kernel's accounting"
 	exactButSpan   = "exact; a lower bound over a span in which the hottest instance was freed"
 	sampledTasks   = "sampled, within 0.8%"
@@ -59,7 +59,7 @@ var (
 
 // catalog is the one list of counter types. Selection, the listings and the
 // table in docs/counters.md all come from it.
-var catalog = slices.Concat(workerKinds, runtimeKinds(), lockKinds)
+var catalog = slices.Concat(workerKinds, spanKinds, runtimeKinds(), lockKinds)
 
 var workerKinds = []*kind{
 	{workerTime, "/threads/time/overall", unitNanos, overall,

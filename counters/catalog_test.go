@@ -107,6 +107,9 @@ func TestEveryFormula(t *testing.T) {
 		"/waits/time/wait-p50":                   {7},
 		"/waits/time/wait-p99":                   {17},
 		"/waits/time/wait-max":                   {27},
+		"/span/time/work":                        {9000},
+		"/span/time/span":                        {1200},
+		"/span/parallelism":                      {750},
 		"/waits/count/waited":                    {200},
 		"/waits/count/waiters":                   {7},
 	}

@@ -43,7 +43,7 @@ func system() *reading.System {
 func twoWorkers() *reading.Process {
 	return &reading.Process{
 		Origin: 500_000_000, From: 2_515_068_000, To: 2_515_078_000, System: system(),
-		Pools: []reading.Pool{{Name: "default", Queued: 40, Suspended: 9, Workers: []reading.Worker{
+		Pools: []reading.Pool{{Name: "default", Queued: 40, Suspended: 9, Span: &reading.Span{Work: 9000, Length: 1200, ByName: map[string]int64{"a": 700, "b": 500}}, Workers: []reading.Worker{
 			{
 				Times:      reading.Times{Task: 9000, Scheduling: 100, Locks: 300, NoWork: 600, Spinning: 250},
 				IdleCaused: []int64{200, 100},
@@ -84,7 +84,7 @@ func twoWorkers() *reading.Process {
 // twoPools returns twoWorkers beside a second runtime of one worker.
 func twoPools() *reading.Process {
 	p := twoWorkers()
-	p.Pools = append(p.Pools, reading.Pool{ID: 5, Name: "runtime-6", Queued: 3, Suspended: 1, Workers: []reading.Worker{
+	p.Pools = append(p.Pools, reading.Pool{ID: 5, Name: "runtime-6", Span: new(reading.Span), Queued: 3, Suspended: 1, Workers: []reading.Worker{
 		{Times: reading.Times{Task: 5000}, Tasks: 1000, Phases: 1001, Active: true},
 	}})
 	return p

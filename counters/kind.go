@@ -44,6 +44,7 @@ type family struct {
 	rows         func(*reading.Process) []reading.Lock // the locks or signals that it covers, if any
 
 	byTaskName bool
+	onSpan     bool              // the names are those on the critical path
 	histogram  distribution      // what its samples carry, if they are histograms
 	user       *reading.UserInfo // set for the types of a user's counter
 }
@@ -57,6 +58,9 @@ func (f family) takesName() bool { return f.rows != nil || f.byTaskName }
 
 // names returns what @ chooses from.
 func (f family) names(p *reading.Process) (names []string) {
+	if f.onSpan {
+		return spanNames(p)
+	}
 	if f.byTaskName {
 		return taskNames(p)
 	}

@@ -1,8 +1,11 @@
 package lock
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+
+	"github.com/spindle/spindle/internal/span"
 )
 
 // A Barrier holds callers until a fixed number of them have come, lets them all
@@ -14,6 +17,7 @@ import (
 type Barrier struct {
 	parties int
 	room    signalRoom[struct{}]
+	paths   *span.Meeting // of this round, if it is being measured; the room guards it
 }
 
 // NewBarrier returns a barrier for the given number of parties. It panics if
@@ -40,10 +44,16 @@ func (b *Barrier) Wait(ctx context.Context) error {
 		panic("lock: Wait on a zero Barrier, which has no parties; use NewBarrier")
 	}
 	b.room.Lock()
+	if span.Measuring() {
+		b.paths = cmp.Or(b.paths, new(span.Meeting))
+		b.paths.Arrive()
+		defer b.paths.Leave()
+	}
 	if b.room.Len() < b.parties-1 {
 		_, err := b.room.unlockAndWait(ctx, struct{}{})
 		return err
 	}
+	b.paths = nil
 	b.room.DismissAll()
 	b.room.Unlock()
 	return nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"iter"
+
+	"github.com/spindle/spindle/internal/span"
 )
 
 var (
@@ -23,7 +25,9 @@ type Chan[T any] struct {
 	// one. The room guards the other fields.
 	room   signalRoom[parcel[T]]
 	buffer ring[T]
+	paths  ring[*span.Path] // of the values in buffer, once one has had any
 	closed bool
+	closer *span.Path
 }
 
 // A parcel is what a waiter holds. A sender comes with a full one and a receiver
@@ -31,6 +35,7 @@ type Chan[T any] struct {
 type parcel[T any] struct {
 	value T
 	full  bool
+	path  *span.Path // of the sender
 }
 
 // NewChan returns a channel that buffers up to capacity values. It panics if
@@ -49,12 +54,13 @@ func (c *Chan[T]) SetName(name string) { c.room.name.set("a channel", name) }
 // while it waits.
 func (c *Chan[T]) Send(ctx context.Context, value T) error {
 	needContext(ctx, "Chan.Send")
+	sent := parcel[T]{value, true, span.Here()}
 	c.lockToSend()
-	if c.put(value) {
+	if c.put(sent) {
 		c.room.Unlock()
 		return nil
 	}
-	left, err := c.room.unlockAndWait(ctx, parcel[T]{value, true})
+	left, err := c.room.unlockAndWait(ctx, sent)
 	if err == nil && left.full {
 		c.panicClosed("send on")
 	}
@@ -66,7 +72,7 @@ func (c *Chan[T]) Send(ctx context.Context, value T) error {
 func (c *Chan[T]) TrySend(value T) bool {
 	c.lockToSend()
 	defer c.room.Unlock()
-	return c.put(value)
+	return c.put(parcel[T]{value, true, span.Here()})
 }
 
 // Receive waits for a value. It returns [ErrClosed] once the channel is closed
@@ -80,8 +86,9 @@ func (c *Chan[T]) Receive(ctx context.Context) (T, error) {
 	}
 	got, err := c.room.unlockAndWait(ctx, parcel[T]{})
 	if err == nil && !got.full {
-		err = ErrClosed
+		got.path, err = c.closer, ErrClosed
 	}
+	span.Follow(got.path)
 	return got.value, err
 }
 
@@ -113,7 +120,7 @@ func (c *Chan[T]) Close() {
 	if c.closed {
 		c.panicClosed("close of")
 	}
-	c.closed = true
+	c.closed, c.closer = true, span.Here()
 	c.room.DismissAll()
 }
 
@@ -140,12 +147,12 @@ func (c *Chan[T]) panicClosed(action string) {
 }
 
 // put gives a value to the first receiver or to the buffer, if either has room.
-func (c *Chan[T]) put(value T) bool {
+func (c *Chan[T]) put(sent parcel[T]) bool {
 	switch w := c.room.First(); {
 	case w != nil && !w.Value.full:
-		c.room.Dismiss().Value = parcel[T]{value, true}
+		c.room.Dismiss().Value = sent
 	case !c.buffer.full():
-		c.buffer.push(value)
+		c.store(sent)
 	default:
 		return false
 	}
@@ -154,21 +161,39 @@ func (c *Chan[T]) put(value T) bool {
 
 // take removes the oldest value, and lets the first sender go.
 func (c *Chan[T]) take() (value T, err error) {
+	var got parcel[T]
 	switch w := c.room.First(); {
 	case w != nil && w.Value.full:
-		value = w.Value.value
+		got = w.Value
 		c.room.Dismiss().Value = parcel[T]{}
 		if c.Cap() > 0 {
-			newest := value
-			value = c.buffer.pop()
-			c.buffer.push(newest)
+			newest := got
+			got = c.fetch()
+			c.store(newest)
 		}
 	case c.buffer.length > 0:
-		value = c.buffer.pop()
+		got = c.fetch()
 	case c.closed:
-		err = ErrClosed
+		got.path, err = c.closer, ErrClosed
 	default:
 		err = ErrEmpty
 	}
-	return value, err
+	span.Follow(got.path)
+	return got.value, err
+}
+
+func (c *Chan[T]) store(p parcel[T]) {
+	if p.path != nil && c.paths.slots == nil {
+		c.paths = ring[*span.Path]{slots: make([]*span.Path, c.Cap()), length: c.buffer.length}
+	}
+	if c.buffer.push(p.value); c.paths.slots != nil {
+		c.paths.push(p.path)
+	}
+}
+
+func (c *Chan[T]) fetch() (p parcel[T]) {
+	if p.value = c.buffer.pop(); c.paths.slots != nil {
+		p.path = c.paths.pop()
+	}
+	return p
 }

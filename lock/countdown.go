@@ -3,6 +3,8 @@ package lock
 import (
 	"context"
 	"sync/atomic"
+
+	"github.com/spindle/spindle/internal/span"
 )
 
 // A countdown is a number that callers can wait to be zero: the mechanism of
@@ -13,10 +15,14 @@ import (
 type countdown struct {
 	count atomic.Int64
 	room  signalRoom[struct{}]
+	paths span.Meeting
 }
 
 // add changes the count, unless that would take it below zero or overflow it.
 func (c *countdown) add(delta int64) (added bool) {
+	if delta < 0 {
+		c.paths.Arrive()
+	}
 	for {
 		count := c.count.Load()
 		switch next := count + delta; {
@@ -40,6 +46,7 @@ func (c *countdown) finish(count int64) bool {
 }
 
 func (c *countdown) wait(ctx context.Context) error {
+	defer c.paths.Leave()
 	if c.count.Load() == 0 {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/span"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -16,6 +17,7 @@ import (
 type Event struct {
 	signal wait.Signal
 	name   signalName
+	paths  span.Meeting
 }
 
 // SetName names the event. Call it once, before the first Wait; it panics if
@@ -24,7 +26,12 @@ func (e *Event) SetName(name string) { e.name.set("an event", name) }
 
 // Set makes the event happen. What the caller did before is visible to every
 // Wait that returns nil. Later calls do nothing.
-func (e *Event) Set() { e.signal.Set() }
+func (e *Event) Set() {
+	if !e.IsSet() {
+		e.paths.Arrive()
+		e.signal.Set()
+	}
+}
 
 // IsSet reports whether the event has happened.
 func (e *Event) IsSet() bool { return e.signal.IsSet() }
@@ -34,6 +41,7 @@ func (e *Event) IsSet() bool { return e.signal.IsSet() }
 func (e *Event) Wait(ctx context.Context) error {
 	needContext(ctx, "Event.Wait")
 	if e.IsSet() {
+		e.paths.Leave()
 		return nil
 	}
 	if ctx.Err() != nil {
@@ -43,5 +51,6 @@ func (e *Event) Wait(ctx context.Context) error {
 	waiting := e.name.beginWait(caller)
 	err := e.signal.Wait(ctx, caller)
 	waiting.End(clock.Now())
+	e.paths.Leave()
 	return err
 }

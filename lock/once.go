@@ -27,6 +27,7 @@ func (o *Once) Do(f func()) {
 	if !o.ended.IsSet() {
 		o.runOrWait(f)
 	}
+	o.ended.paths.Leave()
 }
 
 func (o *Once) runOrWait(f func()) {

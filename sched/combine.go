@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+
+	"github.com/spindle/spindle/internal/span"
 )
 
 // A Promise is a future that any task or goroutine can fulfil. It needs no
@@ -23,15 +25,15 @@ func (p *Promise[R]) Future() *Future[R] { return &p.future }
 
 // Fulfil resolves the future. It panics if that has been done before.
 func (p *Promise[R]) Fulfil(value R, err error) {
-	if !p.tryFulfil(value, err) {
+	if !p.fulfilWith(value, statusOf(err)) {
 		panic("sched: promise fulfilled twice")
 	}
 }
 
-func (p *Promise[R]) tryFulfil(value R, err error) bool {
+func (p *Promise[R]) fulfilWith(value R, s *status) bool {
 	first := !p.fulfilled.Swap(true)
 	if first {
-		p.future.resolve(value, err)
+		p.future.resolve(value, s)
 	}
 	return first
 }
@@ -48,12 +50,15 @@ func Then[A, R any](t *Task, after *Future[A], f func(*Task, A) (R, error)) *Fut
 	}
 	checkFutures("Then", after)
 	t.count("Then")
+	here := span.Here()
 	next := &Future[R]{body: func(t *Task) (R, error) {
-		if err := after.err(); err != nil {
+		span.Follow(here)
+		value, err := after.result()
+		if err != nil {
 			var none R
 			return none, err
 		}
-		return f(t, after.value)
+		return f(t, value)
 	}}
 	var queued atomic.Bool
 	queue := func() {
@@ -81,18 +86,21 @@ func WhenAll[R any](futures ...*Future[R]) *Future[[]R] {
 	all, values := NewPromise[[]R](), make([]R, len(futures))
 	var open atomic.Int64
 	open.Store(int64(len(futures)) + 1)
+	var paths span.Meeting
 	arrive := func() {
 		if open.Add(-1) == 0 {
-			all.Fulfil(values, nil)
+			all.fulfilWith(values, &status{path: paths.Longest()})
 		}
 	}
 	all.follow(len(futures), func(i int) func() {
 		f := futures[i]
 		return f.whenResolved(func() {
-			if err := f.err(); err != nil {
-				all.tryFulfil(nil, err)
+			s := f.status.Load()
+			if s.err != nil {
+				all.fulfilWith(nil, s)
 				return
 			}
+			paths.Add(s.path)
 			values[i] = f.value
 			arrive()
 		})
@@ -110,7 +118,7 @@ func WhenAny[R any](futures ...*Future[R]) *Future[int] {
 		first.Fulfil(-1, errors.New("sched: WhenAny of no futures"))
 	}
 	first.follow(len(futures), func(i int) func() {
-		return futures[i].whenResolved(func() { first.tryFulfil(i, nil) })
+		return futures[i].whenResolved(func() { first.fulfilWith(i, &status{path: futures[i].status.Load().path}) })
 	})
 	return first.Future()
 }

@@ -34,15 +34,15 @@ func ExampleRuntime_Run() {
 	// Output: 4950 101 100 <nil> <nil>
 }
 
-type span struct {
+type interval struct {
 	from, to int64
 	sum      *atomic.Int64
 }
 
-func sumSquares(t *sched.Task, s span) {
+func sumSquares(t *sched.Task, s interval) {
 	for s.to-s.from > 1 {
 		middle := (s.from + s.to) / 2
-		sched.Apply(t, sumSquares, span{middle, s.to, s.sum})
+		sched.Apply(t, sumSquares, interval{middle, s.to, s.sum})
 		s.to = middle
 	}
 	s.sum.Add(s.from * s.from)
@@ -55,7 +55,7 @@ func ExampleApply() {
 		log.Fatal(err)
 	}
 	var sum atomic.Int64
-	if err := rt.Apply(func(t *sched.Task) { sumSquares(t, span{0, 1000, &sum}) }); err != nil {
+	if err := rt.Apply(func(t *sched.Task) { sumSquares(t, interval{0, 1000, &sum}) }); err != nil {
 		log.Fatal(err)
 	}
 	err = rt.Close() // waits for every task

@@ -60,6 +60,7 @@ func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
 	}
 	given.Threads, given.Bind = cmp.Or(given.Threads, c.Threads), cmp.Or(given.Bind, c.Bind)
 	given.AnnotateTasks = cmp.Or(given.AnnotateTasks, c.AnnotateTasks)
+	given.MeasureSpan = cmp.Or(given.MeasureSpan, c.MeasureSpan)
 	c.Settings = given
 	if err := printer.Lists(os.Stdout, given.ListCounters, given.ListCounterInfos); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spindle/spindle/internal/inline"
 	"github.com/spindle/spindle/internal/overlay"
+	"github.com/spindle/spindle/internal/span"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -80,6 +81,11 @@ func forkSlowly[A, R any](t *Task, f func(*Task, A) R, a, b A) (R, R) {
 	if t != w.task && t.ctx == s.ctx {
 		t = w.task
 	}
+	if s.rt.span != nil {
+		joined := new(span.Meeting)
+		defer joined.Leave()
+		f = measuredHalf(t.label, f, joined)
+	}
 	if !w.hasSurplus() {
 		return forkQueued(w, t, f, a, b)
 	}
@@ -90,11 +96,16 @@ func forkSlowly[A, R any](t *Task, f func(*Task, A) R, a, b A) (R, R) {
 // forkInNewTask forks for a caller that is no task of t's label.
 func forkInNewTask[A, R any](t *Task, f func(*Task, A) R, a, b A) (first, second R) {
 	var whole outcome
+	var path *span.Path
 	t.count("Fork")
 	t.label.submit(func(task *Task) {
-		whole.record(task.worker, func() { first, second = Fork(t, f, a, b) })
+		whole.record(task.worker, func() {
+			first, second = Fork(t, f, a, b)
+			path = span.Here()
+		})
 	})
 	whole.await(callingRunner())
+	span.Follow(path)
 	return first, second
 }
 

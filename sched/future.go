@@ -10,6 +10,7 @@ import (
 	"github.com/spindle/spindle/internal/inline"
 	"github.com/spindle/spindle/internal/lockstat"
 	"github.com/spindle/spindle/internal/overlay"
+	"github.com/spindle/spindle/internal/span"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -28,9 +29,20 @@ type Future[R any] struct {
 type status struct {
 	listeners *listeners // nil if the future is resolved
 	err       error
+	path      *span.Path // that led to the result
 }
 
 var succeeded = new(status)
+
+// statusOf returns the status of a result that the caller has just made.
+func statusOf(err error) *status {
+	return inline.Value(func() *status {
+		if err == nil && !span.Measuring() {
+			return succeeded
+		}
+		return &status{err: err, path: span.Here()}
+	})
+}
 
 // futures is what a worker keeps for the futures of one type: Go would allocate
 // run anew for each.
@@ -54,10 +66,14 @@ func Async[R any](t *Task, f func(*Task) (R, error)) *Future[R] {
 	future := &Future[R]{body: f}
 	if t != nil && (t.owner.SurelyCaller() || t.owner.IsCaller()) {
 		t.worker.spawn(future.asJob(t.worker, t))
-	} else if w := t.count("Async"); w != nil {
-		w.spawnCounted(future.asJob(w, t))
-	} else {
+	} else if w := t.count("Async"); w == nil {
 		t.label.submit(future.callAsTask)
+	} else {
+		j := future.asJob(w, t)
+		if w.rt.span != nil {
+			t.label.measureJob(j)
+		}
+		w.spawnCounted(j)
 	}
 	return future
 }
@@ -82,7 +98,7 @@ func (f *Future[R]) call(w *worker) {
 	f.body = nil
 	if s.ctx.Err() != nil {
 		w.account.Cancel(true)
-		f.resolve(value, context.Cause(s.ctx))
+		f.resolve(value, statusOf(context.Cause(s.ctx)))
 		return
 	}
 	r, returned := w.runner.Load(), false
@@ -92,14 +108,14 @@ func (f *Future[R]) call(w *worker) {
 		}
 		panicked := recover()
 		err := r.panicError(panicked)
-		defer f.resolve(value, err)
+		defer f.resolve(value, statusOf(err))
 		if panicked != nil { // a Goexit goes on, and the worker loop reports it
 			s.panicked(err)
 		}
 	}()
 	value, err := body(w.task)
 	returned = true
-	f.resolve(value, err)
+	f.resolve(value, statusOf(err))
 }
 
 // Ready reports whether Get would return the result at once.
@@ -108,8 +124,12 @@ func (f *Future[R]) Ready() bool {
 	return s != nil && s.listeners == nil
 }
 
-// err returns the error of a future that is ready.
-func (f *Future[R]) err() error { return f.status.Load().err }
+// result returns the result of a future that is ready.
+func (f *Future[R]) result() (R, error) {
+	s := f.status.Load()
+	span.Follow(s.path)
+	return f.value, s.err
+}
 
 // Get waits for the result. If ctx is done first it returns the cause, and the
 // future's task may still be running; a result that is ready beats a done context.
@@ -129,7 +149,7 @@ func (f *Future[R]) Get(ctx context.Context) (R, error) {
 			return none, err
 		}
 	}
-	return f.value, f.err()
+	return f.result()
 }
 
 // maxNested keeps a long chain of futures from overflowing one stack.
@@ -159,7 +179,7 @@ func (f *Future[R]) runInPlace(ctx context.Context) bool {
 			r.worker.admitCollector()
 		}
 	}()
-	f.call(w)
+	f.run(&f.job, w)
 	return true
 }
 
@@ -178,11 +198,7 @@ func (f *Future[R]) wait(ctx context.Context) error {
 	return err
 }
 
-func (f *Future[R]) resolve(value R, err error) {
-	resolved := succeeded
-	if err != nil {
-		resolved = &status{err: err}
-	}
+func (f *Future[R]) resolve(value R, resolved *status) {
 	f.value = value
 	if before := f.status.Swap(resolved); before != nil {
 		before.listeners.tell()

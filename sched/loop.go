@@ -14,6 +14,10 @@ func (r *runner) serve() {
 	r.watched = goroutine.Watch()
 	wait.Adopt(r)
 	defer wait.Disown()
+	if meter := r.rt.span; meter != nil {
+		r.track = meter.NewTrack()
+		defer r.track.Close()
+	}
 	r.arrive()
 	defer r.depart()
 	defer r.endAnnotation() // after a Goexit

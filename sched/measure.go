@@ -33,6 +33,10 @@ func (rt *Runtime) read() (reading.Pool, int64) {
 	}
 	pool := reading.Pool{Workers: workers, Untimed: !account.Timing, Queued: rt.queuedOutside(), Suspended: rt.suspended.Load()}
 	rt.spares.read(&pool)
+	if rt.span != nil {
+		work, longest := rt.span.Read()
+		pool.Span = &reading.Span{Work: work, Length: longest.Length(), ByName: longest.Shares()}
+	}
 	return pool, now
 }
 

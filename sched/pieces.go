@@ -7,6 +7,7 @@ import (
 
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/span"
 )
 
 const (
@@ -28,6 +29,7 @@ type loop struct {
 	maxStep  int64
 	step     atomic.Int64 // in units; any piece adjusts it, and soon none needs to
 	dropped  atomic.Bool
+	start    *span.Path // of every unit; its first task writes it
 }
 
 type piece struct {
@@ -44,7 +46,10 @@ func runLoop(ctx context.Context, n, grain int, body hook.Body) error {
 	units := (n-1)/max(grain, 1) + 1
 	l := &loop{body: body, n: n, grain: grain, maxStep: int64(max(units/stepsPerWorker/len(rt.workers), 1))}
 	l.step.Store(1)
-	s := rt.runScope(ctx, func(t *Task) { runPiece(t, piece{l, 0, units}) })
+	s := rt.runScope(ctx, func(t *Task) {
+		l.start = span.Here()
+		runPiece(t, piece{l, 0, units})
+	})
 	switch {
 	case s.panic != nil:
 		panic(s.panic)
@@ -70,7 +75,7 @@ func runPiece(t *Task, p piece) {
 			Apply(w.task, runPiece, piece{p.loop, middle, p.hi})
 			p.hi = middle
 		}
-		units, err := p.run(s.ctx, p.lo, min(step, p.hi-p.lo))
+		units, err := p.runStep(t, p.lo, min(step, p.hi-p.lo))
 		if err != nil {
 			s.fail(err)
 			return
@@ -80,6 +85,13 @@ func runPiece(t *Task, p piece) {
 		p.adjust(int64(step), int64(units), now-began)
 		began = now
 	}
+}
+
+func (l *loop) runStep(t *Task, lo, units int) (ran int, err error) {
+	if s := t.label.scope; s.rt.span == nil {
+		return l.run(s.ctx, lo, units)
+	}
+	return l.runMeasured(t, lo, units)
 }
 
 // run runs some units from lo on, and returns how many: fewer, if ctx is done.

@@ -123,6 +123,9 @@ func (rt *Runtime) runScope(ctx context.Context, root func(*Task)) *scope {
 	}
 	s.base.submit(root)
 	s.ended.Await()
+	if caller != nil && caller.rt == rt {
+		s.paths.Leave()
+	}
 	return s
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/spindle/spindle/internal/registry"
 	"github.com/spindle/spindle/internal/settings"
 	"github.com/spindle/spindle/internal/sleep"
+	"github.com/spindle/spindle/internal/span"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -39,6 +40,7 @@ type Runtime struct {
 	inBubble    bool     // of testing/synctest
 	blocking    sync.Map // the goroutine.ID of each goroutine that Blocking has started
 	entry       *registry.Entry
+	span        *span.Meter   // nil unless it was asked for
 	pending     chan struct{} // holds a token for each bounded task that has not started; or nil
 	refusing    chan struct{} // closed by the first Close
 
@@ -94,6 +96,9 @@ func launch(c config) *Runtime {
 	for i := range rt.workers {
 		rt.workers[i] = newWorker(rt, i)
 		rt.workers[i].account.Open(&rt.ledger, dispatchCost())
+	}
+	if on := c.MeasureSpan; on != nil && *on {
+		rt.span = span.NewMeter()
 	}
 	if c.maxPending > 0 {
 		rt.pending = make(chan struct{}, c.maxPending)
@@ -173,6 +178,9 @@ func (rt *Runtime) finishClosing() {
 	rt.spares.stop()
 	rt.idle.Notify()
 	rt.threads.Wait()
+	if rt.span != nil {
+		rt.span.Close()
+	}
 	rt.entry.Close()
 	defaultRuntime.CompareAndSwap(rt, nil)
 	rt.closed.Set()

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/spindle/spindle/internal/account"
+	"github.com/spindle/spindle/internal/span"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -29,6 +30,7 @@ type scope struct {
 	_    cpu.CacheLinePad
 
 	ended wait.Signal
+	paths span.Meeting // of its tasks
 
 	mu    sync.Mutex // guards the rest until the scope has ended
 	err   error
@@ -77,6 +79,9 @@ func (s *scope) labelOf(name string) *label {
 // submit queues a task that has been counted.
 func (l *label) submit(f func(*Task)) {
 	rt := l.scope.rt
+	if rt.span != nil {
+		f = l.measuredTask(f)
+	}
 	if w := rt.callingWorker(); w != nil {
 		w.spawnCounted(newJob(w, &l.handle, callClosure, f))
 		return
@@ -162,7 +167,14 @@ func (w *worker) enter(l *label) {
 	w.label, w.scope, w.task, w.annotation = l, nil, nil, l.annotation()
 	if l != nil {
 		w.scope, w.task = l.scope, &Task{label: l, ctx: l.scope.ctx, worker: w}
-		w.task.owner.Claim()
+		w.claimHandle()
 		w.account.Switch(l.name)
+	}
+}
+
+// claimHandle lets the caller, who is the worker's runner, take the fast paths.
+func (w *worker) claimHandle() {
+	if w.task != nil && w.rt.span == nil {
+		w.task.owner.Claim()
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/lockstat"
 	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/span"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -21,6 +22,7 @@ type runner struct {
 	fiber   *fiber.Fiber
 	worker  *worker // set by each worker that resumes it; nil tells it to end
 	labels  goroutine.Labels
+	track   *span.Track       // nil unless span is measured
 	watched goroutine.Watched // set before the runner is first published
 
 	nested       int           // how many futures are running in place on its stack
@@ -51,6 +53,7 @@ func (r *runner) Park(lock wait.Lock) {
 
 func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
 	w, label := r.worker, r.worker.label
+	r.track.Pause()
 	ran := w.account.SuspendTask(clock.Now())
 	if lock != nil {
 		r.rt.ledger.Add(&r.claim, row)
@@ -68,6 +71,7 @@ func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
 	now := clock.Now()
 	r.worker.account.Dequeue(&r.stamp, now)
 	r.worker.account.ResumeTask(ran, now)
+	r.track.Resume()
 }
 
 // settle is the worker's half of a suspension, once the runner has left it.
@@ -86,8 +90,19 @@ func (r *runner) settle() {
 // block waits on the worker, for a task that is bound to its thread.
 func (r *runner) block(row *lockstat.Row) {
 	r.handover.Block(
-		func() { r.worker.account.Stall(account.Parked, row, clock.Now()) },
-		func() { r.worker.account.Unstall(clock.Now()) })
+		func() { r.stall(account.Parked, row, clock.Now()) },
+		func() { r.unstall(clock.Now()) })
+}
+
+// stall records that the task waits, and keeps its worker.
+func (r *runner) stall(state account.State, lock *lockstat.Row, now int64) {
+	r.track.Pause()
+	r.worker.account.Stall(state, lock, now)
+}
+
+func (r *runner) unstall(now int64) {
+	r.worker.account.Unstall(now)
+	r.track.Resume()
 }
 
 // Unpark is part of [wait.Task].
@@ -116,12 +131,12 @@ func (r *runner) BeginSpin(lock *lockstat.Row, now int64) bool {
 	if len(r.rt.workers) == 1 || r.rt.maxSpinners == 0 {
 		return false
 	}
-	r.worker.account.Stall(account.Spinning, lock, now)
+	r.stall(account.Spinning, lock, now)
 	return true
 }
 
 // EndSpin is part of [wait.Task].
-func (r *runner) EndSpin(now int64) { r.worker.account.Unstall(now) }
+func (r *runner) EndSpin(now int64) { r.unstall(now) }
 
 // WorkerID is part of [wait.Task].
 func (r *runner) WorkerID() reading.WorkerID {
@@ -145,9 +160,7 @@ func (r *runner) giveWay(ready *runner) bool {
 func (r *runner) arrive() {
 	if w := r.worker; w != nil {
 		w.runner.Store(r)
-		if w.task != nil {
-			w.task.owner.Claim()
-		}
+		w.claimHandle()
 	}
 }
 

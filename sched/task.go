@@ -62,7 +62,7 @@ func applySlowly[A any](t *Task, f func(*Task, A), arg A) {
 	if f == nil {
 		panic(errNilFunction("Apply"))
 	}
-	if w := t.count("Apply"); w != nil {
+	if w := t.count("Apply"); w != nil && w.rt.span == nil {
 		w.spawnCounted(newJob(w, t, f, arg))
 	} else {
 		t.label.submit(bind(f, arg))

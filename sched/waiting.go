@@ -5,7 +5,9 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/span"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -31,6 +33,7 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	case d <= 0:
 		return nil
 	}
+	defer span.Waited(clock.Now())
 	var over wait.Signal
 	defer time.AfterFunc(d, func() { over.Set() }).Stop()
 	return over.Wait(ctx, wait.Current())
@@ -56,6 +59,7 @@ func Blocking(ctx context.Context, f func() error) error {
 	if r == nil {
 		return f()
 	}
+	defer span.Waited(clock.Now())
 	var call outcome
 	var err error
 	go func() {

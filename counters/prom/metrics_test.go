@@ -26,6 +26,7 @@ var leftOut = []struct{ types, instead string }{
 	{"/threads/count/instantaneous/all /threadqueue/length",
 		"Add `spindle_tasks_active`, `_pending` and `_suspended`, or use the second."},
 	{"/threads/wait-time/pending", "Watch `spindle_tasks_pending`. A mean since the start cannot be summed or windowed."},
+	{"/span/*", "It is for one run of a program, not for a service: use `spindle scale`."},
 	{"/threads/count/pending-accesses", "Use `spindle_task_phases_total`."},
 	{"/runtime/time/cpu-user /runtime/time/cpu-system /runtime/time/gc* /runtime/memory/* /runtime/count/g*",
 		"Register client_golang's Go and process collectors."},

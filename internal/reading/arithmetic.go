@@ -27,6 +27,7 @@ func (p *Process) Since(earlier *Process) *Process {
 			delta.Pools[i].Workers = workersSince(pool.Workers, old.Workers)
 			delta.Pools[i].Spares.add(&old.Spares, -1)
 			delta.Pools[i].SparesStarted -= old.SparesStarted
+			delta.Pools[i].Span = pool.Span.plus(old.Span, -1)
 		}
 	}
 	return delta
@@ -75,6 +76,7 @@ func (p Pool) After(predecessor Pool) Pool {
 	}
 	p.Spares.Add(&predecessor.Spares)
 	p.SparesStarted += predecessor.SparesStarted
+	p.Span = p.Span.plus(predecessor.Span, +1)
 	own := len(p.Workers)
 	p.Workers = slices.Clone(p.Workers)
 	for i := range predecessor.Workers {
@@ -88,6 +90,13 @@ func (p Pool) After(predecessor Pool) Pool {
 		p.Workers[i].NoSchedstat = cmp.Or(p.Workers[i].NoSchedstat, old.NoSchedstat)
 	}
 	return p
+}
+
+func (s *Span) plus(other *Span, sign int64) *Span {
+	if s == nil || other == nil {
+		return s
+	}
+	return &Span{s.Work + sign*other.Work, s.Length + sign*other.Length, addMap(s.ByName, other.ByName, sign)}
 }
 
 // Add adds each cumulative figure of other.

@@ -35,6 +35,14 @@ type Pool struct {
 	Spares        Worker
 	SparesStarted int64
 	SparesActive  int64 // now: how many are inside a task
+
+	Span *Span // nil unless it is measured
+}
+
+// A Span is a pool's work, and the longest chain in it.
+type Span struct {
+	Work, Length int64
+	ByName       map[string]int64 // Length by name of task; a share falls when another chain gets ahead
 }
 
 // A Worker is one worker's time account and counts.

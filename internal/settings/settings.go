@@ -22,6 +22,7 @@ type Settings struct {
 	Threads          int    // 0 if not given
 	Bind             string // "auto", "none", or "" if not given
 	AnnotateTasks    *bool  // nil if not given
+	MeasureSpan      *bool  // likewise
 	PrintBind        bool
 	ListCounters     bool
 	ListCounterInfos bool

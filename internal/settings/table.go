@@ -48,6 +48,8 @@ var table = []*setting{
 		parseBool, func(s *Settings) *bool { return &s.PrintBind }),
 	toggle("annotate-tasks", "show the names of tasks in profiles and execution traces",
 		parseBool, func(s *Settings) *bool { s.AnnotateTasks = new(bool); return s.AnnotateTasks }),
+	toggle("measure-span", "measure work and span, which bound the speed-up; it slows short tasks",
+		parseBool, func(s *Settings) *bool { s.MeasureSpan = new(bool); return s.MeasureSpan }),
 	{
 		name: printCounters, valueType: "pattern", bare: true, apply: setReport,
 		usage: "print a report of the counters at exit; with =PATTERN, those counters instead (repeatable)",

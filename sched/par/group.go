@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/span"
 	"github.com/spindle/spindle/lock"
 )
 
@@ -18,6 +19,7 @@ import (
 type Group struct {
 	ctx     context.Context // chooses the runtime and the tasks' name; nil in the zero Group
 	outcome outcome
+	paths   span.Meeting
 
 	mu      sync.Mutex // guards the rest
 	active  int        // functions that have a place, started or not
@@ -91,6 +93,7 @@ func (g *Group) Wait() error {
 	idle := g.idle
 	g.mu.Unlock()
 	await(idle)
+	g.paths.Leave()
 	return g.outcome.claim()
 }
 
@@ -119,6 +122,7 @@ func (g *Group) start(f func() error) bool {
 // leave hands a place straight to the oldest waiting Go, so that Wait cannot
 // return in between.
 func (g *Group) leave() {
+	g.paths.Arrive()
 	var next *lock.Event
 	g.mu.Lock()
 	if len(g.queue) > 0 {
