@@ -139,10 +139,14 @@ func TestReadingsShowWhatIsGoingOn(t *testing.T) {
 		release()
 		gate.Store(true)
 		end()
-		awaitValue(t, rt, "/threads/count/instantaneous/all", 0)
-		before = rt.Snapshot()
-		time.Sleep(pause)
-		idle := rt.Snapshot().Since(before)
+		awaitValue(t, rt, "/threads/count/cumulative", int64(10_000+workers))
+		var idle *counters.Snapshot
+		testenv.Await(t, "each worker has found that there is no work", func() bool {
+			before = rt.Snapshot()
+			time.Sleep(pause)
+			idle = rt.Snapshot().Since(before)
+			return total(t, idle, "time/overhead/scheduling") == 0
+		})
 		require.EqualValues(t, 10_000, total(t, idle, "idle-rate"))
 		require.Greater(t, total(t, idle, "time/overall"), int64(workers)*int64(pause)*99/100)
 	})

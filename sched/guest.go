@@ -28,7 +28,7 @@ var shared struct {
 }
 
 func init() {
-	hook.Loop, hook.Go, hook.Workers = runLoop, goFor, workersFor
+	hook.Loop, hook.Go, hook.Ending, hook.Workers = runLoop, goFor, ending, workersFor
 }
 
 // chosenBy returns the runtime that the context or the calling task asks for, or nil.
@@ -116,6 +116,13 @@ func goFor(ctx context.Context, f func()) error {
 		returned = true
 	})
 	return nil
+}
+
+// ending is [hook.Ending].
+func ending() {
+	if r := callingRunner(); r != nil {
+		r.worker.account.FinishEarly()
+	}
 }
 
 // workersFor is [hook.Workers].

@@ -27,10 +27,11 @@ type taskTimer struct {
 	inlined  relaxed.Int64 // likewise
 
 	// Guarded by Account.mu.
-	untimed            bool
-	dispatchCost       float64
-	dropped, droppedAt int64 // how many of the finished never ran; the number of the latest
-	dispatched         int64 // finished, when dispatch costs were last booked
+	untimed      bool
+	dispatchCost float64
+	dropped      int64 // how many of the finished never ran
+	ahead        int64 // what finished will be, where a task has been dropped or counted early
+	dispatched   int64 // finished, when dispatch costs were last booked
 
 	// The rest is the worker's alone.
 	due, tick                  int64 // the stretch ends when finished gets to due, or at the next tick
@@ -53,8 +54,8 @@ type row struct {
 // ran returns how many tasks have run to their end.
 func (t *taskTimer) ran() int64 {
 	finished := t.finished.Load()
-	if finished < t.droppedAt {
-		finished++ // Finish has yet to count the one that was dropped
+	if finished < t.ahead {
+		finished++ // Finish has yet to count it
 	}
 	return finished - t.dropped
 }
@@ -75,6 +76,14 @@ func (a *Account) Finish() (due bool) {
 	return a.tasks.finished.Add(1) >= a.tasks.due || sampling.Tick() != a.tasks.tick
 }
 
+// FinishEarly shows the running task as finished from now on. Finish must follow,
+// before the task could wait.
+func (a *Account) FinishEarly() {
+	a.mu.Lock()
+	a.tasks.ahead = a.tasks.finished.Load() + 1
+	a.mu.Unlock()
+}
+
 // Inline counts a fork that runs as plain calls.
 func (a *Account) Inline() {
 	if Timing {
@@ -92,7 +101,7 @@ func (a *Account) Cancel(wholeTask bool) {
 		a.names.current.Cancelled++
 	}
 	if t := &a.tasks; wholeTask {
-		t.dropped, t.droppedAt = t.dropped+1, t.finished.Load()+1
+		t.dropped, t.ahead = t.dropped+1, t.finished.Load()+1
 	}
 }
 

@@ -26,6 +26,10 @@ var (
 	// fails only if the runtime is closed. f must recover its own panics, and report its own Goexit.
 	Go func(ctx context.Context, f func()) error
 
+	// Ending counts the caller, if it is a task of Go, as finished, so that the counts are exact
+	// for whoever it wakes next. The task must not wait afterwards.
+	Ending func()
+
 	// Workers returns the number of workers that Loop and Go would use.
 	Workers func(ctx context.Context) int
 )

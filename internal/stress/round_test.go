@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -172,7 +171,7 @@ func repeat(f func() error) (stop func() error) {
 // check runs one program, and returns the counts after it.
 func (t *tester) check(e *execution, before counts) (counts, error) {
 	ended := make(chan error, 1)
-	go func() { ended <- errors.Join(e.run(), e.awaitGroups()) }()
+	go func() { ended <- e.run() }()
 	select {
 	case err := <-ended:
 		if err != nil {
@@ -196,19 +195,6 @@ func (t *tester) check(e *execution, before counts) (counts, error) {
 	exact, err := e.compareCounts(added)
 	t.add(e, added, exact)
 	return after, err
-}
-
-// awaitGroups waits for the tasks of groups. They belong to no Run, and Wait may return
-// once their functions have, a moment before they are counted as finished.
-func (e *execution) awaitGroups() error {
-	if !slices.ContainsFunc(e.program.nodes, func(n *node) bool { return n.op == opGroup }) {
-		return nil
-	}
-	for ; ; time.Sleep(50 * time.Microsecond) {
-		if left, err := e.rt.Snapshot().Value("/threads/count/instantaneous/all"); left == 0 {
-			return err
-		}
-	}
 }
 
 func (t *tally) add(e *execution, added counts, exact bool) {

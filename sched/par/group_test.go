@@ -173,3 +173,13 @@ func TestAGroupNamesMistakes(t *testing.T) {
 	assert.PanicsWithError(t, "par: WithContext with a nil context; pass context.Background() if there is no other",
 		func() { par.WithContext(nil) }) //nolint:staticcheck // the mistake under test
 }
+
+func TestAGroupsTasksAreCountedWhenWaitReturns(t *testing.T) {
+	ctx, rt := open(t, 2)
+	for round := range int64(testenv.Scaled(2000)) {
+		g, _ := par.WithContext(ctx)
+		g.Go(succeed)
+		require.NoError(t, g.Wait())
+		require.Equal(t, round+1, threads(t, rt, "count/cumulative"))
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/sched"
 )
 
@@ -25,13 +26,15 @@ type outcome struct {
 	alarm    *time.Timer // set with panicked
 }
 
-// watch calls f and records its error, panic or Goexit. In each case it then calls done.
+// watch is the whole of a task or a goroutine. It calls f and records its error, panic or Goexit.
+// In each case it then calls done, which must not wait.
 func (o *outcome) watch(f func() error, done func()) {
 	returned := false
 	defer func() {
 		if !returned {
 			o.failByPanic(recover())
 		}
+		hook.Ending()
 		done()
 	}()
 	if err := f(); err != nil {
