@@ -264,7 +264,7 @@ func (c *contention) bitsOfFirst() uint32 {
 }
 
 func (m *Mutex) unlockSlow() {
-	now, ended := clock.Now(), false
+	now, ended, inTheWay := clock.Now(), false, int64(0)
 	for {
 		state := m.state.Load()
 		if state&locked == 0 {
@@ -272,18 +272,21 @@ func (m *Mutex) unlockSlow() {
 		}
 		c := m.contention.Load() // not nil, if any other bit has been set
 		if state&timed != 0 && !ended {
-			c.meter.EndHold(now)
+			inTheWay = c.meter.EndHold(now)
 			c.holder.Store(0)
 			m.adoptMeter(c) // the first waiter may have given up
 			ended = true
 		}
 		if state&queued == 0 || state&woken != 0 && now < c.handOffAt.Load() {
 			if m.state.CompareAndSwap(state, state&^(locked|timed)) {
-				return
+				break
 			}
 		} else if m.passOn(c, state, now) {
-			return
+			break
 		}
+	}
+	if inTheWay > 0 { // only now, so that finding the line keeps nobody waiting
+		chargeCaller(m.contention.Load().Row().HoldSites(), inTheWay, now)
 	}
 }
 

@@ -268,19 +268,35 @@ func (p *permits) release(weight, limit, size int64) (held int64, released bool)
 		}
 	}
 	p.freeze()
-	defer p.thaw()
 	if held = p.held; held < weight || held > limit {
+		p.thaw()
 		return held, false
 	}
 	p.held -= weight
-	if g := p.gauge.Load(); g != nil {
-		now := clock.Now()
-		g.movedAt.Store(now)
-		if p.timed && p.held == 0 {
-			p.timed = false
-			g.meter.EndHold(now)
-		}
+	var now, inTheWay int64
+	g := p.gauge.Load()
+	if g != nil {
+		now = clock.Now()
+		inTheWay = p.measureRelease(g, now)
 	}
 	p.serve(size)
+	p.thaw()
+	if inTheWay > 0 {
+		chargeCaller(g.Row().HoldSites(), inTheWay, now)
+	}
 	return held, true
+}
+
+// measureRelease returns how long a release has been waited for. A busy semaphore
+// is one endless hold, so with a queue that is the time since the release before.
+func (p *permits) measureRelease(g *gauge, now int64) (inTheWay int64) {
+	if p.timed && p.held == 0 {
+		p.timed = false
+		inTheWay = g.meter.EndHold(now)
+	}
+	if p.room.Len() > 0 {
+		inTheWay = now - g.movedAt.Load()
+	}
+	g.movedAt.Store(now)
+	return inTheWay
 }

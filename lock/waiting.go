@@ -10,12 +10,21 @@ import (
 
 // conclude ends a wait for a lock, and returns what the waiter's call should.
 func conclude(ctx context.Context, waiting lockstat.Wait, acquired bool) error {
+	now := clock.Now()
+	chargeCaller(waiting.Row().WaitSites(), now-waiting.Began(), now)
 	if !acquired {
-		waiting.Abandon(clock.Now())
+		waiting.Abandon(now)
 		return context.Cause(ctx)
 	}
-	waiting.End(clock.Now())
+	waiting.End(now)
 	return nil
+}
+
+// chargeCaller charges a span that ends now to the user's line, if it is sampled.
+func chargeCaller(sites *lockstat.Sites, span, now int64) {
+	if weight := sites.Sample(span, now); weight > 0 {
+		sites.Add(wait.CallSite(), weight)
+	}
 }
 
 // A signalName is the name of something that reports under /waits.

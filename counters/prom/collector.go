@@ -13,6 +13,7 @@ package prom
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -73,6 +74,10 @@ func scalar(desc *prometheus.Desc, valueType prometheus.ValueType, value float64
 func (f family) labelValues(name string) []string {
 	name, parameter, _ := strings.Cut(name, "@")
 	instance, _, _ := strings.Cut(name, "}")
+	var site string
+	if at := strings.LastIndex(parameter, " at "); at >= 0 && slices.Contains(f.labels, siteLabel) {
+		parameter, site = parameter[:at], parameter[at+len(" at "):]
+	}
 	values := make([]string, len(f.labels))
 	for i, label := range f.labels {
 		switch label {
@@ -84,6 +89,8 @@ func (f family) labelValues(name string) []string {
 			if _, number, found := strings.Cut(instance, "/worker-thread#"); found {
 				values[i] = number
 			}
+		case siteLabel:
+			values[i] = labelText.Replace(site)
 		default:
 			values[i] = labelText.Replace(parameter)
 		}

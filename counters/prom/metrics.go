@@ -14,6 +14,7 @@ const (
 	taskLabel   = "task"
 	lockLabel   = "lock"
 	signalLabel = "signal"
+	siteLabel   = "site"
 )
 
 // A split is a way to cut a type's total into parts that do not overlap.
@@ -36,6 +37,7 @@ var (
 	byWorker    = split{[]string{workers}, "", []string{poolLabel, workerLabel}}
 	byPlace     = split{[]string{workers, external}, "", byWorker.labels}
 	byLock      = whole.named(lockLabel) // not by worker too: that would be locks × workers series
+	byLockSite  = split{byLock.instances, "@*", []string{lockLabel, siteLabel}}
 	bySignal    = whole.named(signalLabel)
 	byPoolTask  = byPool.named(taskLabel)
 	byPlaceTask = byPlace.named(taskLabel)
@@ -100,6 +102,8 @@ var metrics = []metric{
 	{"lock_instances_total", "/locks/count/instances", byLock},
 	{"lock_waiters", "/locks/count/waiters", byLock},
 	{"lock_wait_duration_seconds", "/locks/time/wait-histogram", byLock},
+	{"lock_site_wait_seconds_total", "/locks/sites/wait", byLockSite},
+	{"lock_site_hold_seconds_total", "/locks/sites/hold", byLockSite},
 
 	{"signal_wait_seconds_total", "/waits/time/wait", bySignal},
 	{"signal_waits_total", "/waits/count/waited", bySignal},

@@ -40,6 +40,8 @@ type Meter struct {
 	index  int     // in row.meters, and guarded like it
 	wait   waitSum // guarded by row.mu
 
+	waiters relaxed.Int64 // written under row.mu; the holder reads it without
+
 	// Written under mu; waiters read them without it.
 	began       relaxed.Int64 // the start of the latest timed hold
 	typicalHold relaxed.Int64 // a moving average
@@ -94,10 +96,19 @@ func (m *Meter) NoticeHold(claim func() bool) {
 	}
 }
 
-// EndHold ends the timed hold. The caller still holds the lock.
-func (m *Meter) EndHold(now int64) {
+// EndHold ends the timed hold. The caller still holds the lock. If somebody waits
+// for it, EndHold returns the time held that this hold stands for, and else 0.
+func (m *Meter) EndHold(now int64) (inTheWay int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	before := m.held
+	if m.endHold(now); m.waiters.Load() == 0 {
+		return 0
+	}
+	return m.held - before
+}
+
+func (m *Meter) endHold(now int64) {
 	began := m.began.Load()
 	hold := max(now-began-clock.ReadCost(), 0)
 	m.timing = false

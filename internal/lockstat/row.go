@@ -17,6 +17,8 @@ type Row struct {
 	name   string
 	number int
 
+	waitSites, holdSites Sites
+
 	mu        sync.Mutex // guards the rest; taken before a Meter's
 	waits     map[reading.WorkerID]*workerSum
 	stale     []*workerSum // those that have changed since the last reading, or are changing
@@ -89,9 +91,16 @@ func (r *Row) beginWait(instance *Meter, on reading.WorkerID, now int64) Wait {
 	sum.begin(now)
 	if instance != nil {
 		instance.wait.begin(now)
+		instance.waiters.Add(1)
 	}
 	return Wait{r, &sum.waitSum, instance, now}
 }
+
+// Row returns the row in which the wait counts.
+func (w Wait) Row() *Row { return w.row }
+
+// Began returns when the wait began.
+func (w Wait) Began() int64 { return w.began }
 
 // End records that the wait is over.
 func (w Wait) End(now int64) { w.finish(now, true) }
@@ -107,6 +116,7 @@ func (w Wait) finish(now int64, counted bool) {
 	w.worker.end(now)
 	if w.instance != nil {
 		w.instance.wait.end(now)
+		w.instance.waiters.Add(-1)
 	}
 	if counted {
 		w.row.contended++
@@ -161,6 +171,7 @@ func (r *Row) read(lock *reading.Lock, now int64) {
 		Acquired:    r.retired.acquired,
 		Instances:   r.instances,
 	}
+	lock.WaitSites, lock.HoldSites = r.waitSites.read(), r.holdSites.read()
 	outdated := r.shownInstances == nil
 	for _, m := range r.meters {
 		lock.Acquired += m.acquisitions()

@@ -62,6 +62,7 @@ func locksSince(locks, earlier []Lock) []Lock {
 		l.HottestWait = min(max(l.HottestWait, 0), l.TotalWait())
 		l.WaitTimes = l.WaitTimes.Minus(old.WaitTimes)
 		l.Contended -= old.Contended
+		l.WaitSites, l.HoldSites = addMap(l.WaitSites, old.WaitSites, -1), addMap(l.HoldSites, old.HoldSites, -1)
 		l.Hold -= old.Hold
 		l.Acquired -= old.Acquired
 	}

@@ -116,6 +116,8 @@ type Lock struct {
 	Contended    int64           // waits that have ended
 	Waiters      int64           // now
 
+	WaitSites, HoldSites map[string]int64 // sampled time, by "file.go:LINE"
+
 	Hold      int64
 	Acquired  int64
 	Instances int64 // measured so far, whether or not they still exist; Since keeps it whole

@@ -13,13 +13,14 @@ import (
 // A site is a place that makes a call.
 type site struct {
 	text    string
-	foreign bool // not in Spindle or package sync
+	foreign bool // not in Spindle, package sync or package runtime
 }
 
 var sites sync.Map // program counter → site; bounded by the program's text
 
 // CallSite returns "file.go:LINE" for the call that entered Spindle. It looks
-// through package sync, whose Cond locks on its caller's behalf.
+// through package sync, whose Cond locks on its caller's behalf, and package
+// runtime, which makes some deferred calls.
 func CallSite() string {
 	var pcs [8]uintptr // a few at a time, for each frame has its price
 	var last site
@@ -51,7 +52,7 @@ func siteOf(pc uintptr) site {
 // into which its function is inlined.
 func isForeign(file string) bool {
 	module := strings.TrimSuffix(folderOf(Current), "internal/wait")
-	own := []string{folderOf(sync.NewCond), module + "lock", module + "sched", module + "sched/par", module + "internal/wait"}
+	own := []string{folderOf(sync.NewCond), folderOf(runtime.Callers), module + "lock", module + "sched", module + "sched/par", module + "internal/wait"}
 	return !slices.Contains(own, path.Dir(file)) || strings.HasSuffix(file, "_test.go")
 }
 

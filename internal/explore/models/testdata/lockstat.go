@@ -23,6 +23,15 @@ type Wait struct{}
 
 func (Wait) End(int64)     {}
 func (Wait) Abandon(int64) {}
+func (Wait) Began() int64  { return 0 }
+func (Wait) Row() *Row     { return nil }
+
+type Sites struct{}
+
+func (*Row) WaitSites() *Sites           { return nil }
+func (*Row) HoldSites() *Sites           { return nil }
+func (*Sites) Sample(int64, int64) int64 { return 0 }
+func (*Sites) Add(string, int64)         {}
 
 type Meter struct {
 	row    *Row
@@ -55,9 +64,10 @@ func (m *Meter) NoticeHold(claim func() bool) {
 	}
 }
 
-func (m *Meter) EndHold(int64) {
+func (m *Meter) EndHold(int64) int64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	explore.Assert(m.timing, "a hold that ends is being timed")
 	m.timing = false
+	return 0
 }
