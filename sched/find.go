@@ -171,5 +171,6 @@ func (w *worker) stealFrom(victim *worker) (j *job, seen bool) {
 	}
 	w.stolenTo.Add(stolen)
 	victim.stolenFrom.Add(stolen)
+	w.account.Stole(victim.index, stolen)
 	return j, true
 }

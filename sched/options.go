@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/internal/timeline"
 )
 
 // An Option configures a runtime. Under [New], options beat the environment.
@@ -14,6 +15,7 @@ type Option func(*config) error
 
 type config struct {
 	settings.Settings
+	timeline   *timeline.Timeline // nil unless one was asked for
 	onFailure  func(error)
 	maxPending int
 	guest      bool        // the runtime started by itself

@@ -46,6 +46,6 @@ func (rt *Runtime) prepareReports() (err error) {
 
 // report prints the last counters, once. It tells its error on standard error too.
 func (rt *Runtime) report() (err error) {
-	rt.reported.Do(func() { err = rt.printer.Stop() })
+	rt.reported.Do(func() { err = errors.Join(rt.printer.Stop(), rt.saveTimeline()) })
 	return err
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/spindle/spindle/internal/settings"
 	"github.com/spindle/spindle/internal/sleep"
 	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/timeline"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -78,7 +79,11 @@ func New(opts ...Option) (*Runtime, error) {
 	return rt, nil
 }
 
-func start(c config) (*Runtime, error) {
+func start(c config) (_ *Runtime, err error) {
+	c.Threads = cmp.Or(c.Threads, defaultWorkers())
+	if c.timeline, err = timeline.Open(c.Timeline, c.Threads); err != nil {
+		return nil, err
+	}
 	rt := launch(c)
 	if err := rt.prepareReports(); err != nil {
 		return nil, errors.Join(err, rt.shutDown())
@@ -96,6 +101,7 @@ func launch(c config) *Runtime {
 	for i := range rt.workers {
 		rt.workers[i] = newWorker(rt, i)
 		rt.workers[i].account.Open(&rt.ledger, dispatchCost())
+		rt.workers[i].account.Trace(c.timeline.Worker(i))
 	}
 	if on := c.MeasureSpan; on != nil && *on {
 		rt.span = span.NewMeter()

@@ -212,6 +212,9 @@ func (s *spares) start(n int64) {
 	s.publish()
 	for _, m := range s.members[first:] {
 		s.rt.threads.Go(func() {
+			track := s.rt.config.timeline.Spare()
+			defer track.Release()
+			m.account.Trace(track)
 			m.carry(nil, errSpare, func() {})
 			m.ended.Store(true)
 		})

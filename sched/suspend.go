@@ -54,7 +54,8 @@ func (r *runner) Park(lock wait.Lock) {
 func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
 	w, label := r.worker, r.worker.label
 	r.track.Pause()
-	ran := w.account.SuspendTask(clock.Now())
+	since := clock.Now()
+	ran := w.account.SuspendTask(since)
 	if lock != nil {
 		r.rt.ledger.Add(&r.claim, row)
 		if r.rt.crowded() {
@@ -66,6 +67,7 @@ func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
 	r.arrive()
 	if lock != nil {
 		r.rt.ledger.Remove(&r.claim)
+		r.worker.account.Waited(row, since)
 	}
 	r.worker.enter(label)
 	now := clock.Now()

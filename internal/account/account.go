@@ -7,7 +7,7 @@
 //
 // Reading order: account.go (the states), tasks.go (which tasks are timed),
 // nested.go (tasks that run in place), names.go (the share of each task name), blame.go (which lock an idle worker is
-// idle for).
+// idle for), trace.go (the timeline).
 package account
 
 import (
@@ -55,6 +55,7 @@ type Account struct {
 	cancelled  int64
 	durations  hist.Recorder
 	names      nameBooks
+	tracer     tracer
 }
 
 // OpenSpare starts the books of a spare worker, and returns a ledger for reading
@@ -130,6 +131,9 @@ func (a *Account) advance(now int64) {
 	case Parked:
 		a.bookIdle(elapsed)
 	case Stopped:
+	}
+	if a.tracer.track != nil {
+		a.trace(elapsed)
 	}
 }
 

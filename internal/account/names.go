@@ -47,6 +47,7 @@ type nameBooks struct {
 
 type nameBook struct {
 	reading.Named
+	name      string
 	durations hist.Recorder
 }
 
@@ -66,7 +67,7 @@ func (a *Account) Switch(name string) {
 		if b.all == nil {
 			b.all = map[string]*nameBook{}
 		}
-		b.current = &nameBook{durations: hist.Recorder{Precision: a.durations.Precision}}
+		b.current = &nameBook{name: name, durations: hist.Recorder{Precision: a.durations.Precision}}
 		b.all[name] = b.current
 	}
 }

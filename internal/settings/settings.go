@@ -23,6 +23,7 @@ type Settings struct {
 	Bind             string // "auto", "none", or "" if not given
 	AnnotateTasks    *bool  // nil if not given
 	MeasureSpan      *bool  // likewise
+	Timeline         string // a file's path, or "" for none
 	PrintBind        bool
 	ListCounters     bool
 	ListCounterInfos bool

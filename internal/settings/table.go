@@ -51,6 +51,10 @@ var table = []*setting{
 	toggle("measure-span", "measure work and span, which bound the speed-up; it slows short tasks",
 		parseBool, func(s *Settings) *bool { s.MeasureSpan = new(bool); return s.MeasureSpan }),
 	{
+		name: "timeline", valueType: "string", apply: func(s *Settings, a assignment) error { s.Timeline = a.value; return nil },
+		usage: "at exit, write what each worker did to `FILE`, as a trace for Perfetto",
+	},
+	{
 		name: printCounters, valueType: "pattern", bare: true, apply: setReport,
 		usage: "print a report of the counters at exit; with =PATTERN, those counters instead (repeatable)",
 	},

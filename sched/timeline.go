@@ -1,0 +1,20 @@
+package sched
+
+import "github.com/spindle/spindle/internal/printer"
+
+// saveTimeline writes the timeline, if one was asked for. It tells its error on
+// standard error too.
+func (rt *Runtime) saveTimeline() error {
+	if rt.config.timeline == nil {
+		return nil
+	}
+	rt.Snapshot() // books the time of the tasks that a signal has left running
+	notes, err := rt.config.timeline.Save()
+	for _, note := range notes {
+		printer.Tell("spindle: timeline: " + note)
+	}
+	if err != nil {
+		printer.Tell("spindle: " + err.Error())
+	}
+	return err
+}
