@@ -6,6 +6,7 @@ import (
 
 	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/wait"
 )
 
 // The bits of Mutex.state. Any but locked sends Lock and Unlock to their slow
@@ -110,6 +111,7 @@ func (m *Mutex) take() bool {
 
 func (m *Mutex) timeHold() {
 	m.state.Or(timed)
-	m.contention.Load().holder.Store(int64(goroutine.Current()))
-	m.meter.BeginHold()
+	holder := goroutine.Current()
+	m.contention.Load().holder.Store(int64(holder))
+	m.meter.BeginHold(holder, wait.SerialOf(holder))
 }

@@ -54,6 +54,11 @@ type gauge struct {
 	// frozen, and cleared by any release, for that may be the holder's.
 	holder  atomic.Uint64
 	movedAt atomic.Int64 // when the queue formed, or last saw a release; written while frozen
+
+	// For reports of who waits for what.
+	serial    atomic.Int64 // of the holder's task; written before holder
+	impatient atomic.Int32 // waiting writers that have a deadline
+	semaphore atomic.Bool  // set when a queue forms
 }
 
 func newGauge(name string) *gauge {
@@ -120,8 +125,8 @@ func (p *permits) noticeHold() {
 
 func (p *permits) timeHold(g *gauge, holder goroutine.ID) {
 	p.timed = true
-	g.holder.Store(uint64(holder))
-	g.meter.BeginHold()
+	g.setHolder(holder)
+	g.meter.BeginHold(0, 0) // the gauge knows the holder, which may change within a hold
 }
 
 // takeThawed takes permits if that needs no freeze. It may fail though they are free.
@@ -166,7 +171,7 @@ func (p *permits) serve(size int64) {
 	for w := p.room.First(); w != nil && w.Value.weight <= size-p.held; w = p.room.First() {
 		p.room.Dismiss()
 		p.give(w.Value)
-		p.gauge.Load().holder.Store(uint64(w.Value.from))
+		p.gauge.Load().setHolder(w.Value.from)
 	}
 }
 
@@ -201,7 +206,14 @@ func (p *permits) acquire(ctx context.Context, weight, size int64) error {
 
 // park waits until w has its permits, or withdraws it once ctx is done.
 func (p *permits) park(ctx context.Context, w *wait.Waiter[request], size int64) (acquired bool) {
-	return w.ParkContext(ctx, p.gauge.Load(), func() bool { return p.withdraw(w, size) })
+	g := p.gauge.Load()
+	if w.Value.weight == writerWeight {
+		if _, limited := ctx.Deadline(); limited {
+			g.impatient.Add(1)
+			defer g.impatient.Add(-1)
+		}
+	}
+	return w.ParkContext(ctx, g, func() bool { return p.withdraw(w, size) })
 }
 
 // spin tries for permits briefly, so that brief holds seldom make a queue. Behind
@@ -234,6 +246,7 @@ func (p *permits) takeOrEnter(g *gauge, caller wait.Task, weight, size int64) *w
 	}
 	if p.room.Len() == 0 {
 		g.movedAt.Store(clock.Now())
+		g.semaphore.Store(size != writerWeight)
 	}
 	return p.room.Enter(caller, r)
 }

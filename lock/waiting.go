@@ -36,7 +36,11 @@ func (n *signalName) set(what, name string) { n.setName(what, name, lockstat.Sig
 
 func (n *signalName) beginWait(caller wait.Task) lockstat.Wait {
 	began := clock.Now()
-	return n.orCallSite(lockstat.Signals.Row).BeginWait(wait.WorkerOf(caller), began)
+	row := n.orCallSite(lockstat.Signals.Row)
+	if caller != nil {
+		caller.Note().Name = row
+	}
+	return row.BeginWait(wait.WorkerOf(caller), began)
 }
 
 // A signalRoom is where callers wait for anything that reports under /waits and

@@ -157,7 +157,9 @@ type outcome struct {
 // record calls f. A Goexit goes on to end the task, and fails its Run.
 func (o *outcome) record(w *worker, f func()) {
 	r, returned := w.runner.Load(), false
+	r.record.beginMaking(&o.done)
 	defer func() {
+		r.record.endMaking()
 		if !returned {
 			o.failure = r.panicError(recover())
 			o.alarm = r.rt.alarm(o.failure, false)

@@ -102,7 +102,9 @@ func (f *Future[R]) call(w *worker) {
 		return
 	}
 	r, returned := w.runner.Load(), false
+	r.record.beginMaking(&f.status)
 	defer func() {
+		r.record.endMaking()
 		if returned {
 			return
 		}

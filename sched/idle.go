@@ -52,6 +52,7 @@ func (w *worker) searchAsSpare() work {
 	found := w.spinForWork(w.rt.maxSpinners > 0 && w.rt.spares.live.Load() <= int64(len(w.rt.workers)))
 	if !found.any() {
 		w.rt.spares.retire(w)
+		w.rt.stuck.tend()
 	}
 	w.account.Enter(account.Scheduling, clock.Now())
 	return found
@@ -73,6 +74,7 @@ func (w *worker) spinForWork(maySpin bool) work {
 
 func (w *worker) sleep() {
 	w.enter(nil)
+	w.rt.stuck.tend()
 	w.deque.Trim()
 	for _, s := range w.stores {
 		s.trim()

@@ -12,6 +12,7 @@ func (r *runner) serve() {
 	r.labels = goroutine.OwnLabels()
 	r.labels.Reset() // inherited from whoever made the runtime
 	r.watched = goroutine.Watch()
+	r.record.note.Serial.Store(clock.Now() + 1) // above any that this goroutine's ID has had
 	wait.Adopt(r)
 	defer wait.Disown()
 	if meter := r.rt.span; meter != nil {
@@ -37,6 +38,7 @@ func (r *runner) runTasks() (finished bool) {
 	}()
 	for j := r.next(nil, clock.Now()); j != nil; {
 		j.run(j, r.worker)
+		r.record.note.Serial.Add(1)
 		r.labels.Reset()
 		w := r.worker
 		w.credits++
@@ -57,6 +59,7 @@ func (r *runner) runTasks() (finished bool) {
 // recovered finishes a task that panicked or called Goexit.
 func (r *runner) recovered(err *PanicError) {
 	defer func() { // even if the failure handler calls Goexit
+		r.record.note.Serial.Add(1)
 		r.labels.Reset()
 		w := r.worker
 		w.credits++

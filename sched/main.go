@@ -61,6 +61,7 @@ func Main(root func(*Task) error, opts ...Option) {
 		os.Exit(statusUsage)
 	}
 
+	defer rt.tellWaitsOnSignal()()
 	signals := make(chan os.Signal, 2)
 	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		if !signal.Ignored(s) { // as a shell has it for a job in the background

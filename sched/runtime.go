@@ -33,6 +33,7 @@ type Runtime struct {
 	ready   fifo.Queue[*runner] // suspended tasks that can go on
 	yielded fifo.Queue[*runner]
 	spares  spares
+	stuck   stuckWatch
 
 	// Fixed before the workers start.
 	config      config
@@ -112,6 +113,7 @@ func launch(c config) *Runtime {
 	rt.background.init(context.Background(), rt, "")
 	rt.inBubble = clock.InBubble()
 	rt.spares.init(rt)
+	rt.stuck.init(rt)
 	rt.refusing = make(chan struct{})
 	rt.entry = registry.Reserve(c.guest)
 	rt.startWorkers()
@@ -184,6 +186,7 @@ func (rt *Runtime) finishClosing() {
 	rt.spares.stop()
 	rt.idle.Notify()
 	rt.threads.Wait()
+	rt.stuck.tend()
 	if rt.span != nil {
 		rt.span.Close()
 	}

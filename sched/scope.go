@@ -165,6 +165,7 @@ func (w *worker) enter(l *label) {
 		w.task.owner.Release()
 	}
 	w.label, w.scope, w.task, w.annotation = l, nil, nil, l.annotation()
+	w.shownLabel.Store(l)
 	if l != nil {
 		w.scope, w.task = l.scope, &Task{label: l, ctx: l.scope.ctx, worker: w}
 		w.claimHandle()

@@ -34,6 +34,7 @@ type runner struct {
 	handover wait.Handover
 	claim    account.Claim
 	stamp    account.Stamp // written by whoever queues it
+	record   record
 }
 
 // Park is part of [wait.Task].
@@ -46,7 +47,7 @@ func (r *runner) Park(lock wait.Lock) {
 		if r.fiber.CanSuspend() {
 			r.suspend(lock, row)
 		} else {
-			r.block(row)
+			r.block(lock, row)
 		}
 	})
 }
@@ -56,6 +57,7 @@ func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
 	r.track.Pause()
 	since := clock.Now()
 	ran := w.account.SuspendTask(since)
+	r.record.open(lock, label, since)
 	if lock != nil {
 		r.rt.ledger.Add(&r.claim, row)
 		if r.rt.crowded() {
@@ -64,6 +66,7 @@ func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
 	}
 	r.depart()
 	r.fiber.Suspend() // the worker now calls settle
+	r.record.close()
 	r.arrive()
 	if lock != nil {
 		r.rt.ledger.Remove(&r.claim)
@@ -90,7 +93,12 @@ func (r *runner) settle() {
 }
 
 // block waits on the worker, for a task that is bound to its thread.
-func (r *runner) block(row *lockstat.Row) {
+func (r *runner) block(lock wait.Lock, row *lockstat.Row) {
+	r.record.open(lock, r.worker.label, clock.Now())
+	r.rt.stuck.blocked.Add(1)
+	r.rt.stuck.tend()
+	defer r.rt.stuck.blocked.Add(-1)
+	defer r.record.close()
 	r.handover.Block(
 		func() { r.stall(account.Parked, row, clock.Now()) },
 		func() { r.unstall(clock.Now()) })

@@ -34,6 +34,9 @@ func Sleep(ctx context.Context, d time.Duration) error {
 		return nil
 	}
 	defer span.Waited(clock.Now())
+	if r := callingRunner(); r != nil {
+		defer r.record.waitOutside()()
+	}
 	var over wait.Signal
 	defer time.AfterFunc(d, func() { over.Set() }).Stop()
 	return over.Wait(ctx, wait.Current())
@@ -75,6 +78,7 @@ func Blocking(ctx context.Context, f func() error) error {
 		err = f()
 		returned = true
 	}()
+	defer r.record.waitOutside()()
 	call.await(r)
 	return err
 }

@@ -30,6 +30,7 @@ type worker struct {
 	index int // -1 for a spare
 
 	runner                      atomic.Pointer[runner] // between arrive and depart; the watch for blocked workers reads it
+	shownLabel                  atomic.Pointer[label]  // label, for reports
 	label                       *label                 // of the running or the latest task
 	scope                       *scope                 // label's
 	task                        *Task                  // the handle for label

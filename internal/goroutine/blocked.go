@@ -18,8 +18,11 @@ const (
 // A Watched is a handle on a goroutine. It means nothing once that has ended.
 type Watched struct {
 	status *atomic.Uint32 // nil if g cannot be read
-	number uint64         // else, its number in stack traces
+	number uint64         // in stack traces
 }
+
+// Number returns the goroutine's number in stack traces.
+func (w Watched) Number() uint64 { return w.number }
 
 // A State is what a goroutine is doing.
 type State uint8

@@ -40,6 +40,7 @@ func Prepare() {
 			lockedWord = findWord(runtime.LockOSThread, runtime.UnlockOSThread)
 			labelsWord = findWord(func() { pprof.SetGoroutineLabels(labelled) }, clearLabels)
 			statusHalf = findStatus()
+			numberWord = findNumber()
 		}()
 		<-done
 	})

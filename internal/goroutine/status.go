@@ -51,7 +51,7 @@ func Watch() Watched {
 	if statusHalf == notFound {
 		return Watched{number: numberIn(traceHeader())}
 	}
-	return Watched{status: &ownHalves()[statusHalf]}
+	return Watched{status: &ownHalves()[statusHalf], number: ownNumber()}
 }
 
 // The runtime's source promises to keep this name and type.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/reading"
 	"github.com/spindle/spindle/internal/relaxed"
 	"github.com/spindle/spindle/internal/sampling"
@@ -53,6 +54,8 @@ type Meter struct {
 	lastEnd     int64 // when it ended
 	noticedTime int64 // the time of the holds noticed since then
 	held, shown int64
+	holder      goroutine.ID // of a hold that is timed from its start
+	serial      int64        // of the holder's task
 	budget      sampling.Budget
 }
 
@@ -77,8 +80,9 @@ func (m *Meter) Join() { m.joined.Add(1) }
 func (m *Meter) acquisitions() int64 { return m.acquired.Load() + m.joined.Load() }
 
 // BeginHold starts to time the hold that the caller has just acquired.
-func (m *Meter) BeginHold() {
+func (m *Meter) BeginHold(holder goroutine.ID, serial int64) {
 	m.mu.Lock()
+	m.holder, m.serial = holder, serial
 	m.timing, m.sampled = true, true
 	m.began.Store(clock.Now())
 	m.mu.Unlock()
@@ -133,6 +137,16 @@ func (m *Meter) endHold(now int64) {
 	if m.due = acquired + 1 + skip; skip > 0 {
 		m.due += sampling.ArmTick(now)
 	}
+}
+
+// Holder returns what BeginHold was given, while that hold lasts, and else zeros.
+func (m *Meter) Holder() (holder goroutine.ID, serial int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.timing || !m.sampled {
+		return 0, 0
+	}
+	return m.holder, m.serial
 }
 
 // HoldBegan returns when the latest timed hold began.

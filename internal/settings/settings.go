@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spindle/spindle/internal/printer"
 	"github.com/spindle/spindle/internal/suggest"
@@ -19,11 +20,12 @@ const MaxWorkers = 4096
 
 // Settings is what was asked for. The zero value asks for nothing.
 type Settings struct {
-	Threads          int    // 0 if not given
-	Bind             string // "auto", "none", or "" if not given
-	AnnotateTasks    *bool  // nil if not given
-	MeasureSpan      *bool  // likewise
-	Timeline         string // a file's path, or "" for none
+	Threads          int           // 0 if not given
+	Bind             string        // "auto", "none", or "" if not given
+	AnnotateTasks    *bool         // nil if not given
+	MeasureSpan      *bool         // likewise
+	Timeline         string        // a file's path, or "" for none
+	StuckAfter       time.Duration // 0 if not given, or Never
 	PrintBind        bool
 	ListCounters     bool
 	ListCounterInfos bool

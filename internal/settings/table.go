@@ -93,6 +93,10 @@ var table = []*setting{
 		parseBool, func(s *Settings) *bool { return &s.Print.Types }),
 	toggle("print-counters-locally", "add the number of the locality, .0, to the name of the counters' file",
 		parseBool, func(s *Settings) *bool { return &s.Print.Locally }),
+	{
+		name: "stuck-after", valueType: "duration", apply: setStuckAfter,
+		usage: "report tasks that have been stuck for `TIME` on standard error (default 10s), or off",
+	},
 	toggle("list-counters", "list the types of counter at start",
 		parseListing, func(s *Settings) *bool { return &s.ListCounters }),
 	toggle("list-counter-infos", "list the types of counter at start, with unit, meaning and accuracy",

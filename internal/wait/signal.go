@@ -54,6 +54,9 @@ func (s *Signal) Wait(ctx context.Context, caller Task) error {
 		defer s.mu.Unlock()
 		return !s.IsSet() && s.waiters.Remove(w)
 	}
+	if caller != nil {
+		caller.Note().Signal = s
+	}
 	if w.ParkContext(ctx, nil, withdraw) || s.IsSet() {
 		return nil
 	}

@@ -29,6 +29,8 @@ type Task interface {
 
 	// WorkerID names the worker that runs the task now.
 	WorkerID() reading.WorkerID
+	// Note returns what the task leaves for reports. Anyone may call it.
+	Note() *Note
 }
 
 // A Lock is what the scheduler needs to know of a lock that tasks wait for.
@@ -55,6 +57,15 @@ func TaskOf(id goroutine.ID) Task {
 	entry, _ := tasks.Load(id)
 	task, _ := entry.(Task)
 	return task
+}
+
+// Tasks yields every goroutine that has been adopted.
+func Tasks(yield func(goroutine.ID, Task) bool) {
+	tasks.Range(func(key, entry any) bool {
+		id, _ := key.(goroutine.ID)
+		task, _ := entry.(Task)
+		return yield(id, task)
+	})
 }
 
 // WorkerOf names the worker of a task, and is External for nil.

@@ -21,6 +21,8 @@ type recordingTask struct {
 	parked, unparked chan struct{}
 }
 
+func (recordingTask) Note() *wait.Note { return new(wait.Note) }
+
 func newTask() recordingTask {
 	return recordingTask{parked: make(chan struct{}, 1), unparked: make(chan struct{}, 1)}
 }

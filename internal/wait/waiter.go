@@ -72,8 +72,12 @@ func (w *Waiter[T]) ParkContext(ctx context.Context, lock Lock, withdraw func() 
 			}
 		})
 		defer stop()
+		w.task.Note().Context = ctx
 	}
-	w.Park(lock)
+	if w.Park(lock); w.task != nil {
+		note := w.task.Note()
+		note.Context, note.Signal = nil, nil
+	}
 	return !w.withdrawn
 }
 

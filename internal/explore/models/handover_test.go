@@ -29,6 +29,7 @@ type task struct {
 	ready    chan struct{}
 	away     bool // it has left its worker, and nobody has made it ready
 	onPark   func()
+	note     wait.Note
 }
 
 // newTask returns nil for a goroutine.
@@ -72,6 +73,7 @@ func (t *task) makeReady() {
 
 func (t *task) Parked() bool                        { return t.handover.Parked() }
 func (t *task) BeginSpin(*lockstat.Row, int64) bool { return t.kind == spinning }
+func (t *task) Note() *wait.Note                    { return &t.note }
 func (t *task) EndSpin(int64)                       {}
 func (t *task) WorkerID() reading.WorkerID          { return reading.External }
 

@@ -38,6 +38,7 @@ var standIns = map[string]string{
 	internal + "clock.Now":       "explore.Now",
 	internal + "spin.For":        "explore.Spin",
 	internal + "wait.CallSite":   `func() string { return "site" }`,
+	internal + "wait.SerialOf":   "func(any) int64 { return 0 }", // only reports read it
 	"context.AfterFunc":          "explore.AfterFunc",
 	"context.Background":         keep,
 	"context.Cause":              keep,

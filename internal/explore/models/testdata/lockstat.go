@@ -4,6 +4,7 @@ package lockstat
 
 import (
 	"github.com/spindle/spindle/internal/explore"
+	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/reading"
 )
 
@@ -49,7 +50,7 @@ func (*Meter) TypicalHold() int64                     { return 0 }
 // Acquire has every hold of the mutex called "timed" timed, and no other.
 func (m *Meter) Acquire() bool { return m.row.name == "timed" }
 
-func (m *Meter) BeginHold() {
+func (m *Meter) BeginHold(goroutine.ID, int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.timing = true

@@ -1,0 +1,28 @@
+package sched
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/spindle/spindle/internal/testenv"
+)
+
+func TestTheStuckWatchRunsOnlyWhileATaskWaits(t *testing.T) {
+	rt, err := New(Workers(2), StuckAfter(time.Hour))
+	require.NoError(t, err)
+	require.False(t, rt.stuck.armed.Load())
+	var later Promise[int]
+	require.NoError(t, rt.Apply(func(t *Task) { _, _ = later.Future().Get(t.Context()) }))
+	testenv.Await(t, "the watch runs", rt.stuck.armed.Load)
+	later.Fulfil(0, nil)
+	testenv.Await(t, "the watch has stopped", func() bool { return !rt.stuck.armed.Load() })
+	require.NoError(t, rt.Close())
+	require.False(t, rt.stuck.timer.Stop())
+
+	guest := startGuest()
+	require.Nil(t, guest.stuck.timer)
+	guest.background.release(1)
+	require.NoError(t, guest.Close())
+}
