@@ -78,6 +78,8 @@ var workerKinds = []*kind{
 		exact, "The part of overhead/locks and overhead/no-work that burned CPU."},
 	{workerTime, "/threads/time/parked", unitNanos, sumWorkers(member.Parked),
 		exact, "The part of overhead/locks and overhead/no-work spent asleep."},
+	{workerTime, "/threads/time/idle-tail", unitNanos, sumWorkers(func(m member) int64 { return m.IdleTail }),
+		exact, "For how long the worker has been out of work now. It grows with overhead/no-work, and falls 16 times as fast inside tasks."},
 	{threadTime, "/threads/time/cpu-user", unitNanos, sumWorkers(func(m member) int64 { return m.CPUUser }),
 		exactByKernel, "CPU time of the worker's thread in user mode. Only a pinned worker has it."},
 	{threadTime, "/threads/time/cpu-system", unitNanos, sumWorkers(func(m member) int64 { return m.CPUSystem }),

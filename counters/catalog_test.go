@@ -26,6 +26,7 @@ func TestEveryFormula(t *testing.T) {
 		"/threads/time/overhead/locks":           {2300, 300, 2000},
 		"/threads/time/overhead/no-work":         {2550, 600, 1950},
 		"/threads/time/spinning":                 {650, 250, 400},
+		"/threads/time/idle-tail":                {930, 30, 900},
 		"/threads/time/parked":                   {4200, 650, 3550},
 		"/threads/time/cpu-user":                 {10300, 9100, 1200},
 		"/threads/time/cpu-system":               {100, 70, 30},

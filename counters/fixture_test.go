@@ -50,7 +50,7 @@ func twoWorkers() *reading.Process {
 				Durations:  durations(hist.Fine, map[int64]int64{10: 600, 20: 350}),
 				Tasks:      30, Phases: 45, StolenTo: 2, StolenFrom: 5, Wakeups: 3, Inlined: 500, Cancelled: 12,
 				Queued: 7, Active: true, CPU: 4, CPUUser: 9100, CPUSystem: 70,
-				QueueWait: 900, Dequeued: 3, Misses: 14, Switches: 19, CPUDelay: 77,
+				QueueWait: 900, Dequeued: 3, IdleTail: 30, Misses: 14, Switches: 19, CPUDelay: 77,
 			},
 			{
 				Times:      reading.Times{Task: 1000, Scheduling: 50, Locks: 2000, NoWork: 1950, Spinning: 400},
@@ -58,7 +58,7 @@ func twoWorkers() *reading.Process {
 				Durations:  durations(hist.Fine, map[int64]int64{30: 45, 40: 4, 50: 1}),
 				Tasks:      10, Phases: 15, StolenTo: 6, StolenFrom: 1, Wakeups: 8, Inlined: 70, Cancelled: 4,
 				Queued: 1, CPU: 6, CPUUser: 1200, CPUSystem: 30,
-				QueueWait: 100, Dequeued: 2, Misses: 13, Switches: 23, CPUDelay: 88,
+				QueueWait: 100, Dequeued: 2, IdleTail: 900, Misses: 13, Switches: 23, CPUDelay: 88,
 			},
 		}}},
 		Locks: []reading.Lock{

@@ -66,6 +66,7 @@ var metrics = []metric{
 	{"worker_no_work_seconds_total", "/threads/time/overhead/no-work", byWorker},
 	{"worker_spinning_seconds_total", "/threads/time/spinning", byWorker},
 	{"worker_parked_seconds_total", "/threads/time/parked", byWorker},
+	{"worker_idle_tail_seconds", "/threads/time/idle-tail", byWorker},
 	{"worker_cpu_user_seconds_total", "/threads/time/cpu-user", byWorker},
 	{"worker_cpu_system_seconds_total", "/threads/time/cpu-system", byWorker},
 	{"worker_run_queue_delay_seconds_total", "/threads/time/run-queue-delay", byWorker},

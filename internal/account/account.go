@@ -35,6 +35,10 @@ const (
 	Stopped                 // no time is counted
 )
 
+// tailDecay lets real work end a spell of idleness, but not the few microseconds
+// in which the root takes its results and returns.
+const tailDecay = 16
+
 // An Account is one worker's books. Only that worker calls its methods, but for Idle.
 type Account struct {
 	tasks taskTimer
@@ -48,6 +52,7 @@ type Account struct {
 	state      State
 	since      int64
 	times      reading.Times
+	idleTail   int64
 	culprit    *lockstat.Row // the lock that idle time goes to, or nil
 	idleCaused []int64       // by number of lock
 	idleShared bool          // a reading has idleCaused, so it must be copied before it changes
@@ -122,6 +127,7 @@ func (a *Account) advance(now int64) {
 		dispatch := min(a.tasks.unbookedDispatch(), elapsed)
 		a.times.Scheduling += dispatch
 		a.times.Task += elapsed - dispatch
+		a.idleTail = max(0, a.idleTail-tailDecay*elapsed)
 		if a.names.current != nil {
 			a.names.current.Task += elapsed - dispatch
 		}
@@ -140,6 +146,7 @@ func (a *Account) advance(now int64) {
 func (a *Account) bookIdle(elapsed int64) {
 	if a.culprit == nil {
 		a.times.NoWork += elapsed
+		a.idleTail += elapsed
 		return
 	}
 	a.times.Locks += elapsed
@@ -166,7 +173,7 @@ func (l *Ledger) Read() (workers []reading.Worker, now int64) {
 	for i, a := range l.accounts {
 		a.advance(now)
 		w := &workers[i]
-		w.Times = a.times
+		w.Times, w.IdleTail = a.times, a.idleTail
 		w.IdleCaused, a.idleShared = a.idleCaused, true
 		w.Tasks = a.tasks.ran()
 		w.Inlined, w.Cancelled = a.tasks.inlined.Load(), a.cancelled

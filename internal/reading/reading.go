@@ -64,9 +64,10 @@ type Worker struct {
 	QueueWait int64 // the time that a sample of the tasks that it started had spent queued
 	Dequeued  int64 // the tasks in that sample
 
-	Queued  int64 // now: tasks in its queue
-	Active  bool  // now: it is inside a task
-	Stopped bool  // now: its runtime has closed
+	IdleTail int64 // now: its latest time without work, less what tasks have cancelled since
+	Queued   int64 // now: tasks in its queue
+	Active   bool  // now: it is inside a task
+	Stopped  bool  // now: its runtime has closed
 
 	Unpinned  string // why it has no thread and CPU of its own; if set, the rest is unknown
 	CPU       int
