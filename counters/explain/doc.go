@@ -5,6 +5,7 @@
 //
 // docs/explain.md states each rule, its thresholds and its limits.
 //
-// Reading order: report.go (the result), figures.go (what is read), split.go
-// (where the time went), causes.go (why), scaling.go (several runs), text.go.
+// Reading order: report.go (the result), figures.go (what is read), split.go and
+// cpu.go (where the time went), causes.go and verdict.go (the words), explain.go
+// and bound.go (several runs). thresholds.go has every number.
 package explain

@@ -1,7 +1,107 @@
 package explain
 
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spindle/spindle/internal/spelling"
+)
+
+const locksShown = 10
+
 // Runs explains runs of one program on the same problem, in any order. It never
 // fails: where the counters are too few, the verdict says what to measure.
 func Runs(inputs ...Input) *Report {
-	return &Report{Version: version, Runs: []Run{}, Verdict: Verdict{Outcome: CannotDecide, Summary: "Cannot decide: no rule applies."}}
+	r := &Report{Version: version, Runs: []Run{}}
+	var timed, withSpan []*figures
+	for i, in := range inputs {
+		switch f := read(in, i); {
+		case f == nil && len(inputs) > 1:
+			r.note("%s is left out: it does not tell the workers, the wall time and the time in tasks.", spelling.Printable(cmp.Or(in.Source, fmt.Sprint("Run ", i+1))))
+		case f == nil:
+		case f.measuredSpan():
+			withSpan = append(withSpan, f)
+		default:
+			timed = append(timed, f)
+		}
+	}
+	if len(timed) == 0 {
+		timed = withSpan
+	}
+	if len(timed) == 0 {
+		r.Verdict = undecided(measureAll, "the counters do not tell the workers, the wall time and the time in tasks")
+		r.Verdict.Next = append(r.Verdict.Next, "With HPX, print /threads{locality#0/total}/time/cumulative, time/cumulative-overhead and count/cumulative.")
+		return r
+	}
+	splits := r.addRuns(timed)
+	r.compare(splits)
+	r.Verdict = r.Runs[len(r.Runs)-1].Verdict
+	r.Bound = bound(splits, withSpan)
+	return r
+}
+
+func (r *Report) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+func (r *Report) addRuns(all []*figures) (splits []*split) {
+	byWorkers := map[int][]*figures{}
+	for _, f := range all {
+		byWorkers[f.workers] = append(byWorkers[f.workers], f)
+	}
+	var base *split
+	for _, workers := range slices.Sorted(maps.Keys(byWorkers)) {
+		repeats := byWorkers[workers]
+		s := newSplit(median(repeats, func(f *figures) float64 { return f.wall }), base)
+		base = cmp.Or(base, s)
+		locks := s.locks()
+		run := Run{
+			Source: s.source, Input: s.input, Workers: workers, Repeats: len(repeats),
+			Wall: s.wall, WallMin: repeats[0].wall, WallMax: repeats[len(repeats)-1].wall,
+			Tasks: int64(s.tasks()), MeanTask: ratio(s.task, s.tasks()), Busy: s.work / s.wall,
+			Split: s.list(), Locks: locks[:min(len(locks), locksShown)],
+		}
+		run.Verdict, run.Causes = s.judge(locks)
+		r.Runs, splits = append(r.Runs, run), append(splits, s)
+	}
+	return splits
+}
+
+// median sorts the runs, and returns the middle one; of two, the lower.
+func median(runs []*figures, by func(*figures) float64) *figures {
+	slices.SortStableFunc(runs, func(a, b *figures) int { return cmp.Compare(by(a), by(b)) })
+	return runs[(len(runs)-1)/2]
+}
+
+// compare adds what shows only across runs, and what HPX's overhead means.
+func (r *Report) compare(splits []*split) {
+	first, last := splits[0], splits[len(splits)-1]
+	if overhead := last.total() - last.task; !last.knowsOverhead() && overhead > last.wall {
+		r.note("Overhead is all time outside tasks, summed over the workers, so it can pass the wall time: %s in tasks + %s = %d × %s.",
+			duration(last.task), duration(overhead), last.workers, duration(last.wall))
+	}
+	if cost := first.schedulingPerTask(); !first.knowsOverhead() && cost > 0 {
+		r.note("Scheduling costs about %s a task, going by the run on one worker.", duration(cost))
+		if idle := last.parts[Idle]; idle > 0 {
+			r.Notes[len(r.Notes)-1] += fmt.Sprintf(" So %s of the overhead on %d is idleness.", percent(idle/(last.total()-last.task)), last.workers)
+		}
+	}
+	if len(splits) == 1 {
+		return
+	}
+	least, most := r.Runs[0].Busy, r.Runs[0].Busy
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		run.SpeedUp = first.total() / run.Wall
+		run.Efficiency = run.SpeedUp / float64(run.Workers)
+		least, most = min(least, run.Busy), max(most, run.Busy)
+	}
+	if most < listedSlowdown*least && last.workers >= 2*first.workers {
+		r.note("Between %.2f and %.2f workers are busy, however many there are.", least, most)
+	}
+	if first.workers > 1 {
+		r.note("No run has one worker, so the speed-up on %d is taken to be %[1]d.", first.workers)
+	}
 }

@@ -14,9 +14,11 @@ type Input struct {
 // Patterns returns the counters that the rules read, as patterns that every
 // snapshot accepts. A program that prints these can be explained in full.
 func Patterns() []string {
+	const total = "{locality#0/total/total}"
 	return []string{
-		"/threads/time/*", "/threads/count/*", "/threads/time/cumulative@*", "/threads/time/max@*", "/threads/count/cumulative@*",
-		"/scheduler/*", "/runtime/*", "/locks{locality#0/total/total}/*@*",
+		"/threads" + total + "/time/*", "/threads" + total + "/count/*", "/threads/time/idle-tail",
+		"/threads" + total + "/time/max@*", "/threads" + total + "/count/cumulative@*",
+		"/scheduler/count/workers", "/runtime/*", "/locks" + total + "/*@*", "/span/*", "/span/time/span@*",
 	}
 }
 

@@ -33,7 +33,7 @@ type Run struct {
 
 	Tasks    int64   `json:"tasks,omitempty"`
 	MeanTask float64 `json:"mean_task_s,omitempty"`
-	Busy     float64 `json:"busy_workers"` // doing useful work, on average
+	Busy     float64 `json:"busy_workers"` // running tasks on a CPU, on average
 
 	// SpeedUp is against the first run, which is taken to scale perfectly if it
 	// has several workers. Efficiency is SpeedUp / Workers. Both are 0 if the
@@ -120,7 +120,7 @@ type Lock struct {
 	Acquired  int64   `json:"acquired"`
 	Contended int64   `json:"contended"`
 	Instances int64   `json:"instances"`
-	HeldAt    []Site  `json:"held_at,omitempty"`   // longest first
+	HeldAt    []Site  `json:"held_at,omitempty"`   // the lines that unlocked while others waited, longest first
 	WaitedAt  []Site  `json:"waited_at,omitempty"` // longest first
 }
 

@@ -1,12 +1,139 @@
 package explain
 
-import "io"
+import (
+	"fmt"
+	"io"
+	"strings"
 
-// String returns the report as a short text, safe for a terminal.
-func (r *Report) String() string { return r.Verdict.Summary + "\n" }
+	"github.com/spindle/spindle/internal/spelling"
+)
+
+// String returns the report as a short text, safe for a terminal. The verdict
+// comes last, where a terminal still shows it.
+func (r *Report) String() string {
+	var t text
+	if len(r.Runs) > 1 {
+		t.scaling(r.Runs)
+	}
+	if len(r.Runs) > 0 {
+		t.run(&r.Runs[len(r.Runs)-1])
+	}
+	if r.Bound != nil {
+		t.bound(r.Bound)
+	}
+	for _, note := range r.Notes {
+		t.line("%s", note)
+	}
+	if len(r.Notes) > 0 {
+		t.line("")
+	}
+	t.line("%s", r.Verdict.Summary)
+	for _, next := range r.Verdict.Next {
+		t.line("Next: %s", next)
+	}
+	return t.String()
+}
 
 // WriteTo writes what [Report.String] returns, in one call of w.
 func (r *Report) WriteTo(w io.Writer) (int64, error) {
 	n, err := io.WriteString(w, r.String())
 	return int64(n), err
+}
+
+type text struct{ strings.Builder }
+
+// line escapes everything, since a report may have come from a file.
+func (t *text) line(format string, args ...any) {
+	t.WriteString(spelling.Printable(fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (t *text) scaling(runs []Run) {
+	t.line("workers       wall  speed-up  efficiency   busy  mean task  verdict")
+	for _, run := range runs {
+		verdict := strings.ReplaceAll(string(run.Verdict.Outcome), "-", " ")
+		if run.Verdict.Outcome == Explained {
+			verdict = run.Verdict.Cause.Title()
+		}
+		t.line("%7d %10s %9.2f %11s %6.2f %10s  %s", run.Workers, duration(run.Wall), run.SpeedUp, percent(run.Efficiency), run.Busy, duration(run.MeanTask), verdict)
+	}
+	t.line("")
+}
+
+func (t *text) run(run *Run) {
+	t.line("Where the time went: %s × %s = %s", count(run.Workers, "worker"), duration(run.Wall), duration(float64(run.Workers)*run.Wall))
+	rest := Part{Kind: "the rest"}
+	row := func(p Part) { t.line("  %5.1f%% %9s  %s", 100*p.Share, duration(p.Time), p.Kind.Title()) }
+	for _, part := range run.Split {
+		if part.Kind == Useful || part.Share >= 0.01 {
+			row(part)
+		} else {
+			rest.Time, rest.Share = rest.Time+part.Time, rest.Share+part.Share
+		}
+	}
+	if rest.Share >= 0.0005 {
+		row(rest)
+	}
+	t.line("")
+	for i, c := range run.Causes {
+		t.line("%d. %s: %s (%s)", i+1, c.title(), duration(c.Cost), percent(c.Share))
+		for _, sentence := range c.Evidence {
+			t.line("   %s", sentence)
+		}
+		t.line("   Try: %s", c.Try)
+		t.line("")
+	}
+}
+
+func (t *text) bound(b *Bound) {
+	if b.Span > 0 {
+		t.line("Parallelism %.1f: %s of work over a span of %s.", b.Parallelism, duration(b.Work), duration(b.Span))
+		var steps []string
+		for _, step := range b.CriticalPath[:min(len(b.CriticalPath), 5)] {
+			steps = append(steps, step.Name+" "+percent(step.Time/b.Span))
+		}
+		t.line("Critical path: %s.", strings.Join(steps, ", "))
+	}
+	with, without := b.SpeedUp(manyWorkers), b.SpeedUpWithoutLock(manyWorkers)
+	switch {
+	case without == with:
+		t.line("%d workers can give a speed-up of at most %.1f.", manyWorkers, with)
+	case b.Span > 0:
+		t.line("%d workers can give a speed-up of at most %.1f; without the lock %q, %.1f.", manyWorkers, with, b.Lock, without)
+	default:
+		t.line("While the lock %q admits one task at a time, %d workers can give a speed-up of at most %.1f.", b.Lock, manyWorkers, with)
+	}
+	t.line("")
+}
+
+func (c *Cause) title() string {
+	switch {
+	case c.Where == "":
+		return c.Kind.Title()
+	case c.Kind == LockWait:
+		return fmt.Sprintf("the lock %q", c.Where)
+	}
+	return fmt.Sprintf("%s, in %q", c.Kind.Title(), c.Where)
+}
+
+// duration gives three digits.
+func duration(seconds float64) string {
+	value, unit := seconds, "s"
+	for _, smaller := range []string{"ms", "µs", "ns"} {
+		if value > 0 && value < 0.9995 {
+			value, unit = value*1000, smaller
+		}
+	}
+	if value >= 100 {
+		return fmt.Sprintf("%.0f %s", value, unit)
+	}
+	return fmt.Sprintf("%.3g %s", value, unit)
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }

@@ -1,0 +1,50 @@
+package explain
+
+const unnamedTasks = "(unnamed tasks)"
+
+// bound returns nil if nothing is known to limit the program.
+func bound(splits []*split, withSpan []*figures) *Bound {
+	b := &Bound{Work: splits[0].work}
+	if len(withSpan) > 0 {
+		f := median(withSpan, func(f *figures) float64 { return f.get("/span/time/work") / f.get("/span/time/span") })
+		b.Work, b.Span, b.CriticalPath = f.get("/span/time/work"), f.get("/span/time/span"), f.criticalPath()
+		b.Parallelism = ratio(b.Work, b.Span)
+	}
+	// Unnamed locks show only once they are contended, so the widest run knows the most.
+	widest := splits[len(splits)-1]
+	for _, l := range widest.locks() {
+		switch hold := b.Work * widest.serialShare(l); {
+		case hold > b.LockHold:
+			b.Lock, b.LockHold, b.NextHold = l.Name, hold, b.LockHold
+		case hold > b.NextHold:
+			b.NextHold = hold
+		}
+	}
+	if b.Span == 0 && b.LockHold*manyWorkers <= b.Work {
+		return nil
+	}
+	return b
+}
+
+// serialShare returns the share of the work that one instance of a lock forces
+// into a row. The hottest instance is held at least as long as the mean one.
+func (s *split) serialShare(l Lock) float64 {
+	hold := l.Hold / float64(l.Instances)
+	// A lock that is held often and hardly contended is shared, as by readers.
+	if s.workers > 1 && l.Acquired > 0 && ratio(float64(l.Contended), float64(l.Acquired)) < hold/s.wall/10 {
+		return 0
+	}
+	return min(1, ratio(hold, s.task))
+}
+
+func (f *figures) criticalPath() []Step {
+	steps, rest := f.ranked("/span/time/span"), f.get("/span/time/span")
+	for _, step := range steps {
+		rest -= step.Time
+	}
+	if rest >= nanosecond || len(steps) == 0 {
+		steps = append(steps, Step{unnamedTasks, rest})
+	}
+	sortSteps(steps)
+	return steps
+}

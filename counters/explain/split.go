@@ -1,0 +1,116 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A split divides one run's workers × wall time. Its rules only move time from
+// one part to another, so the parts always add up.
+type split struct {
+	*figures
+	parts map[Kind]float64
+
+	off, ready float64 // the time off a CPU that no rule has claimed yet, and how much of it the kernel had the thread queued
+	work       float64 // the useful work before runs are compared
+	base       *split  // the run with the fewest workers, or nil if this is it
+}
+
+func newSplit(f *figures, base *split) *split {
+	s := &split{figures: f, base: base, parts: map[Kind]float64{Idle: f.total()}}
+	s.move(f.task, Useful, Idle)
+	s.splitOverhead()
+	s.splitOffCPU()
+	s.findSmallTasks()
+	s.findLongTask()
+	s.work = s.parts[Useful]
+	if base != nil && s.measuredSpan() == base.measuredSpan() && s.knowsCPU() == base.knowsCPU() && s.slowdown() >= noticeableSlowdown {
+		s.move(s.work-base.work, Interference, Useful)
+	}
+	return s
+}
+
+// move takes up to amount from the parts, in their order, and returns what it got.
+func (s *split) move(amount float64, to Kind, from ...Kind) (moved float64) {
+	for _, kind := range from {
+		taken := max(0, min(amount-moved, s.parts[kind]))
+		s.parts[kind] -= taken
+		moved += taken
+	}
+	s.parts[to] += moved
+	return moved
+}
+
+func (s *split) knowsOverhead() bool {
+	return s.has("/threads/time/overhead/scheduling", "/threads/time/overhead/locks", "/threads/time/overhead/no-work")
+}
+
+func (s *split) splitOverhead() {
+	switch {
+	case s.knowsOverhead():
+		s.move(s.get("/threads/time/overhead/scheduling"), Scheduling, Idle)
+		s.move(s.get("/threads/time/overhead/locks"), LockWait, Idle)
+		s.move(s.parts[Idle], Serial, Idle)
+	case s.workers == 1 && s.parts[Idle] <= dearestPhase*s.phases(): // a lone worker waits for no other
+		s.move(s.parts[Idle], Scheduling, Idle)
+	case s.base != nil:
+		s.move(s.tasks()*s.base.schedulingPerTask(), Scheduling, Idle)
+	}
+}
+
+func (s *split) schedulingPerTask() float64 {
+	return ratio(s.parts[Scheduling]+s.parts[SmallTasks], s.tasks())
+}
+
+func (s *split) findSmallTasks() {
+	if s.measuredSpan() || s.tasks() == 0 { // measuring makes every task dear
+		return
+	}
+	taking := min(s.parts[Scheduling], dearestPhase*s.phases())
+	making := min(spawnCost*s.tasks()+inlineCost*s.get("/threads/count/inlined"), s.parts[Useful]/2)
+	starvesThieves := s.parts[Useful] < smallTask*s.tasks() && s.get("/threads/count/stolen-to-pending") >= stolenShare*s.tasks()
+	if !starvesThieves && taking+making < smallShare*(s.parts[Useful]+taking) {
+		return
+	}
+	s.move(taking, SmallTasks, Scheduling)
+	s.move(making, SmallTasks, Useful)
+	if starvesThieves {
+		s.move(s.get("/threads/time/spinning"), SmallTasks, Serial)
+	}
+	if allocated := s.get("/runtime/memory/allocated"); allocated > 0 && allocated <= frameBytes*s.tasks() { // the garbage is the tasks themselves
+		s.move(s.parts[Collector], SmallTasks, Collector)
+	}
+}
+
+// tail returns for how long the last worker went on after the first had run out
+// of tasks, and the others' idle time meanwhile.
+func (s *split) tail() (length, cost float64) {
+	tails := s.each("/threads/time/idle-tail")
+	if len(tails) == 0 {
+		return 0, 0
+	}
+	return tails[len(tails)-1] - tails[0], sum(tails) - tails[0]*float64(len(tails))
+}
+
+func (s *split) findLongTask() {
+	length, cost := s.tail()
+	if longest := s.get("/threads/time/max"); longest >= tailCover*length && s.task-longest >= othersShare*s.task {
+		s.move(cost, LongTask, Serial)
+	}
+}
+
+func (s *split) slowdown() float64 { return ratio(s.work, s.base.work) }
+
+func (s *split) share(kind Kind) float64 { return s.parts[kind] / s.total() }
+
+// list returns the useful work, and then the losses, the worst first.
+func (s *split) list() []Part {
+	parts := []Part{{Useful, s.parts[Useful], s.share(Useful)}}
+	for kind, time := range s.parts {
+		if kind != Useful && time >= nanosecond {
+			parts = append(parts, Part{kind, time, s.share(kind)})
+		}
+	}
+	slices.SortFunc(parts[1:], func(a, b Part) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Kind, b.Kind)) })
+	return parts
+}

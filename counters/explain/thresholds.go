@@ -1,0 +1,40 @@
+package explain
+
+// Every threshold of the rules. docs/explain.md gives the reason for each, and
+// the suite in bench/planted shows what a change does. Times are in seconds.
+const (
+	shortestRun = 20e-3
+
+	// Shares of workers × wall time.
+	accusedShare = 0.10 // a loss that decides the verdict
+	listedShare  = 0.05 // a loss that is listed as a cause
+	healthyShare = 0.80 // useful work
+
+	// Shares of the CPU time that a limit allows.
+	saturated = 0.85
+	crowded   = 0.50
+
+	// collectorReach is how long workers stand still for each second that the
+	// collector works beside them: handing a CPU over and back is not in Go's figure.
+	collectorReach = 2
+
+	longestSlice    = 10e-3 // for which one preemption keeps a thread waiting
+	mostlyWaits     = 10    // voluntary switches for each involuntary one
+	mostlyPreempted = 3     // likewise, at most
+
+	dearestPhase = 5e-6  // the most that scheduling one phase can cost
+	spawnCost    = 20e-9 // inside the task that spawns
+	inlineCost   = 3e-9  // of a fork that runs as plain calls
+	smallShare   = 0.10  // of the busy time, spent on making and taking tasks
+	smallTask    = 2e-6  // a producer cannot feed thieves with shorter ones
+	frameBytes   = 128   // that a task itself allocates, at most
+	stolenShare  = 0.10  // of the tasks, for the program to count as one with a producer
+
+	tailCover   = 0.7  // of the idle tail, that the longest task must last
+	othersShare = 0.05 // of the task time, that must lie outside the longest task
+
+	noticeableSlowdown = 1.10 // of the work, against the run with the fewest workers
+	listedSlowdown     = 1.25
+
+	manyWorkers = 64 // for which the text gives the bound
+)

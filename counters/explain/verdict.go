@@ -1,0 +1,62 @@
+package explain
+
+import "fmt"
+
+const measureAll = "Run the program with --explain, or with spindle scale, which record every counter that the rules read."
+
+// judge returns the verdict, and the causes that go with it.
+func (s *split) judge(locks []Lock) (Verdict, []Cause) {
+	if s.wall < shortestRun {
+		return undecided("Give it a problem that takes 0.2 s or more.", "the run took %s, so starting and waking the workers hide all else", duration(s.wall)), nil
+	}
+	if s.task == 0 && s.parts[LockWait] == 0 {
+		return undecided("Check that the program starts its tasks on this runtime.", "no task ran"), nil
+	}
+	causes := s.causes(locks)
+	worst := 0.0
+	for _, c := range causes {
+		worst = max(worst, s.share(c.Kind)) // many small locks are one fault
+	}
+	unknown := max(s.share(Idle), s.share(OffCPU))
+	// Measuring the span is paid for in scheduling.
+	sound := s.share(Useful) >= healthyShare || s.measuredSpan() && s.share(Useful)+s.share(Scheduling) >= healthyShare
+	switch {
+	case unknown >= accusedShare && unknown > worst:
+		return s.unexplained(), causes
+	case worst >= accusedShare, worst > 0 && !sound:
+		c := causes[0]
+		return Verdict{Outcome: Explained, Cause: c.Kind, Summary: fmt.Sprintf("Worst cause: %s, which costs %s of the time of %s.",
+			c.title(), percent(c.Share), count(s.workers, "worker"))}, causes
+	case !sound:
+		return undecided("Measure a longer run, on several numbers of workers.", "only %s of the time is useful work, but no one cause stands out", percent(s.share(Useful))), causes
+	case !s.knowsCPU() && s.base == nil:
+		return undecided("Compare with a run on another number of workers, or add /runtime/time/cpu-user and cpu-system.",
+			"the workers were in tasks for %s of the time, but without CPU times a blocked task looks busy", percent(s.share(Useful))), nil
+	}
+	v := Verdict{Outcome: Healthy, Summary: fmt.Sprintf("Healthy: %s of the time of %s is useful work.", percent(s.share(Useful)), count(s.workers, "worker"))}
+	if s.workers == 1 {
+		v.Next = []string{"One worker cannot show contention or a lack of parallelism: use more, or --measure-span."}
+	}
+	return v, nil
+}
+
+func (s *split) unexplained() Verdict {
+	if s.parts[OffCPU] > s.parts[Idle] {
+		return undecided("Pin the workers (--bind=auto, on Linux), for /threads/time/run-queue-delay.",
+			"for %s of the time tasks were on no CPU. They block, or another process has the CPUs; these counters cannot tell which", percent(s.share(OffCPU)))
+	}
+	if s.workers == 1 {
+		return undecided(measureAll, "the worker was outside tasks for %s of the time, and these counters do not say why", percent(s.share(Idle)))
+	}
+	v := undecided("Measure the wait at each lock: /threads/time/overhead/locks, overhead/no-work and /locks/time/idle-caused@*.",
+		"%.2f of %d workers were busy on average. That points at a lock or at a serial chain of tasks; these counters cannot tell which",
+		s.task/s.wall, s.workers)
+	if s.parts[Scheduling] == 0 {
+		v.Next = append(v.Next, "Add a run on one worker, which shows what scheduling costs.")
+	}
+	return v
+}
+
+func undecided(next, format string, args ...any) Verdict {
+	return Verdict{Outcome: CannotDecide, Summary: "Cannot decide: " + fmt.Sprintf(format, args...) + ".", Next: []string{next}}
+}
