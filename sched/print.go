@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/counters/explain"
 	"github.com/spindle/spindle/internal/printer"
 )
 
@@ -44,8 +45,16 @@ func (rt *Runtime) prepareReports() (err error) {
 	return err
 }
 
-// report prints the last counters, once. It tells its error on standard error too.
+// report prints the last counters and the explanation, once. It tells its error on standard error too.
 func (rt *Runtime) report() (err error) {
-	rt.reported.Do(func() { err = errors.Join(rt.printer.Stop(), rt.saveTimeline()) })
+	rt.reported.Do(func() {
+		var last *counters.Snapshot
+		if rt.config.Explain {
+			last = rt.Snapshot() // before a slow destination can add idle time
+		}
+		if err = errors.Join(rt.printer.Stop(), rt.saveTimeline()); last != nil {
+			rt.config.Print.TellBeside(explain.Runs(explain.FromSnapshot(last)).String())
+		}
+	})
 	return err
 }

@@ -26,6 +26,7 @@ type Settings struct {
 	MeasureSpan      *bool         // likewise
 	Timeline         string        // a file's path, or "" for none
 	StuckAfter       time.Duration // 0 if not given, or Never
+	Explain          bool
 	PrintBind        bool
 	ListCounters     bool
 	ListCounterInfos bool

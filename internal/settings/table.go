@@ -97,6 +97,8 @@ var table = []*setting{
 		name: "stuck-after", valueType: "duration", apply: setStuckAfter,
 		usage: "report tasks that have been stuck for `TIME` on standard error (default 10s), or off",
 	},
+	toggle("explain", "say at exit where the workers' time went, why, and what to try",
+		parseBool, func(s *Settings) *bool { return &s.Explain }),
 	toggle("list-counters", "list the types of counter at start",
 		parseListing, func(s *Settings) *bool { return &s.ListCounters }),
 	toggle("list-counter-infos", "list the types of counter at start, with unit, meaning and accuracy",
