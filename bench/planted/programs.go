@@ -152,7 +152,9 @@ var first = []program{
 func unpinned(strength) stage { return stage{unpinned: true} }
 
 // compute does fixed arithmetic, which takes longer if its thread is held up.
-func compute(d time.Duration) { work.Spin(1, work.StepsFor(d)) }
+func compute(d time.Duration) { spin(work.StepsFor(d)) }
+
+func spin(steps int) { runtime.KeepAlive(work.Spin(1, steps)) }
 
 func spawn(t *sched.Task, n int, body func()) {
 	task := func(*sched.Task) { body() }
@@ -183,7 +185,7 @@ func forkTree(t *sched.Task, leaves int, leaf time.Duration) {
 type subtree struct{ tasks, steps int }
 
 func applyTree(t *sched.Task, s subtree) {
-	work.Spin(1, s.steps)
+	spin(s.steps)
 	for _, tasks := range [...]int{(s.tasks - 1) / 2, s.tasks / 2} {
 		if tasks > 0 {
 			sched.Apply(t, applyTree, subtree{tasks, s.steps})
@@ -232,7 +234,7 @@ func hammer(t *sched.Task, s strength, wordOf func(worker int) *atomic.Int64) {
 		t.Apply(func(t *sched.Task) {
 			word := wordOf(t.Worker())
 			for range 2000 {
-				work.Spin(1, steps)
+				spin(steps)
 				word.Add(1)
 			}
 		})
