@@ -61,7 +61,7 @@ func Main(root func(*Task) error, opts ...Option) {
 		os.Exit(statusUsage)
 	}
 
-	defer rt.tellWaitsOnSignal()()
+	stopTelling := rt.tellWaitsOnSignal()
 	signals := make(chan os.Signal, 2)
 	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		if !signal.Ignored(s) { // as a shell has it for a job in the background
@@ -73,6 +73,7 @@ func Main(root func(*Task) error, opts ...Option) {
 	status := awaitEnd(outcome, signals, cancel)
 	cancel(nil)
 	signal.Stop(signals)
+	stopTelling()
 
 	if rt.report() != nil {
 		status = max(status, statusError)
