@@ -131,9 +131,10 @@ func (s *slice) title() string {
 	return "task"
 }
 
-// begin writes an event without its closing brace.
+// begin writes an event without its closing brace. Its time gains a tenth of a
+// nanosecond, or a reader that truncates a float could see it overlap the slice before.
 func (e *encoder) begin(phase, category, title string, at int64) {
-	e.printf(",\n"+`{"ph":"%s","pid":1,"tid":%d,"cat":"%s","name":%s,"ts":%s`,
+	e.printf(",\n"+`{"ph":"%s","pid":1,"tid":%d,"cat":"%s","name":%s,"ts":%s1`,
 		phase, e.thread, category, quote(title), microseconds(at-e.origin))
 }
 
