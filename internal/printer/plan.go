@@ -95,7 +95,7 @@ func (p Pattern) unmatched(s *counters.Snapshot) bool {
 func (p Plan) missing(s *counters.Snapshot) error {
 	var reasons []error
 	for _, pattern := range p.Patterns {
-		if !pattern.unmatched(s) {
+		if strings.HasSuffix(pattern.Pattern, "@*") || !pattern.unmatched(s) { // "all that there are" is no mistake
 			continue
 		}
 		if _, err := s.Value(pattern.Pattern); err != nil { // unlike Select, it gives the nearest
