@@ -40,6 +40,7 @@ func newRootCommand() *cobra.Command {
 	}
 	for _, subcommand := range []func() *cobra.Command{
 		// One line for each subcommand.
+		newTopoCommand,
 	} {
 		root.AddCommand(subcommand())
 	}

@@ -10,39 +10,13 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/spindle/spindle/internal/affinity"
 	"github.com/spindle/spindle/internal/cgroup"
+	"github.com/spindle/spindle/internal/kernelfiles"
 	"github.com/spindle/spindle/internal/reading"
 )
 
-// kernelFiles is the root of the file system. It reads a small file with bare
-// system calls, since package os would start Go's network poller to no purpose.
-type kernelFiles struct{ fs.FS }
-
-func (kernelFiles) ReadFile(name string) ([]byte, error) {
-	name = "/" + name
-	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
-	}
-	defer func() { _ = unix.Close(fd) }()
-	var text []byte
-	for {
-		text = slices.Grow(text, 256)
-		n, err := unix.Read(fd, text[len(text):cap(text)])
-		if err != nil {
-			return nil, &fs.PathError{Op: "read", Path: name, Err: err}
-		}
-		if n == 0 {
-			return text, nil
-		}
-		text = text[:len(text)+n]
-	}
-}
-
-var ownGroup = sync.OnceValues(func() (cgroup.Group, error) { return cgroup.Find(kernelFiles{os.DirFS("/")}) })
+var ownGroup = sync.OnceValues(func() (cgroup.Group, error) { return cgroup.Find(kernelfiles.Root()) })
 
 func readFiles(into *reading.System) {
 	memory := wordsOf("proc/self/statm")
@@ -85,7 +59,7 @@ type wordFile struct {
 }
 
 func wordsOf(name string) wordFile {
-	text, err := kernelFiles{}.ReadFile(name)
+	text, err := fs.ReadFile(kernelfiles.Root(), name)
 	return wordFile{name, strings.Fields(string(text)), err}
 }
 

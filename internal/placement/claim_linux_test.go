@@ -1,0 +1,74 @@
+package placement
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func newBoardFile(t *testing.T) string {
+	file := filepath.Join(t.TempDir(), "board")
+	require.NoError(t, os.WriteFile(file, nil, 0o400))
+	return file
+}
+
+// startProgram does what claim does in another process. The locks belong to an
+// open file, so the kernel treats it as one.
+func startProgram(t *testing.T, file string, workers int) (cpus string, end func()) {
+	b := openBoard(file)
+	p, err := Make(Request{Threads: workers}, machine(1, 4, 2, true), Neighbours{Everyone: b.workers()})
+	assert.NoError(t, err)
+	b.post(p.homes)
+	return masks(p), b.close
+}
+
+func TestProgramsTakeTheLeastUsedCPUs(t *testing.T) {
+	file := newBoardFile(t)
+	first, endFirst := startProgram(t, file, 2)
+	assert.Equal(t, "0 2", first)
+	for _, want := range []string{"4 6", "1 3 5", "7 0 2", "4 6"} {
+		got, end := startProgram(t, file, len(strings.Fields(want)))
+		defer end()
+		assert.Equal(t, want, got)
+	}
+	endFirst()
+	got, end := startProgram(t, file, 2)
+	defer end()
+	assert.Equal(t, "0 2", got)
+}
+
+func TestProgramsThatStartTogetherDoNotCollide(t *testing.T) {
+	file, cpus, ends := newBoardFile(t), make([]string, 2), make([]func(), 2)
+	var started sync.WaitGroup
+	for i := range cpus {
+		started.Go(func() { cpus[i], ends[i] = startProgram(t, file, 2) })
+	}
+	started.Wait()
+	for _, end := range ends {
+		end()
+	}
+	slices.Sort(cpus)
+	assert.Equal(t, []string{"0 2", "4 6"}, cpus)
+}
+
+func TestALaterRuntimeIsPinnedOnlyToFreeCPUs(t *testing.T) {
+	for _, file := range []string{newBoardFile(t), filepath.Join(t.TempDir(), "missing")} {
+		start := func(r Request, want string) func() {
+			p, release, err := claim(r, machine(1, 4, 1, true), file)
+			require.NoError(t, err)
+			assert.Equal(t, want, masks(p))
+			return release
+		}
+		first, second := start(Request{Bind: "0,2"}, "0 2"), start(Request{Threads: 1}, "1")
+		start(Request{Threads: 2}, "another runtime of this process has pinned workers to 3 of the 4 CPUs")()
+		first()
+		start(Request{Threads: 2}, "0 2")()
+		second()
+	}
+}

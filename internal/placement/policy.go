@@ -1,0 +1,75 @@
+package placement
+
+import (
+	"slices"
+
+	"github.com/spindle/spindle/internal/topology"
+)
+
+// A crowd counts the workers on a CPU, and on the parts that hold it.
+type crowd struct{ cpu, core, l3, node, pack *int }
+
+// A cost is compared from the left. The next worker goes to the cheapest CPU, and
+// of equal ones to the first, which keeps workers near each other.
+type cost [6]int
+
+type policy struct {
+	cost     func(kind int, on crowd) cost
+	together bool // neighbours get consecutive numbers
+}
+
+func coresFirst(kind int, on crowd) cost { return cost{*on.cpu, *on.core, kind} }
+
+var policies = map[string]policy{
+	"auto":     {cost: coresFirst},
+	"balanced": {cost: coresFirst, together: true},
+	"compact":  {cost: func(kind int, on crowd) cost { return cost{*on.cpu, kind} }},
+	"scatter": {cost: func(kind int, on crowd) cost {
+		return cost{*on.cpu, *on.core, kind, *on.pack, *on.node, *on.l3}
+	}},
+	"numa-balanced": {cost: func(kind int, on crowd) cost { return cost{*on.cpu, *on.core, kind, *on.node} }, together: true},
+}
+
+func (c crowd) add(n int) {
+	for _, count := range [...]*int{c.cpu, c.core, c.l3, c.node, c.pack} {
+		*count += n
+	}
+}
+
+// choose returns a CPU for each worker. taken counts the workers that are on each
+// CPU already.
+func (p policy) choose(cpus []topology.CPU, workers int, taken map[int]int) [][]topology.CPU {
+	counters := func(level topology.Level) func(topology.CPU) *int {
+		counts := map[int]*int{}
+		return func(c topology.CPU) *int {
+			if counts[level(c)] == nil {
+				counts[level(c)] = new(int)
+			}
+			return counts[level(c)]
+		}
+	}
+	core, l3, node, pack := counters(topology.ByCore), counters(topology.ByL3), counters(topology.ByNode), counters(topology.ByPackage)
+	crowds := make([]crowd, len(cpus))
+	for i, c := range cpus {
+		crowds[i] = crowd{new(int), core(c), l3(c), node(c), pack(c)}
+		crowds[i].add(taken[c.ID])
+	}
+	chosen := make([]int, workers)
+	for w := range chosen {
+		var least cost
+		for i, c := range cpus {
+			if this := p.cost(c.Kind, crowds[i]); i == 0 || slices.Compare(this[:], least[:]) < 0 {
+				chosen[w], least = i, this
+			}
+		}
+		crowds[chosen[w]].add(1)
+	}
+	if p.together {
+		slices.Sort(chosen)
+	}
+	places := make([][]topology.CPU, workers)
+	for w, i := range chosen {
+		places[w] = cpus[i : i+1]
+	}
+	return places
+}

@@ -1,0 +1,102 @@
+// Package placement decides how many workers there are and on which CPUs each may
+// run. Deciding is a pure function of a request and a machine, so it can be shown
+// for any machine; only [Claim] touches this one.
+package placement
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/topology"
+)
+
+// MaxWorkers is the most workers that a runtime may have.
+const MaxWorkers = 4096
+
+// Numbers of workers that depend on the machine.
+const (
+	PerCore = -1
+	PerCPU  = -2
+)
+
+// A Request is what was asked for. The zero value asks for the defaults.
+type Request struct {
+	Threads      int // a number, PerCore, PerCPU or 0
+	Bind, BindTo string
+
+	Procs      int  // GOMAXPROCS, or 0 for another machine
+	ProcsGiven bool // by the user, so a quota does not lower it
+}
+
+// ParseThreads parses N, cores or all.
+func ParseThreads(text string) (int, error) {
+	switch text {
+	case "cores":
+		return PerCore, nil
+	case "all":
+		return PerCPU, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return 0, badThreads(suggest.Quote(text))
+	}
+	return n, CheckThreads(n)
+}
+
+// CheckThreads returns an error if a runtime cannot have n workers.
+func CheckThreads(n int) error {
+	if n < 1 || n > MaxWorkers {
+		return badThreads(strconv.Itoa(n))
+	}
+	return nil
+}
+
+func badThreads(value string) error {
+	return fmt.Errorf("%s is not a valid number of workers; give a whole number from 1 to %d", value, MaxWorkers)
+}
+
+// A binding is a parsed --bind. It has one of its fields.
+type binding struct {
+	policy   string
+	list     []int
+	mappings []mapping
+}
+
+// CheckBind returns an error if text is a binding on no machine.
+func CheckBind(text string) error {
+	_, err := parseBind(text)
+	return err
+}
+
+func parseBind(text string) (b binding, err error) {
+	_, isPolicy := policies[text]
+	switch {
+	case isPolicy || text == "none":
+		b.policy = text
+	case strings.Contains(text, ":"):
+		b.mappings, err = parseMappings(text)
+	case text != "" && '0' <= text[0] && text[0] <= '9':
+		b.list, err = topology.ParseList(text)
+	default:
+		return b, fmt.Errorf("unknown binding %s; give auto, none, balanced, compact, scatter, numa-balanced, "+
+			"a list of CPUs such as 0,2,4-7, or a mapping such as thread:0-3=core:0-3.pu:0", suggest.Quote(text))
+	}
+	if err != nil {
+		return b, fmt.Errorf("binding %s: %w", suggest.Quote(text), err)
+	}
+	return b, nil
+}
+
+var units = map[string]topology.Level{
+	"hwthread": topology.ByThread, "core": topology.ByCore, "l3": topology.ByL3, "numa": topology.ByNode,
+}
+
+// CheckBindTo returns an error if workers cannot be bound to such a unit.
+func CheckBindTo(unit string) error {
+	if units[unit] == nil {
+		return fmt.Errorf("unknown unit %s; give hwthread, core, l3 or numa", suggest.Quote(unit))
+	}
+	return nil
+}
