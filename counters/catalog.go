@@ -18,6 +18,7 @@ const (
 const (
 	exact          = "exact"
 	exactButSplit  = "exact; the split between task and scheduling time is estimated while tasks average under about 10 µs"
+	exactButAdded  = "exact as that sum; nothing is counted at the queue itself"
 	exactByKernel  = "exact, to the kernel's accounting"
 	exactButSpan   = "exact; a lower bound over a span in which the hottest instance was freed"
 	sampledTasks   = "sampled, within 0.8%"
@@ -53,6 +54,7 @@ var (
 )
 
 var (
+	misses     = sumWorkers(func(m member) int64 { return m.Misses })
 	endedWaits = sumLocks(func(l *reading.Lock) int64 { return l.Contended })
 	waiters    = sumLocks(func(l *reading.Lock) int64 { return l.Waiters })
 )
@@ -62,29 +64,29 @@ var (
 var catalog = slices.Concat(workerKinds, spanKinds, runtimeKinds(), lockKinds)
 
 var workerKinds = []*kind{
-	{workerTime, "/threads/time/overall", unitNanos, overall,
+	{workerTime.summed(), "/threads/time/overall", unitNanos, overall,
 		exact, "Wall time since the worker started."},
-	{timeByName, "/threads/time/cumulative", unitNanos, taskTime,
+	{timeByName.summed(), "/threads/time/cumulative", unitNanos, taskTime,
 		exactButSplit, "Time inside task code: not suspended, not spinning for a lock."},
-	{workerTime, "/threads/time/cumulative-overhead", unitNanos, overhead,
+	{workerTime.summed(), "/threads/time/cumulative-overhead", unitNanos, overhead,
 		exactButSplit, "Time outside tasks, idleness included: overall less cumulative, and the sum of the three parts of overhead."},
-	{workerTime, "/threads/time/overhead/scheduling", unitNanos, sumWorkers(func(m member) int64 { return m.Scheduling }),
+	{workerTime.summed(), "/threads/time/overhead/scheduling", unitNanos, sumWorkers(func(m member) int64 { return m.Scheduling }),
 		exactButSplit, "Time spent taking, stealing and switching tasks."},
-	{workerTime, "/threads/time/overhead/locks", unitNanos, sumWorkers(func(m member) int64 { return m.Locks }),
+	{workerTime.summed(), "/threads/time/overhead/locks", unitNanos, sumWorkers(func(m member) int64 { return m.Locks }),
 		exact, "Time spent spinning for a lock, or idle for want of a task that waits for one; at most one idle worker is charged for each waiter."},
-	{workerTime, "/threads/time/overhead/no-work", unitNanos, sumWorkers(func(m member) int64 { return m.NoWork }),
+	{workerTime.summed(), "/threads/time/overhead/no-work", unitNanos, sumWorkers(func(m member) int64 { return m.NoWork }),
 		exact, "Time with nothing to run, for any reason but a lock."},
-	{workerTime, "/threads/time/spinning", unitNanos, sumWorkers(func(m member) int64 { return m.Spinning }),
+	{workerTime.summed(), "/threads/time/spinning", unitNanos, sumWorkers(func(m member) int64 { return m.Spinning }),
 		exact, "The part of overhead/locks and overhead/no-work that burned CPU."},
-	{workerTime, "/threads/time/parked", unitNanos, sumWorkers(member.Parked),
+	{workerTime.summed(), "/threads/time/parked", unitNanos, sumWorkers(member.Parked),
 		exact, "The part of overhead/locks and overhead/no-work spent asleep."},
 	{workerTime, "/threads/time/idle-tail", unitNanos, sumWorkers(func(m member) int64 { return m.IdleTail }),
 		exact, "For how long the worker has been out of work now. It grows with overhead/no-work, and falls 16 times as fast inside tasks."},
-	{threadTime, "/threads/time/cpu-user", unitNanos, sumWorkers(func(m member) int64 { return m.CPUUser }),
+	{threadTime.summed(), "/threads/time/cpu-user", unitNanos, sumWorkers(func(m member) int64 { return m.CPUUser }),
 		exactByKernel, "CPU time of the worker's thread in user mode. Only a pinned worker has it."},
-	{threadTime, "/threads/time/cpu-system", unitNanos, sumWorkers(func(m member) int64 { return m.CPUSystem }),
+	{threadTime.summed(), "/threads/time/cpu-system", unitNanos, sumWorkers(func(m member) int64 { return m.CPUSystem }),
 		exactByKernel, "CPU time of the worker's thread in the kernel. Only a pinned worker has it."},
-	{threadTurns, "/threads/time/run-queue-delay", unitNanos, sumWorkers(func(m member) int64 { return m.CPUDelay }),
+	{threadTurns.summed(), "/threads/time/run-queue-delay", unitNanos, sumWorkers(func(m member) int64 { return m.CPUDelay }),
 		exactByKernel, "Time for which the worker's thread was ready and the kernel ran something else on its CPU. Only a pinned worker has it."},
 	{timeByName, "/threads/time/average", unitNanos, mean(taskTime, tasks),
 		exactButSplit, "Task time for each finished task; 0 if there is none."},
@@ -111,27 +113,27 @@ var workerKinds = []*kind{
 	{workerTime, "/threads/wait-time/pending", unitNanos, mean(queueWait, dequeued),
 		sampledQueue, "Mean time from queueing a task to starting it, on the worker that started it; 0 if none was sampled."},
 
-	{countByName, "/threads/count/cumulative", unitCount, countWork(tasksOf),
+	{countByName.summed(), "/threads/count/cumulative", unitCount, countWork(tasksOf),
 		exact, "Tasks finished, the root included."},
-	{countByName, "/threads/count/cumulative-phases", unitCount, countWork(phasesOf),
+	{countByName.summed(), "/threads/count/cumulative-phases", unitCount, countWork(phasesOf),
 		exact, "Phases ended. A phase is one stretch of a task on a worker, so a task that suspends once has two."},
-	{taskCount, "/threads/count/inlined", unitCount, sumWithSpares(func(m member) int64 { return m.Inlined }),
+	{taskCount.summed(), "/threads/count/inlined", unitCount, sumWithSpares(func(m member) int64 { return m.Inlined }),
 		exact, "Forks that ran as plain calls. They are not tasks, and their time is that of the task that forked."},
-	{countByName, "/threads/count/cancelled", unitCount, countWork(cancelledOf),
+	{countByName.summed(), "/threads/count/cancelled", unitCount, countWork(cancelledOf),
 		exact, "Futures and pieces of loops that were dropped before they started."},
-	{poolCount, "/threads/count/spares", unitCount, sparesStarted,
+	{poolCount.summed(), "/threads/count/spares", unitCount, sparesStarted,
 		exact, "Spare workers started because tasks blocked their workers. What they did is external."},
-	{queueCount, "/threads/count/stolen-to-pending", unitCount, sumWithSpares(func(m member) int64 { return m.StolenTo }),
+	{queueCount.summed(), "/threads/count/stolen-to-pending", unitCount, sumWithSpares(func(m member) int64 { return m.StolenTo }),
 		exact, "Tasks that the worker took from other workers."},
-	{queueCount, "/threads/count/stolen-from-pending", unitCount, sumWithSpares(func(m member) int64 { return m.StolenFrom }),
+	{queueCount.summed(), "/threads/count/stolen-from-pending", unitCount, sumWithSpares(func(m member) int64 { return m.StolenFrom }),
 		exact, "Tasks that other workers took from the worker."},
-	{queueCount, "/threads/count/wake-ups", unitCount, sumWorkers(func(m member) int64 { return m.Wakeups }),
+	{queueCount.summed(), "/threads/count/wake-ups", unitCount, sumWorkers(func(m member) int64 { return m.Wakeups }),
 		exact, "Times that the worker was woken from sleep."},
-	{workerTime, "/threads/count/pending-accesses", unitCount, phases,
-		exact, "Times that the worker went for a task to start or resume, counted when that phase has ended."},
-	{workerCount, "/threads/count/pending-misses", unitCount, sumWorkers(func(m member) int64 { return m.Misses }),
+	{workerTime.summed(), "/threads/count/pending-accesses", unitCount, add(phases, misses),
+		exactButAdded, "The worker's cumulative-phases plus its pending-misses, which stands for HPX's looks into the queue. A task that it found after a miss adds two."},
+	{workerCount.summed(), "/threads/count/pending-misses", unitCount, misses,
 		exact, "Times that the worker went for a task and found its own queue empty. The search that follows counts once, however long."},
-	{threadTurns, "/threads/count/context-switches", unitCount, sumWorkers(func(m member) int64 { return m.Switches }),
+	{threadTurns.summed(), "/threads/count/context-switches", unitCount, sumWorkers(func(m member) int64 { return m.Switches }),
 		exactByKernel, "Times that the kernel put the worker's thread back on its CPU, after a sleep or a preemption. Only a pinned worker has it."},
 	{taskCount, "/threads/count/instantaneous/active", unitCount, active,
 		exact, "Tasks running now. Those on spare workers are external."},
@@ -152,15 +154,15 @@ var workerKinds = []*kind{
 }
 
 var lockKinds = []*kind{
-	{lockByWorker, "/locks/time/wait", unitNanos, lockWait,
+	{lockByWorker.summed(), "/locks/time/wait", unitNanos, lockWait,
 		exact, "Time from asking for the lock (a Mutex, RWMutex or Semaphore) to holding it or giving up, summed over all waiters, waits in progress included. A wait belongs to the worker on which it began."},
 	{lockTotal, "/locks/time/wait-hottest-instance", unitNanos, sumLocks(func(l *reading.Lock) int64 { return l.HottestWait }),
 		exactButSpan, "The part of the wait that fell on one lock, the most waited for of those that share the name."},
-	{lockTotal, "/locks/time/hold", unitNanos, sumLocks(func(l *reading.Lock) int64 { return l.Hold }),
+	{lockTotal.summed(), "/locks/time/hold", unitNanos, sumLocks(func(l *reading.Lock) int64 { return l.Hold }),
 		sampledHolds, "Time for which the lock was held by anyone; readers or permits that overlap count once."},
 	{lockTotal, "/locks/utilization", unitRate, lockUtilization,
 		sampledHolds, "Time held as a share of wall time. Each lock of the name adds at most 10000."},
-	{lockCost, "/locks/time/idle-caused", unitNanos, idleCaused,
+	{lockCost.summed(), "/locks/time/idle-caused", unitNanos, idleCaused,
 		exact, "The lock's part of /threads/time/overhead/locks: the worker time that it cost."},
 	{lockTotal, "/locks/time/wait-p50", unitNanos, percentile(waitDurations, 50),
 		sampledWaits, "Median wait of the contended acquisitions."},
@@ -170,9 +172,9 @@ var lockKinds = []*kind{
 		exactIfRecord, "The longest wait of a contended acquisition."},
 	{lockTotal.carrying(waitDurations), "/locks/time/wait-histogram", unitNanos, average(waitDurations),
 		sampledWaits, "The histogram of the waits of contended acquisitions."},
-	{lockTotal, "/locks/count/acquired", unitCount, sumLocks(func(l *reading.Lock) int64 { return l.Acquired }),
+	{lockTotal.summed(), "/locks/count/acquired", unitCount, sumLocks(func(l *reading.Lock) int64 { return l.Acquired }),
 		exact, "Times that the lock was taken. A read lock, or an Acquire of any weight, counts as one."},
-	{lockTotal, "/locks/count/contended", unitCount, endedWaits,
+	{lockTotal.summed(), "/locks/count/contended", unitCount, endedWaits,
 		exact, "Acquisitions that had to wait."},
 	{lockTotal, "/locks/count/waiters", unitCount, waiters,
 		exact, "Tasks and goroutines waiting for the lock now."},
@@ -183,7 +185,7 @@ var lockKinds = []*kind{
 	{holdSites, "/locks/sites/hold", unitNanos, siteTime,
 		sampledSites, "Time of the holds that ended while somebody waited, by the line that unlocked; for a deferred call, the line at which its function returned. The name after @ is NAME at FILE:LINE."},
 
-	{waitByWorker, "/waits/time/wait", unitNanos, lockWait,
+	{waitByWorker.summed(), "/waits/time/wait", unitNanos, lockWait,
 		exact, "Time spent waiting for a signal (an event, future, channel, latch, barrier, condition, once or wait group), summed over all waiters, waits in progress included. It is not contention."},
 	{waitTotal, "/waits/time/wait-p50", unitNanos, percentile(waitDurations, 50),
 		sampledWaits, "Median of the waits for the signal that have ended."},
@@ -193,7 +195,7 @@ var lockKinds = []*kind{
 		exactIfRecord, "The longest wait for the signal that has ended."},
 	{waitTotal.carrying(waitDurations), "/waits/time/wait-histogram", unitNanos, average(waitDurations),
 		sampledWaits, "The histogram of the waits for the signal that have ended."},
-	{waitTotal, "/waits/count/waited", unitCount, endedWaits,
+	{waitTotal.summed(), "/waits/count/waited", unitCount, endedWaits,
 		exact, "Waits for the signal that have ended."},
 	{waitTotal, "/waits/count/waiters", unitCount, waiters,
 		exact, "Tasks and goroutines waiting for the signal now."},

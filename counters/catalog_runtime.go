@@ -11,6 +11,7 @@ const (
 // ofProcess returns the row for a figure that Go or the kernel keeps.
 func ofProcess(name, unit string, figure reading.Figure, accuracy, meaning string) *kind {
 	f := processFact
+	f.cumulative = figure.Grows()
 	f.lacks = func(c counter) error {
 		if c.process.System == nil {
 			return absence("the snapshot has no figures of the process")
@@ -29,7 +30,7 @@ func ofProcess(name, unit string, figure reading.Figure, accuracy, meaning strin
 
 func runtimeKinds() []*kind {
 	return []*kind{
-		{processFact, "/runtime/uptime", unitSeconds, uptime,
+		{processFact.summed(), "/runtime/uptime", unitSeconds, uptime,
 			exact, "Time since the runtime started; in a snapshot of the whole process, since the process did."},
 		ofProcess("/runtime/time/cpu-user", unitNanos, reading.CPUUser,
 			exactByKernel, "CPU time of the process in user mode."),

@@ -3,6 +3,7 @@ package counters_test
 import (
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -44,7 +45,7 @@ func TestEveryFormula(t *testing.T) {
 		"/waits/time/wait-histogram":             {9},
 		"/threads/time/run-queue-delay":          {165, 77, 88},
 		"/threads/wait-time/pending":             {200, 300, 50},
-		"/threads/count/pending-accesses":        {60, 45, 15},
+		"/threads/count/pending-accesses":        {87, 59, 28},
 		"/threads/count/pending-misses":          {27, 14, 13},
 		"/threads/count/context-switches":        {42, 19, 23},
 		"/scheduler/count/workers":               {2},
@@ -256,4 +257,47 @@ func TestHistogramsAreSelectedOnlyByName(t *testing.T) {
 	assert.Equal(t, []int64{1000, 14560, 50, 30},
 		[]int64{tasks.Histogram.Count(), tasks.Histogram.Sum(), tasks.Histogram.Max(), tasks.Histogram.Percentile(99)})
 	assert.Equal(t, "/threads{locality#0/total/total}/time/histogram,1,2.015078,[s],0:60:20:0:0:0:600:0:0:350:0:0:0:45:0:0:4:0:0:1:0:0:0,[ns]", tasks.String())
+}
+
+// A reset takes all of a cumulative figure away, and leaves a level alone.
+func TestCumulativeTypesAreThoseThatAResetEmpties(t *testing.T) {
+	later := twoWorkers()
+	later.To++
+	earlier := twoWorkers()
+	earlier.Pools[0].SparesStarted, later.Pools[0].SparesStarted = 1, 1
+	whole := snapshotOf(later)
+	rest := whole.Since(snapshotOf(earlier))
+	ofInterval := regexp.MustCompile(`average|p\d\d|max|rate|histogram|hottest|wait-time|^/locks/utilization|parallelism`)
+	for _, typ := range counters.Types() {
+		all, left := selected(t, whole, typ.Name)[0], selected(t, rest, typ.Name)[0]
+		require.NotZero(t, all.Value, typ.Name)
+		emptied := left.Value < all.Value/1000
+		assert.Equal(t, emptied && !ofInterval.MatchString(typ.Name), typ.Cumulative, typ.Name)
+		assert.Equal(t, typ.Cumulative, all.Cumulative, typ.Name)
+	}
+}
+
+func TestANamesPartOfTheSpanIsNotCumulative(t *testing.T) {
+	p := twoWorkers()
+	p.Pools[0].Span.ByName = map[string]int64{"parse": 5}
+	assert.False(t, selected(t, snapshotOf(p), "/span/time/span@parse")[0].Cumulative)
+}
+
+func TestAWorkerThatFoundNothingHasAsManyAccessesAsMisses(t *testing.T) {
+	s := snapshotOf(&reading.Process{Pools: []reading.Pool{{Name: "default", Workers: []reading.Worker{{Misses: 3}}}}})
+	assert.Equal(t, 3.0, value(t, s, "/threads/count/pending-accesses"))
+}
+
+func TestEachDerivedTypeShowsAFormThatWorks(t *testing.T) {
+	fill := strings.NewReplacer(",...", "", "NAME", "/runtime/uptime", "interval", "1h", "window", "5", "reset.", "0")
+	require.Len(t, counters.DerivedTypes(), 20)
+	for _, typ := range counters.DerivedTypes() {
+		_, form, _ := strings.Cut(typ.Meaning, ": ")
+		reader, err := counters.NewReader(counters.Read, counters.Request{Pattern: fill.Replace(form)})
+		require.NoError(t, err, typ.Name)
+		samples, err := reader.Read()
+		reader.Close()
+		require.NoError(t, err, typ.Name)
+		assert.Len(t, samples, 1, typ.Name)
+	}
 }

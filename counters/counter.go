@@ -105,6 +105,7 @@ func untimed(c counter) error {
 
 func (c counter) sample(name string) Sample {
 	s := Sample{Name: name, Unit: c.kind.unit, Time: timestamp(c.process), Sequence: 1}
+	s.Cumulative = c.kind.cumulative && (!c.kind.onSpan || c.task == nil) // another chain can become the longest
 	if c.kind.user != nil {
 		return c.userFigure(s)
 	}

@@ -14,16 +14,40 @@ type Type struct {
 	Per      string // what it can be split by, such as "pool, worker"; "" if by nothing
 	Meaning  string
 	Accuracy string // begins with "exact" or "sampled"
+
+	// Cumulative says that the figure is a running sum: it never falls, and the
+	// figures of consecutive intervals add up to that of the whole. Levels, rates,
+	// averages and maxima are not cumulative.
+	Cumulative bool
 }
 
 // Types lists every type of counter, related ones together. A type is listed
-// even where it is unavailable. The program's own counters come last. The
-// derived counters, /statistics and /arithmetics, are not listed.
+// even where it is unavailable. The program's own counters come last. Each name
+// is a pattern as it stands, unlike those of [DerivedTypes].
 func Types() []Type {
 	kinds := slices.Concat(catalog, currentUserKinds())
 	types := make([]Type, len(kinds))
 	for i, k := range kinds {
-		types[i] = Type{Name: k.name, Unit: k.unit, Per: k.per(), Meaning: k.meaning, Accuracy: k.accuracy}
+		types[i] = Type{Name: k.name, Unit: k.unit, Per: k.per(), Meaning: k.meaning, Accuracy: k.accuracy, Cumulative: k.cumulative}
+	}
+	return types
+}
+
+// DerivedTypes lists the operations of /arithmetics and /statistics, under HPX's
+// names for them. Each needs other counters to work on, as its Meaning shows.
+func DerivedTypes() (types []Type) {
+	add := func(name, accuracy, meaning string) {
+		types = append(types, Type{Name: name, Unit: "from its operands", Meaning: meaning, Accuracy: accuracy})
+	}
+	for _, word := range slices.Sorted(maps.Keys(operations)) {
+		name := arithmeticsObject + "/" + word
+		add(name, "exact, if its operands are", "The result of "+word+" on other counters: "+name+"@NAME,NAME,...")
+	}
+	for _, word := range slices.Sorted(maps.Keys(summaries)) {
+		const form = statisticsObject + "{NAME}/"
+		add(statisticsObject+"/"+word, "sampled", "The "+word+" of all samples of a counter: "+form+word+"@interval,reset.")
+		add(statisticsObject+"/"+rollingPrefix+word, "sampled",
+			"The "+word+" of the latest samples of a counter: "+form+rollingPrefix+word+"@interval,window,reset.")
 	}
 	return types
 }
@@ -40,6 +64,7 @@ type kind struct {
 type family struct {
 	scope        scope
 	needsWorkers bool
+	cumulative   bool
 	lacks        func(counter) error                   // why a counter has no figure, if that can happen
 	rows         func(*reading.Process) []reading.Lock // the locks or signals that it covers, if any
 
@@ -47,6 +72,12 @@ type family struct {
 	onSpan     bool              // the names are those on the critical path
 	histogram  distribution      // what its samples carry, if they are histograms
 	user       *reading.UserInfo // set for the types of a user's counter
+}
+
+// summed marks a type as cumulative.
+func (f family) summed() family {
+	f.cumulative = true
+	return f
 }
 
 func (f family) carrying(of distribution) family {

@@ -16,6 +16,10 @@ type Sample struct {
 	Label    string        // of its [Request]
 	Reset    bool          // it covers only the time since the reading before
 
+	// Cumulative is that of its [Type], but false for a name's part of the span,
+	// which can fall.
+	Cumulative bool
+
 	// Histogram is set for the types whose name ends in "histogram". Value is
 	// then its mean.
 	Histogram *Histogram

@@ -15,9 +15,9 @@ var (
 )
 
 var spanKinds = []*kind{
-	{spanTotal, "/span/time/work", unitNanos, spanWork,
+	{spanTotal.summed(), "/span/time/work", unitNanos, spanWork,
 		exactSpan, "What one worker would need: the time in all tasks, and the time in which the runtime had none. It needs --measure-span."},
-	{spanByName, "/span/time/span", unitNanos, spanLength,
+	{spanByName.summed(), "/span/time/span", unitNanos, spanLength,
 		exactSpan, "What any number of workers would need: the longest chain of work in which each step needs the one before. With a name, that name's part of it."},
 	{spanTotal, "/span/parallelism", unitPercent, parallelism,
 		exactSpan, "Work as a percentage of span. 800 means that no number of workers can be over 8 times as fast as one."},

@@ -46,6 +46,7 @@ func newUserKinds(info *reading.UserInfo) []*kind {
 	own.user = info
 	whole := func(c counter) int64 { return c.user().Whole }
 	if info.Kind != reading.UserTimer {
+		own.cumulative = info.Kind == reading.UserCount
 		return []*kind{{family: own, name: name, unit: info.Unit, read: whole, accuracy: exact, meaning: info.Help}}
 	}
 	durations := func(c counter) hist.Counts { return c.user().Durations }
@@ -54,8 +55,8 @@ func newUserKinds(info *reading.UserInfo) []*kind {
 		return &kind{family: f, name: name + leaf, unit: unit, read: read, accuracy: accuracy, meaning: strings.TrimSpace(info.Help + " " + meaning)}
 	}
 	return []*kind{
-		row(own, "/count", unitCount, count, exact, "How many were recorded."),
-		row(own, "/total", unitNanos, whole, exact, "Their sum."),
+		row(own.summed(), "/count", unitCount, count, exact, "How many were recorded."),
+		row(own.summed(), "/total", unitNanos, whole, exact, "Their sum."),
 		row(own, "/average", unitNanos, mean(whole, count), exact, "Their mean; 0 if there is none."),
 		row(own, "/p50", unitNanos, percentile(durations, 50), timerPercentile, "Their median."),
 		row(own, "/p90", unitNanos, percentile(durations, 90), timerPercentile, "What 90% did not exceed."),

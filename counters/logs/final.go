@@ -1,9 +1,9 @@
 package logs
 
 import (
-	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/hist"
@@ -46,7 +46,7 @@ func (r Run) Final() ([]Figure, Resets) {
 		f := *s[len(s)-1]
 		switch {
 		case resets == ResetsUnknown:
-		case f.Reset && (f.Histogram != nil || accumulates(f.Name)), fell && s.falls():
+		case f.Reset && (f.Histogram != nil || f.accumulates()), fell && s.falls():
 			f = s.sum()
 		case fell && !f.Reset && len(s) > 1:
 			f.Doubtful = true
@@ -84,7 +84,7 @@ func (r Run) series() (all []series) {
 
 // falls allows a time to dip, since HPX derives some from stale readings.
 func (s series) falls() bool {
-	if s[0].Reset || !accumulates(s[0].Name) {
+	if s[0].Reset || !s[0].accumulates() {
 		return false
 	}
 	floor := 1.0
@@ -135,25 +135,24 @@ func (f *Figure) addHistogram(other hist.Counts) {
 	f.Histogram = (*counters.Histogram)(&own)
 }
 
-// accumulates reports whether a counter of Spindle or HPX only ever grows.
-func accumulates(name string) bool {
-	n := cutName(name)
-	last := path.Base(n.counter)
-	switch {
-	case !slices.Contains([]string{"/threads", "/locks", "/waits", "/runtime"}, n.object):
+// accumulates reports whether the figures of a counter's intervals add up. JSON
+// says so; in the other formats the name must.
+func (f *Figure) accumulates() bool {
+	n := cutName(f.Name)
+	if n.object == "/span" && n.parameter != "" { // a name's part of it can fall
 		return false
-	case strings.HasPrefix(n.counter, "/count/") && n.object != "/runtime":
-		return !strings.Contains(n.counter, "instantaneous") && !slices.Contains(levels, last)
 	}
-	return strings.HasPrefix(n.counter, "/time/overhead/") || slices.Contains(totals, n.counter)
+	return f.Cumulative || cumulativeTypes()[n.object+n.counter]
 }
 
-var (
-	levels = []string{"waiters", "instances"}
-	totals = []string{
-		"/uptime", "/time/overall", "/time/cumulative", "/time/cumulative-overhead", "/time/spinning", "/time/parked", "/time/cpu-user",
-		"/time/cpu-system", "/time/wait", "/time/hold", "/time/idle-caused", "/time/gc", "/time/cpu-outside-workers", "/time/throttled",
-		"/time/gc-assist", "/time/gc-idle", "/time/gc-pause", "/time/run-queue-delay",
-		"/count/gc-cycles", "/count/voluntary-switches", "/count/involuntary-switches",
+var cumulativeTypes = sync.OnceValue(func() map[string]bool {
+	types := map[string]bool{}
+	for _, onlyInHPX := range []string{"stolen-from-staged", "stolen-to-staged", "stack-recycles", "stack-unbinds", "objects"} {
+		types["/threads/count/"+onlyInHPX] = true
 	}
-)
+	for _, t := range counters.Types() {
+		// This program's own counters say nothing of those in another's log.
+		types[t.Name] = t.Cumulative && !strings.HasPrefix(t.Name, userObject+"/")
+	}
+	return types
+})

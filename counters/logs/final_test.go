@@ -43,8 +43,44 @@ func TestFinalAfterResets(t *testing.T) {
 	}
 }
 
+func TestFinalAddsUpTheProgramsOwnCounts(t *testing.T) {
+	count, gauge := counters.Must(counters.NewCount("a", "", "")), counters.Must(counters.NewGauge("b", "", ""))
+	timer := counters.Must(counters.NewTimer("c", ""))
+	defer count.Remove()
+	defer gauge.Remove()
+	defer timer.Remove()
+	var requests []counters.Request
+	for _, name := range []string{"a", "b", "c/count", "c/total"} {
+		requests = append(requests, counters.Request{Pattern: "/user/" + name, Reset: true})
+	}
+	reader, err := counters.NewReader(counters.Read, requests...)
+	require.NoError(t, err)
+	var snapshots [][]counters.Sample
+	for range 3 {
+		count.Add(5)
+		gauge.Set(7)
+		timer.Record(100)
+		samples, err := reader.Read()
+		require.NoError(t, err)
+		snapshots = append(snapshots, samples)
+	}
+	figures, _ := read(t, write(t, logs.JSON, logs.Options{}, snapshots...)).Runs[0].Final()
+	assert.Equal(t, []float64{15, 7, 3, 300}, valuesOf(figures))
+}
+
+func TestACountThatFallsIsAReset(t *testing.T) {
+	for _, name := range []string{
+		"/runtime{locality#0/total}/io/read_syscalls", "/runtime{locality#0/total}/memory/allocated",
+		"/span{locality#0/total}/time/span", "/threads{locality#0/total}/count/stolen-to-staged",
+	} {
+		figures, _ := read(t, write(t, logs.Normal, logs.Options{}, snapshot(1, sample(name, 9, "")), snapshot(2, sample(name, 2, "")))).Runs[0].Final()
+		assert.Equal(t, []float64{11}, valuesOf(figures), name)
+	}
+}
+
 func TestALevelThatFallsIsNoReset(t *testing.T) {
 	for _, name := range []string{
+		"/span{locality#0/total}/time/span@parse",
 		"/runtime{locality#0/total}/count/gomaxprocs", idle, "/threads{locality#0/total}/count/instantaneous/all", "/locks{locality#0/total}/count/waiters@q", "/threads{locality#0/total}/time/average",
 	} {
 		figures, resets := read(t, write(t, logs.Normal, logs.Options{}, snapshot(1, sample(name, 9, "")), snapshot(2, sample(name, 2, "")))).Runs[0].Final()

@@ -20,7 +20,7 @@ type jsonSnapshot struct {
 	Counters []struct {
 		Name, Unit, Label string
 		Value             json.RawMessage
-		Reset             bool
+		Reset, Cumulative bool
 		Histogram         *distribution
 	}
 }
@@ -136,6 +136,7 @@ func (p *parser) addJSON(text string, number int) error {
 	figures := make([]Figure, 0, len(snapshot.Counters))
 	for i, c := range snapshot.Counters {
 		f := Figure{Line: number}
+		f.Cumulative = c.Cumulative
 		f.Name, f.Unit, f.Label, f.Reset, f.Time, f.Sequence = p.keep(c.Name), p.keep(c.Unit), p.keep(c.Label), c.Reset, at, snapshot.Sequence
 		if err = f.setJSONValue(string(c.Value)); err == nil && c.Histogram != nil {
 			f.Histogram, err = c.Histogram.histogram()

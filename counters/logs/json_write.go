@@ -36,6 +36,9 @@ func (jsonEncoder) encode(out []byte, caption string, samples []counters.Sample)
 		if s.Reset {
 			out = append(out, `,"reset":true`...)
 		}
+		if s.Cumulative {
+			out = append(out, `,"cumulative":true`...)
+		}
 		if s.Histogram != nil {
 			out = appendHistogram(append(out, `,"histogram":`...), hist.Counts(*s.Histogram))
 		}

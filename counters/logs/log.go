@@ -37,7 +37,7 @@ func (r Reading) Time() (latest time.Duration) {
 
 // A Figure is a sample as far as its format records one. CSV has no Unit, and
 // no Time unless a column is /runtime/uptime. csv-short has a Label and no Name.
-// All its text is printable.
+// Only JSON records Cumulative. All its text is printable.
 type Figure struct {
 	counters.Sample
 	Line     int     // where it begins, from 1

@@ -27,7 +27,7 @@ var leftOut = []struct{ types, instead string }{
 		"Add `spindle_tasks_active`, `_pending` and `_suspended`, or use the second."},
 	{"/threads/wait-time/pending", "Watch `spindle_tasks_pending`. A mean since the start cannot be summed or windowed."},
 	{"/span/*", "It is for one run of a program, not for a service: use `spindle scale`."},
-	{"/threads/count/pending-accesses", "Use `spindle_task_phases_total`."},
+	{"/threads/count/pending-accesses", "Add `spindle_task_phases_total` and `spindle_worker_queue_misses_total`."},
 	{"/runtime/time/cpu-user /runtime/time/cpu-system /runtime/time/gc* /runtime/memory/* /runtime/count/g*",
 		"Register client_golang's Go and process collectors."},
 	{"/runtime/count/*voluntary-switches /runtime/io/*", "Use an exporter for the container or the host."},
@@ -62,6 +62,19 @@ func TestNamesEndInTheBaseUnitOfTheirType(t *testing.T) {
 		unit, known := units[m.typeName]
 		assert.True(t, known, m.typeName)
 		assert.Equal(t, baseUnit(unit), regexp.MustCompile(`(seconds|bytes|ratio)?$`).FindString(strings.TrimSuffix(m.name, "_total")), m.name)
+	}
+}
+
+func TestCumulativeTypesAreCounters(t *testing.T) {
+	// Uptime is a gauge by custom. Instances only grow, although a reset leaves them.
+	counter := map[string]bool{"/runtime/uptime": false, "/locks/count/instances": true}
+	for _, typ := range counters.Types() {
+		if _, excepted := counter[typ.Name]; !excepted {
+			counter[typ.Name] = typ.Cumulative
+		}
+	}
+	for _, m := range metrics {
+		assert.Equal(t, counter[m.typeName], strings.HasSuffix(m.name, "_total"), m.name)
 	}
 }
 

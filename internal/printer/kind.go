@@ -4,45 +4,25 @@ import (
 	"strings"
 
 	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/counters/logs"
 )
-
-// hpxKinds gives the kind of the first row whose text is in a counter's type.
-var hpxKinds = []struct{ text, kind string }{
-	{"/uptime", "elapsed_time"},
-	{"/idle-rate", "average_count"},
-	{"/time/average", "average_timer"},
-	{"/wait-time/", "average_timer"},
-	{"/instantaneous", "raw"},
-	{"/count/waiters", "raw"},
-	{"/count/instances", "raw"},
-	{"/count/workers", "raw"},
-	{"/count/go", "raw"},
-	{"/count/cpus", "raw"},
-	{"/time/max", "raw"},
-	{"/time/wait-max", "raw"},
-	{"/time/p50", "raw"},
-	{"/time/p9", "raw"},
-	{"/time/wait-p", "raw"},
-	{"/memory/allocated", "monotonically_increasing"},
-	{"/io/", "monotonically_increasing"},
-	{"/count/", "monotonically_increasing"},
-	{"/time/", "monotonically_increasing"},
-}
 
 // hpxKind returns what HPX would call a counter's kind.
 func hpxKind(s counters.Sample) string {
-	switch {
+	name, _ := logs.SplitName(s.Name) // a sample's name is well formed
+	switch t := name.Type; {
 	case s.Histogram != nil:
 		return "histogram"
-	case strings.HasPrefix(s.Name, "/statistics"), strings.HasPrefix(s.Name, "/arithmetics"):
+	case strings.HasPrefix(t, "/statistics/"), strings.HasPrefix(t, "/arithmetics/"):
 		return "aggregated"
-	}
-	name, _, _ := strings.Cut(s.Name, "@")
-	name = name[strings.IndexByte(name, '}')+1:]
-	for _, row := range hpxKinds {
-		if strings.Contains(name, row.text) {
-			return row.kind
-		}
+	case t == "/runtime/uptime":
+		return "elapsed_time"
+	case t == "/threads/idle-rate":
+		return "average_count"
+	case strings.HasPrefix(t, "/threads/time/average"), strings.HasPrefix(t, "/threads/wait-time/"):
+		return "average_timer"
+	case s.Cumulative:
+		return "monotonically_increasing"
 	}
 	return "raw"
 }

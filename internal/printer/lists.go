@@ -12,14 +12,18 @@ import (
 // Lists writes the lists of --list-counters and --list-counter-infos, if
 // they were asked for.
 func Lists(out io.Writer, names, infos bool) error {
+	if !names && !infos {
+		return nil
+	}
+	types := append(counters.Types(), counters.DerivedTypes()...)
 	var lists bytes.Buffer
 	if names {
-		for _, t := range counters.Types() {
+		for _, t := range types {
 			fmt.Fprintln(&lists, t.Name)
 		}
 	}
 	if infos {
-		for _, t := range counters.Types() {
+		for _, t := range types {
 			fmt.Fprintf(&lists, "fullname: %s\nhelptext: %s\nunit:     %s\naccuracy: %s\nper:      %s\n\n",
 				t.Name, t.Meaning, cmp.Or(t.Unit, "none"), t.Accuracy, cmp.Or(t.Per, "process"))
 		}

@@ -221,25 +221,38 @@ func TestPrintersThatShareAFileWriteOneHeader(t *testing.T) {
 }
 
 func TestHPXsKinds(t *testing.T) {
-	for name, want := range map[string]string{
-		uptimeName: "elapsed_time",
-		"/runtime{locality#0/total}/count/goroutines":   "raw",
-		"/runtime{locality#0/total}/count/gc-cycles":    "monotonically_increasing",
-		"/threadqueue{locality#0/total/total}/length":   "raw",
-		"/statistics{" + uptimeName + "}/max":           "aggregated",
-		"/locks{locality#0/total}/time/wait@max/uptime": "monotonically_increasing",
-		"/locks{locality#0/total}/time/wait-max@a":      "raw",
-		"/threads{locality#0/total}/time/average":       "average_timer",
+	defer counters.Must(counters.NewCount("served", "", "")).Remove()
+	defer counters.Must(counters.NewGauge("time/count/open", "", "")).Remove()
+	fixed := new(program).snapshot()
+	for _, c := range []struct {
+		from          *counters.Snapshot
+		pattern, want string
+	}{
+		{fixed, uptimeName, "elapsed_time"},
+		{fixed, "/threadqueue/length", "raw"},
+		{fixed, "/arithmetics/add@" + tasksName + "," + tasksName, "aggregated"},
+		{fixed, "/locks/time/wait@queue", "monotonically_increasing"},
+		{fixed, "/locks/time/wait-max@queue", "raw"},
+		{fixed, "/threads/time/average", "average_timer"},
+		{fixed, "/threads/idle-rate", "average_count"},
+		{counters.Read(), "/runtime/count/goroutines", "raw"},
+		{counters.Read(), "/runtime/count/gc-cycles", "monotonically_increasing"},
+		{counters.Read(), "/user/served", "monotonically_increasing"},
+		{counters.Read(), "/user/time/count/open", "raw"},
 	} {
-		assert.Equal(t, want, hpxKind(counters.Sample{Name: name}), name)
+		samples, err := c.from.Select(c.pattern)
+		require.NoError(t, err)
+		assert.Equal(t, c.want, hpxKind(samples[0]), c.pattern)
 	}
+	assert.Equal(t, "aggregated", hpxKind(counters.Sample{Name: "/statistics{" + uptimeName + "}/max"}))
 }
 
 func TestLists(t *testing.T) {
 	var names, infos strings.Builder
 	require.NoError(t, Lists(&names, true, false))
 	require.NoError(t, Lists(&infos, false, true))
-	assert.Len(t, strings.Fields(names.String()), len(counters.Types()))
+	assert.Len(t, strings.Fields(names.String()), len(counters.Types())+len(counters.DerivedTypes()))
+	assert.Subset(t, strings.Fields(names.String()), []string{"/statistics/rolling_max", "/arithmetics/add"})
 	assert.Contains(t, infos.String(), `fullname: /threads/time/overall
 helptext: Wall time since the worker started.
 unit:     ns

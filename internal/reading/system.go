@@ -42,6 +42,9 @@ const (
 	figures
 )
 
+// Grows reports whether f only grows.
+func (f Figure) Grows() bool { return f < firstGauge }
+
 // A System holds each Figure, or why it is missing.
 type System struct {
 	values  [figures]int64
