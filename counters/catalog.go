@@ -180,9 +180,9 @@ var lockKinds = []*kind{
 		exact, "Tasks and goroutines waiting for the lock now."},
 	{lockTotal, "/locks/count/instances", unitCount, sumLocks(func(l *reading.Lock) int64 { return l.Instances }),
 		exact, "Locks measured under the name since the process started, whether or not they still exist."},
-	{waitSites, "/locks/sites/wait", unitNanos, siteTime,
+	{waitSites.summed(), "/locks/sites/wait", unitNanos, siteTime,
 		sampledSites, "Time of the waits that have ended, by the line that asked for the lock. The name after @ is NAME at FILE:LINE."},
-	{holdSites, "/locks/sites/hold", unitNanos, siteTime,
+	{holdSites.summed(), "/locks/sites/hold", unitNanos, siteTime,
 		sampledSites, "Time of the holds that ended while somebody waited, by the line that unlocked; for a deferred call, the line at which its function returned. The name after @ is NAME at FILE:LINE."},
 
 	{waitByWorker.summed(), "/waits/time/wait", unitNanos, lockWait,

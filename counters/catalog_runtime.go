@@ -30,8 +30,8 @@ func ofProcess(name, unit string, figure reading.Figure, accuracy, meaning strin
 
 func runtimeKinds() []*kind {
 	return []*kind{
-		{processFact.summed(), "/runtime/uptime", unitSeconds, uptime,
-			exact, "Time since the runtime started; in a snapshot of the whole process, since the process did."},
+		{processFact, "/runtime/uptime", unitSeconds, uptime,
+			exact, "Time since the runtime started; in a snapshot of the whole process, since the process did. A reset leaves it as it is."},
 		ofProcess("/runtime/time/cpu-user", unitNanos, reading.CPUUser,
 			exactByKernel, "CPU time of the process in user mode."),
 		ofProcess("/runtime/time/cpu-system", unitNanos, reading.CPUSystem,

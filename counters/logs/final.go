@@ -46,7 +46,7 @@ func (r Run) Final() ([]Figure, Resets) {
 		f := *s[len(s)-1]
 		switch {
 		case resets == ResetsUnknown:
-		case f.Reset && (f.Histogram != nil || f.accumulates()), fell && s.falls():
+		case f.Reset && (f.Histogram != nil || f.accumulates()), fell && f.accumulates() && s.falls():
 			f = s.sum()
 		case fell && !f.Reset && len(s) > 1:
 			f.Doubtful = true
@@ -82,9 +82,11 @@ func (r Run) series() (all []series) {
 	return all
 }
 
-// falls allows a time to dip, since HPX derives some from stale readings.
+// falls allows a time to dip, since HPX derives some from stale readings. Uptime
+// is never reset, but falls where runs were appended.
 func (s series) falls() bool {
-	if s[0].Reset || !s[0].accumulates() {
+	n := cutName(s[0].Name)
+	if s[0].Reset || !s[0].accumulates() && n.object+n.counter != "/runtime/uptime" {
 		return false
 	}
 	floor := 1.0

@@ -68,6 +68,14 @@ func TestFinalAddsUpTheProgramsOwnCounts(t *testing.T) {
 	assert.Equal(t, []float64{15, 7, 3, 300}, valuesOf(figures))
 }
 
+func TestUptimeIsNotAddedUp(t *testing.T) {
+	at := func(n int) []counters.Sample {
+		return snapshot(n, resetting(sample("/runtime{locality#0/total}/uptime", int64(n), "s")))
+	}
+	figures, _ := read(t, write(t, logs.JSON, logs.Options{}, at(1), at(2), at(3))).Runs[0].Final()
+	assert.Equal(t, []float64{3}, valuesOf(figures), "a reset leaves it as it is")
+}
+
 func TestACountThatFallsIsAReset(t *testing.T) {
 	for _, name := range []string{
 		"/runtime{locality#0/total}/io/read_syscalls", "/runtime{locality#0/total}/memory/allocated",

@@ -66,13 +66,11 @@ func TestNamesEndInTheBaseUnitOfTheirType(t *testing.T) {
 }
 
 func TestCumulativeTypesAreCounters(t *testing.T) {
-	// Uptime is a gauge by custom. Instances only grow, although a reset leaves them.
-	counter := map[string]bool{"/runtime/uptime": false, "/locks/count/instances": true}
+	counter := map[string]bool{}
 	for _, typ := range counters.Types() {
-		if _, excepted := counter[typ.Name]; !excepted {
-			counter[typ.Name] = typ.Cumulative
-		}
+		counter[typ.Name] = typ.Cumulative
 	}
+	counter["/locks/count/instances"] = true // it only grows, although a reset leaves it
 	for _, m := range metrics {
 		assert.Equal(t, counter[m.typeName], strings.HasSuffix(m.name, "_total"), m.name)
 	}
