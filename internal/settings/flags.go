@@ -23,7 +23,11 @@ type Flags struct {
 func Register(fs *flag.FlagSet) *Flags {
 	f := &Flags{set: fs}
 	for _, s := range table {
-		for name, usage := range map[string]string{s.name: s.usage, aliasPrefix + s.name: "HPX's spelling of --" + s.name} {
+		aliasUsage := "HPX's spelling of --" + s.name
+		if fs.Lookup(s.name) != nil { // the program's flag says something else
+			aliasUsage = s.usage
+		}
+		for name, usage := range map[string]string{s.name: s.usage, aliasPrefix + s.name: aliasUsage} {
 			if taken := fs.Lookup(name); taken == nil {
 				fs.Var(&flagValue{flags: f, setting: s, name: name}, name, usage)
 			} else if ours, ok := taken.Value.(*flagValue); ok {

@@ -49,14 +49,6 @@ func parseQuietly(fs *flag.FlagSet, args []string) error {
 	return fs.Parse(args)
 }
 
-func printUsage(fs *flag.FlagSet) {
-	if fs.Usage != nil {
-		fs.Usage()
-	} else {
-		fs.PrintDefaults()
-	}
-}
-
 func missingValue(name string) error {
 	return fmt.Errorf("--%s needs a value; write --%s=VALUE", name, name)
 }

@@ -44,3 +44,21 @@ func TestHelpPrintsTheUsageOnce(t *testing.T) {
 		assert.NotContains(t, output.String(), "panic")
 	}
 }
+
+func TestHelpListsTheProgramsFlagsFirstAndSpindlesOnce(t *testing.T) {
+	var output strings.Builder
+	fs := newSet()
+	fs.SetOutput(&output)
+	fs.Int("threads", 0, "of the screw")
+	fs.Int("zoom", 0, "")
+	Register(fs)
+	require.ErrorIs(t, Parse(fs, []string{"-h"}), flag.ErrHelp)
+
+	own, spindles, found := strings.Cut(output.String(), "Spindle's flags")
+	require.True(t, found)
+	assert.Equal(t, 2, strings.Count(own, "\n  -"), own)
+	assert.Equal(t, len(table), strings.Count(spindles, "\n  -"), spindles)
+	assert.Equal(t, 1, strings.Count(spindles, "  -hpx:"))
+	assert.Contains(t, spindles, "  -hpx:threads N\n    \trun N workers")
+	assert.Same(t, &output, fs.Output())
+}

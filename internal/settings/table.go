@@ -42,7 +42,7 @@ var table = []*setting{
 	},
 	{
 		name: "bind", valueType: "string", apply: setBind,
-		usage: "`auto` pins each worker to a CPU (the default); none leaves them unpinned",
+		usage: "`MODE` auto pins each worker to a CPU (the default); none leaves them unpinned",
 	},
 	toggle("print-bind", "print the CPU of each worker at start",
 		parseBool, func(s *Settings) *bool { return &s.PrintBind }),
