@@ -8,6 +8,7 @@ import (
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/explain"
 	"github.com/spindle/spindle/internal/printer"
+	"github.com/spindle/spindle/internal/registry"
 )
 
 // PrintCounters prints the counters that the flags or the environment ask for, now,
@@ -51,6 +52,9 @@ func (rt *Runtime) report() (err error) {
 		var last *counters.Snapshot
 		if rt.config.Explain {
 			last = rt.Snapshot() // before a slow destination can add idle time
+		}
+		if rt.printer != nil {
+			registry.Refresh() // after a signal the runtime may still be open
 		}
 		if err = errors.Join(rt.printer.Stop(), rt.saveTimeline()); last != nil {
 			rt.config.Print.TellBeside(explain.Runs(explain.FromSnapshot(last)).String())

@@ -66,6 +66,7 @@ func Reserve(shared bool) *Entry {
 	}
 	slots[e.id].taken = true
 	if e.first = taken == 0; !shared {
+		system.Forget() // or the runtime would be charged with what came before it
 		e.baseline = withProcess(nil, clock.Now(), answers)
 	}
 	return e
@@ -138,13 +139,18 @@ func (e *Entry) Close() {
 	if s.shared {
 		last, _ = s.source()
 	} else {
-		if clock.Now()-e.baseline.To >= procstat.Lag {
-			system.Forget() // the last reading stays, so it should not lag
-		}
+		system.Forget() // the last reading stays, so it must not lag
 		e.final, e.baseline = e.read(answers), nil
 		last = e.final.Pools[0]
 	}
 	s.taken, s.source, s.closed = false, nil, last.After(s.closed)
+}
+
+// Refresh makes the next reading's figures from files new ones.
+func Refresh() {
+	mu.Lock()
+	defer mu.Unlock()
+	system.Forget()
 }
 
 // ReadAll returns the figures of the whole process. A pool's name covers every
