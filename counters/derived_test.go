@@ -208,6 +208,21 @@ func TestStatistics(t *testing.T) {
 	}
 }
 
+func TestStatisticsEndWithTheirRuntime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		running, closes := script(0, 4, 8), time.Now().Add(20*time.Millisecond)
+		var last *counters.Snapshot
+		reader := newReader(t, func() *counters.Snapshot {
+			if !time.Now().After(closes) {
+				last = running()
+			}
+			return last
+		}, counters.Request{Pattern: "/statistics{" + at("/total/total", finished) + "}/average@10,1"})
+		time.Sleep(time.Second)
+		assert.Equal(t, []float64{6}, values(read(t, reader)))
+	})
+}
+
 func TestStatisticsKeepZerosUnitsAndSamplesOfWhatIsAbsentNow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader := newReader(t, script(0, 8, 0, 0, 0),

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/spindle/spindle/internal/punctual"
 )
 
 // A Request is one thing that a [Reader] reads.
@@ -98,17 +100,11 @@ func (r *Reader) startSampling(first *Snapshot) {
 		close(closing)
 		<-done
 	})
-	timer := time.NewTimer(r.untilDue())
+	wait := r.untilDue()
 	go func() {
 		defer close(done)
-		defer timer.Stop()
-		for {
-			select {
-			case <-closing:
-				return
-			case <-timer.C:
-				timer.Reset(r.sample())
-			}
+		for punctual.Sleep(wait, closing) {
+			wait = r.sample()
 		}
 	}()
 }

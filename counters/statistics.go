@@ -35,9 +35,10 @@ type statistic struct {
 	interval   time.Duration
 	resetsBase bool
 
-	due      time.Time
-	baseline *Snapshot // that of the last sample, if it resets the base
-	series   map[identity]*series
+	due       time.Time
+	sampledTo int64     // the end of the last sample's snapshot
+	baseline  *Snapshot // that of the last sample, if it resets the base
+	series    map[identity]*series
 }
 
 // A series is the samples of one counter of the base.
@@ -133,6 +134,10 @@ func (s *statistic) evaluateBase(latest *Snapshot, d depth) (outcome, error) {
 // and the parts include the totals. A reading reports what is wrong with the base.
 func (s *statistic) sample(latest *Snapshot, now time.Time) {
 	s.due = now.Add(s.interval - now.Sub(s.due)%s.interval) // samples that were missed are not made up
+	if latest.open().To == s.sampledTo {                    // a closed runtime gives its last snapshot for ever
+		return
+	}
+	s.sampledTo = latest.open().To
 	found, _ := s.evaluateBase(latest, withAllParts)
 	for _, t := range found.terms {
 		own := s.series[t.id]

@@ -6,12 +6,19 @@ import (
 
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/punctual"
 )
 
 const firstCourtesy = int64(200 * time.Microsecond)
 
 // A courtesy paces a worker's calls of the Go scheduler during one collection.
 type courtesy struct{ next, interval int64 }
+
+// admitOthers lends the worker's P to those who are kept waiting for one.
+func (w *worker) admitOthers() {
+	w.admitCollector()
+	punctual.Admit()
+}
 
 // admitCollector lets the collector's own goroutines have the worker's P. They get
 // one only when a goroutine stops, which a worker never does, so marking would drag

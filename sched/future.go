@@ -178,7 +178,7 @@ func (f *Future[R]) runInPlace(ctx context.Context) bool {
 	defer func() {
 		r.nested--
 		if r.worker.account.Unnest(outer) {
-			r.worker.admitCollector()
+			r.worker.admitOthers()
 		}
 	}()
 	f.run(&f.job, w)

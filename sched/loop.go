@@ -90,7 +90,7 @@ func (r *runner) next(j *job, now int64) *job {
 		r.fiber.DropThreadLocks() // one Run's mistake must not stop another's tasks from suspending
 		w.enter(l)
 	}
-	w.admitCollector() // before the task's time begins
+	w.admitOthers() // before the task's time begins
 	r.beginAnnotation()
 	now = clock.Now()
 	w.account.Dequeue(&j.stamp, now)

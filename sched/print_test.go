@@ -226,3 +226,34 @@ func TestDerivedAndLateCountersThroughTheFlags(t *testing.T) {
 		" --hpx:print-counter=/user/late --hpx:print-counter-types")
 	require.Regexp(t, `^/statistics.*,7,\[\],counter_type::aggregated\n"/arithmetics.*,7,\[\],counter_type::aggregated\n/user.*,5,.*\n$`, out)
 }
+
+// Each task outlasts the interval, so a print is due after each, however slow the
+// machine is. Go's preemption alone would allow one for every five tasks or more.
+func TestPrintsKeepTheirIntervalWhileEveryPIsBusy(t *testing.T) {
+	const tasks = 90
+	t.Setenv("GOMAXPROCS", "1")
+	out := printed(t, func(task *sched.Task) {
+		for range tasks {
+			sched.Apply(task, func(*sched.Task, int) { testenv.Burn(1500 * time.Microsecond) }, 0)
+		}
+	}, "--threads=1 --print-counter-interval=1 --print-counter="+tasksTotal)
+	require.Greater(t, strings.Count(out, "\n"), tasks/3)
+}
+
+func TestTheLastFiguresFromFilesAreFresh(t *testing.T) {
+	const name, size = "/runtime/io/write_bytes_issued", 1 << 20
+	write := func() {
+		for range 20 { // more than are given new figures in a row
+			counters.Read()
+		}
+		require.NoError(t, os.WriteFile(filepath.Join(t.TempDir(), "written"), make([]byte, size), 0o600))
+	}
+	if _, err := counters.Read().Value(name); err != nil {
+		t.Skip(err)
+	}
+	write()
+	rt := must(sched.New())
+	write()
+	require.NoError(t, rt.Close())
+	require.InDelta(t, size, must(rt.Snapshot().Value(name)), size/2, "the second write, and not the first")
+}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/punctual"
 )
 
 // patience is how long a destination may take nothing before it counts as stalled.
@@ -75,14 +76,9 @@ func (p *Printer) printFirst() {
 }
 
 func (p *Printer) tick() {
-	ticker := time.NewTicker(p.plan.Interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-p.stopping:
-			return
-		case <-ticker.C:
-		}
+	interval := p.plan.Interval
+	for due := time.Now().Add(interval); punctual.Sleep(time.Until(due), p.stopping); {
+		due = due.Add(interval + max(time.Since(due), 0).Truncate(interval)) // prints that were missed are not made up
 		select {
 		case p.turn <- struct{}{}:
 			p.begin(p.out.printing(""))
