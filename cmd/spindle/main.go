@@ -41,6 +41,8 @@ func newRootCommand() *cobra.Command {
 	for _, subcommand := range []func() *cobra.Command{
 		// One line for each subcommand.
 		newTopoCommand,
+		newExplainCommand,
+		newScaleCommand,
 	} {
 		root.AddCommand(subcommand())
 	}
@@ -57,7 +59,7 @@ func execute(root *cobra.Command) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintf(root.ErrOrStderr(), "spindle: %v\n", err)
+	sayError(root.ErrOrStderr(), err)
 	if !understood {
 		fmt.Fprintf(root.ErrOrStderr(), "See '%s --help'.\n", command.CommandPath())
 		return statusUsage

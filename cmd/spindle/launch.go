@@ -1,0 +1,164 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spindle/spindle/counters/explain"
+	"github.com/spindle/spindle/counters/logs"
+	"github.com/spindle/spindle/internal/child"
+	"github.com/spindle/spindle/internal/page"
+)
+
+// The exit statuses that a shell and timeout(1) have for the same cases.
+const (
+	statusTimeout       = 124
+	statusNotExecutable = 126
+	statusNotFound      = 127
+)
+
+// A trialResult is what one run of the program gave.
+type trialResult struct {
+	explain.Input
+	runtimes int
+	elapsed  time.Duration // of the whole process
+}
+
+// launch runs the program once. An error's first line stands alone.
+func (s *study) launch(ctx context.Context, t trial) (result trialResult, err error) {
+	dir, err := os.MkdirTemp("", "spindle-scale-")
+	if err != nil {
+		return result, err
+	}
+	defer os.RemoveAll(dir)
+	destination, err := filepath.Abs(filepath.Join(dir, "counters.json")) // the program may change its directory
+	if err != nil {
+		return result, err
+	}
+
+	cmd := exec.Command(s.command[0])
+	for _, arg := range s.command[1:] {
+		cmd.Args = append(cmd.Args, strings.ReplaceAll(arg, "{workers}", strconv.Itoa(t.workers)))
+	}
+	cmd.Env = trialEnvironment(os.Environ(), t, destination)
+	var output child.Excerpt
+	if cmd.Stdout = &output; s.showOutput {
+		cmd.Stdout = s.stderr
+	}
+	cmd.Stderr = cmd.Stdout
+	if s.input != "" {
+		input, err := os.Open(s.input)
+		if err != nil {
+			return result, err
+		}
+		defer input.Close()
+		cmd.Stdin = input
+	}
+	if s.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, s.timeout,
+			statusError{fmt.Errorf("the program took longer than --timeout=%v (%v)", s.timeout, t), statusTimeout})
+		defer cancel()
+	}
+
+	start := time.Now()
+	if err := child.Run(ctx, cmd, s.hurry); err != nil {
+		return result, withOutput(s.describe(err, t), &output)
+	}
+	result.elapsed = time.Since(start)
+	runs, err := s.readCounters(destination)
+	if err != nil {
+		return result, withOutput(err, &output)
+	}
+	lifetime := func(run logs.Run) time.Duration { return run.Readings[len(run.Readings)-1].Time() }
+	longest := slices.MaxFunc(runs, func(a, b logs.Run) int { return cmp.Compare(lifetime(a), lifetime(b)) })
+	result.Input, result.runtimes = explain.FromLog(t.String(), longest), len(runs)
+	return result, nil
+}
+
+// trialEnvironment replaces the user's settings for printing and measuring, and
+// keeps the others, such as SPINDLE_BIND.
+func trialEnvironment(inherited []string, t trial, destination string) []string {
+	ours := []string{"SPINDLE_THREADS=", "SPINDLE_PRINT_COUNTER", "SPINDLE_RESET_COUNTERS=", "SPINDLE_MEASURE_SPAN=", "SPINDLE_EXPLAIN="}
+	env := slices.DeleteFunc(inherited, func(variable string) bool {
+		return slices.ContainsFunc(ours, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
+	})
+	patterns := append(explain.Patterns(), page.Patterns()...)
+	if t.repeat == 0 {
+		env = append(env, "SPINDLE_MEASURE_SPAN=1")
+	} else { // or the program would remark that they are unavailable
+		patterns = slices.DeleteFunc(patterns, func(pattern string) bool { return strings.HasPrefix(pattern, "/span") })
+	}
+	return append(env,
+		"SPINDLE_THREADS="+strconv.Itoa(t.workers),
+		"SPINDLE_PRINT_COUNTER="+strings.Join(patterns, "\n"),
+		"SPINDLE_PRINT_COUNTER_FORMAT=json",
+		"SPINDLE_PRINT_COUNTER_DESTINATION="+destination)
+}
+
+// describe words an error of [child.Run].
+func (s *study) describe(err error, t trial) error {
+	if _, ok := errors.AsType[statusError](err); ok {
+		return err
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return fmt.Errorf("the program failed (%v): %w", t, exit)
+	}
+	program, status := s.command[0], statusNotExecutable
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		status = statusNotFound
+	}
+	if lookup, ok := errors.AsType[*exec.Error](err); ok {
+		if err = lookup.Err; sameFile(program, "./"+program) {
+			err = fmt.Errorf("%w; for the one in this directory, write ./%s", err, program)
+		}
+	}
+	return statusError{fmt.Errorf("cannot run %q: %w", program, withoutPath(err)), status}
+}
+
+func withOutput(err error, output *child.Excerpt) error {
+	lines := output.Lines()
+	if stopped, ok := errors.AsType[statusError](err); len(lines) == 0 || ok && stopped.status > 128 {
+		return err
+	}
+	return fmt.Errorf("%w\nIts output:\n  | %s", err, strings.Join(lines, "\n  | "))
+}
+
+func (s *study) readCounters(path string) ([]logs.Run, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, s.noCounters("it is no Spindle program, or it calls none of sched.Main, Start and New\n" +
+			"The runtime that package par starts by itself reads no settings. To measure it, put the work inside sched.Main.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	log, err := logs.Read(file)
+	switch {
+	case log != nil && len(log.Problems) > 0:
+		return nil, fmt.Errorf("cannot read the program's counters: %v", log.Problems[0])
+	case errors.Is(err, logs.ErrNoCounters):
+		return nil, s.noCounters("it made a runtime, but ended without calling Close or stop")
+	case err != nil:
+		return nil, fmt.Errorf("cannot read the program's counters: %w", err)
+	}
+	return log.Runs, nil
+}
+
+func (s *study) noCounters(reason string) error {
+	if slices.ContainsFunc(s.command, func(arg string) bool { return strings.HasPrefix(arg, "-") && strings.Contains(arg, "print-counter") }) {
+		reason = "drop its --print-counter flags, which override the settings of scale"
+	}
+	return fmt.Errorf("the program gave no counters: %s", reason)
+}

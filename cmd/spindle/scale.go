@@ -1,0 +1,104 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spindle/spindle/internal/settings"
+)
+
+const maxRepeats = 1000
+
+// scaleOptions holds the flags of scale.
+type scaleOptions struct {
+	workers    []int
+	repeats    int
+	timeout    time.Duration
+	noSpan     bool
+	input      string
+	showOutput bool
+	quiet      bool
+	outputs
+}
+
+func newScaleCommand() *cobra.Command {
+	var o scaleOptions
+	command := &cobra.Command{
+		Use:   "scale [flags] -- PROGRAM [ARG...]",
+		Short: "Run a program on 1, 2, 4, ... workers, and explain its speed-up",
+		Long: `Scale runs a program that calls sched.Main, Start or New on several numbers of
+workers, a few times each, and once more to measure its span. It sets the workers
+through the environment, and puts their number in place of {workers} in ARG.
+After Ctrl-C or a failure it reports the runs so far.`,
+		Example: `  spindle scale -- ./program --size=1000
+  spindle scale --workers=1,6,12 --repeats=5 --html report.html -- go run ./cmd/program`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("name the program to run, after --")
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := o.settle(args[0]); err != nil {
+				return err
+			}
+			// Signals stay caught until the results are written.
+			ctx, hurry, release := catchSignals()
+			defer release()
+			s := study{scaleOptions: o, findings: findings{command: args}, hurry: hurry, stderr: command.ErrOrStderr()}
+			err := s.run(ctx)
+			return errors.Join(err, o.write(command.OutOrStdout(), &s.findings))
+		},
+	}
+	flags := command.Flags()
+	flags.SetInterspersed(false) // what follows the program is the program's
+	flags.IntSliceVarP(&o.workers, "workers", "w", doublings(min(runtime.NumCPU(), runtime.GOMAXPROCS(0))), "the numbers of workers, as a `LIST` with commas")
+	flags.IntVarP(&o.repeats, "repeats", "r", 3, "run `N` times on each number of workers")
+	flags.DurationVar(&o.timeout, "timeout", 0, "stop if one run takes longer than `TIME`, such as 90s (default none)")
+	flags.BoolVar(&o.noSpan, "no-span", false, "leave out the run that measures work and span")
+	flags.StringVar(&o.input, "input", "", "give each run `FILE` as its standard input (default none)")
+	flags.BoolVar(&o.showOutput, "show-output", false, "pass the program's output to standard error")
+	flags.BoolVarP(&o.quiet, "quiet", "q", false, "show no progress")
+	o.addFlags(command)
+	return command
+}
+
+// doublings returns 1, 2, 4, ... and last the limit itself.
+func doublings(limit int) (counts []int) {
+	for n := 1; n < limit; n *= 2 {
+		counts = append(counts, n)
+	}
+	return append(counts, limit)
+}
+
+// settle checks the options, and sorts the workers.
+func (o *scaleOptions) settle(program string) error {
+	for _, n := range o.workers {
+		if err := settings.CheckThreads(n); err != nil {
+			return usageError("--workers: %w", err)
+		}
+	}
+	o.workers = slices.Compact(slices.Sorted(slices.Values(o.workers)))
+	if o.repeats < 1 || o.repeats > maxRepeats {
+		return usageError("--repeats=%d: give a number from 1 to %d", o.repeats, maxRepeats)
+	}
+	if o.timeout < 0 {
+		return usageError("--timeout=%v: give a time that is not negative", o.timeout)
+	}
+	if o.input != "" {
+		info, err := os.Stat(o.input)
+		if err == nil && !info.Mode().IsRegular() {
+			err = fmt.Errorf("%s is no plain file, and each run must read it anew", o.input)
+		}
+		if err != nil {
+			return usageError("--input: %w", err)
+		}
+	}
+	return o.check(program, o.input)
+}

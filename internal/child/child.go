@@ -1,0 +1,63 @@
+// Package child runs a program so that nothing it starts outlives it.
+//
+// On Unix the program gets a process group of its own. On Linux, descendants
+// that leave the group are caught too. On Windows it gets a job object.
+package child
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"runtime"
+	"time"
+)
+
+const (
+	// grace is how long a program has to end once asked. sched.Main takes up to 2 s.
+	grace = 3 * time.Second
+
+	// drain is how long to wait for output that a descendant keeps open.
+	drain = time.Second
+)
+
+// Run runs cmd, and then kills what is left of its descendants. When ctx is
+// done, it asks them all to end, insists after three seconds or when hurry is
+// closed, and returns the context's cause.
+//
+// The process must start no other child during the call.
+func Run(ctx context.Context, cmd *exec.Cmd, hurry <-chan struct{}) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	// Linux sends the signal for a parent's death when the thread that forked ends.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
+	cmd.WaitDelay = drain
+	family, err := start(cmd)
+	if err != nil {
+		return err
+	}
+	defer family.bury()
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+
+	select {
+	case err := <-ended:
+		if errors.Is(err, exec.ErrWaitDelay) {
+			return nil
+		}
+		return err
+	case <-ctx.Done():
+	}
+	family.interrupt()
+	select {
+	case <-ended:
+		return context.Cause(ctx)
+	case <-hurry:
+	case <-time.After(grace):
+	}
+	family.kill()
+	<-ended
+	return context.Cause(ctx)
+}

@@ -1,0 +1,50 @@
+//go:build unix
+
+package child
+
+import (
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+)
+
+// A family is a program and its descendants.
+type family struct {
+	leader  *os.Process
+	orphans orphanage
+}
+
+func start(cmd *exec.Cmd) (*family, error) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	orphans := openOrphanage(cmd.SysProcAttr)
+	if err := cmd.Start(); err != nil {
+		orphans.close()
+		return nil, err
+	}
+	return &family{cmd.Process, orphans}, nil
+}
+
+// interrupt prefers SIGINT, after which "go run" still removes its files.
+func (f *family) interrupt() {
+	if signal.Ignored(os.Interrupt) { // the program has inherited that
+		f.signal(syscall.SIGTERM)
+	} else {
+		f.signal(syscall.SIGINT)
+	}
+}
+
+func (f *family) kill() {
+	f.signal(syscall.SIGKILL)
+	_ = f.leader.Kill() // it may have left its group, or ended
+}
+
+// bury is for when the leader has been waited for.
+func (f *family) bury() {
+	f.signal(syscall.SIGKILL)
+	f.orphans.close()
+}
+
+func (f *family) signal(s syscall.Signal) {
+	_ = syscall.Kill(-f.leader.Pid, s) // the group may be empty
+}
