@@ -1,6 +1,7 @@
 package top
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -49,7 +50,7 @@ func (s *server) Poll(ctx context.Context) (*Interval, error) {
 	if response.StatusCode != http.StatusOK {
 		var answer struct{ Error string }
 		_ = json.NewDecoder(io.LimitReader(body, firstWindow)).Decode(&answer) // another handler gives no reason
-		return nil, fmt.Errorf("the server answers %d %s %q", response.StatusCode, http.StatusText(response.StatusCode), answer.Error)
+		return nil, fmt.Errorf("the server answers %d: %q", response.StatusCode, cmp.Or(answer.Error, http.StatusText(response.StatusCode)))
 	}
 	log, err := logs.Read(body)
 	if errors.Is(err, logs.ErrNoCounters) {
