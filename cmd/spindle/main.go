@@ -43,6 +43,7 @@ func newRootCommand() *cobra.Command {
 		newTopoCommand,
 		newExplainCommand,
 		newScaleCommand,
+		newTopCommand,
 	} {
 		root.AddCommand(subcommand())
 	}
