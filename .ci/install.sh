@@ -8,6 +8,9 @@ PATH=$PATH:$tools/prometheus/usr/bin
 have() { command -v "$1" >/dev/null; }
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 update_apt() { as_root apt-get update -qq; }
+apt_install() {
+  as_root flock "$scratch" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
 
 install_linter() {
   [ -x "$linter" ] ||
@@ -15,14 +18,20 @@ install_linter() {
 }
 
 install_peers() {
-  need install_prometheus install_qemu # apt serves one caller at a time
+  need install_prometheus install_qemu install_hwloc # apt serves one caller at a time
   bench/install-peers.sh
 }
 
 install_qemu() {
   if have qemu-aarch64; then return; fi
   need update_apt
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends qemu-user >/dev/null
+  apt_install qemu-user
+}
+
+install_hwloc() {
+  if have hwloc-calc; then return; fi
+  need update_apt
+  apt_install hwloc-nox
 }
 
 # Debian's package is only unpacked. Installing it would start a service on every

@@ -42,7 +42,7 @@ var (
 	poolCount    = family{scope: wholePool, needsWorkers: true}
 	threadTime   = family{scope: onWorkers, needsWorkers: true, lacks: unpinned}
 	threadTurns  = family{scope: onWorkers, needsWorkers: true, lacks: unscheduled}
-	threadFact   = family{scope: eachWorker, needsWorkers: true, lacks: unpinned}
+	threadFact   = family{scope: eachWorker, needsWorkers: true, lacks: roaming}
 	poolFact     = family{scope: eachPool, needsWorkers: true}
 	poolState    = family{scope: eachPool, needsWorkers: true, lacks: untimed}
 	lockCost     = family{scope: everywhere, rows: lockRows, lacks: untimed}

@@ -79,6 +79,15 @@ func unpinned(c counter) error {
 	return nil
 }
 
+func roaming(c counter) error {
+	for _, m := range c.place.members {
+		if m.Unpinned == "" && m.CPU < 0 {
+			return absence("worker " + strconv.Itoa(m.id.Index) + " of pool " + m.pool.Name + " is bound to several CPUs")
+		}
+	}
+	return unpinned(c)
+}
+
 func unscheduled(c counter) error {
 	for _, m := range c.place.members {
 		if m.NoSchedstat != nil {

@@ -168,7 +168,7 @@ func TestACrowdGrowsOnlyWhileTheHolderIsSuspended(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			const tasks = 2000
-			p := onWorkers(t, 2, sched.BindAuto)
+			p := onWorkers(t, 2, sched.BindScatter)
 			var inside atomic.Int32
 			var crowds []int32
 			p.parallel(tasks, func(int) {
@@ -192,7 +192,7 @@ func TestACrowdGrowsOnlyWhileTheHolderIsSuspended(t *testing.T) {
 }
 
 func TestIdleWorkersAreBlamedOnLocksAndNotOnSignals(t *testing.T) {
-	p := onWorkers(t, 2, sched.BindAuto)
+	p := onWorkers(t, 2, sched.BindScatter)
 	for name, o := range obstacles() {
 		o.setName(name)
 		gained := watch(t)

@@ -75,7 +75,7 @@ func everywhere(t *testing.T, test func(t *testing.T, p place)) {
 // onEveryRuntime runs a test on 1, 2 and 8 workers, pinned and unpinned.
 func onEveryRuntime(t *testing.T, test func(t *testing.T, p place)) {
 	for _, workers := range []int{1, 2, 8} {
-		for _, bind := range []sched.Binding{sched.BindAuto, sched.BindNone} {
+		for _, bind := range []sched.Binding{sched.BindScatter, sched.BindNone} {
 			t.Run(fmt.Sprint(workers, "/", bind), func(t *testing.T) { test(t, onWorkers(t, workers, bind)) })
 		}
 	}

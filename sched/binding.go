@@ -5,23 +5,74 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"sync"
 
 	"github.com/spindle/spindle/internal/affinity"
 	"github.com/spindle/spindle/internal/fiber"
+	"github.com/spindle/spindle/internal/placement"
+	"github.com/spindle/spindle/internal/topology"
 )
 
 var (
-	errBindNone = errors.New("the binding is none")
-	errPureGo   = errors.New("a purego build cannot pin workers")
+	errPureGo = errors.New("a purego build cannot pin workers")
 
 	saidUnpinned sync.Once
 )
 
+// placing is where a runtime's workers go. A runtime that has started by itself
+// has the zero value: it is unpinned, and reads nothing of the machine.
+type placing struct {
+	plan    *placement.Plan
+	cannot  error // why no worker can be pinned here, whatever the plan
+	release func()
+}
+
+// place settles the number of workers and their CPUs.
+func (c *config) place() (err error) {
+	p := &c.placing
+	request := placement.Request{
+		Threads: c.Threads, Bind: c.Bind, BindTo: c.BindTo,
+		Procs: defaultWorkers(), ProcsGiven: os.Getenv("GOMAXPROCS") != "",
+	}
+	if _, p.cannot = affinity.Allowed(); !fiber.CanLock {
+		p.cannot = errPureGo
+	}
+	if p.cannot == nil {
+		p.plan, p.release, err = placement.Claim(request)
+	} else {
+		p.plan, err = placement.Make(request, topology.Host(), placement.Neighbours{})
+	}
+	if err == nil {
+		c.Threads = p.plan.Workers
+	}
+	return err
+}
+
+// end leaves the CPUs to other runtimes.
+func (p placing) end() {
+	if p.release != nil {
+		p.release()
+	}
+}
+
+// unpinned returns why no worker is to be pinned, and whether that is by choice.
+func (p placing) unpinned() (chosen bool, why error) {
+	switch {
+	case p.plan == nil:
+		return true, placement.ErrNone
+	case p.plan.Unpinned != nil:
+		return true, p.plan.Unpinned
+	}
+	return false, p.cannot
+}
+
 // startWorkers returns when each worker runs and knows whether it is pinned.
 func (rt *Runtime) startWorkers() {
-	cpus, unpinned := rt.cpusToPin()
+	plan := rt.config.placing.plan
+	chosen, unpinned := rt.config.placing.unpinned()
+	if unpinned == nil {
+		rt.introduceNeighbours(plan.Circles())
+	}
 	var started sync.WaitGroup
 	started.Add(len(rt.workers))
 	for i, w := range rt.workers {
@@ -31,11 +82,11 @@ func (rt *Runtime) startWorkers() {
 		}
 		rt.threads.Add(1)
 		carry := func(thread *affinity.Thread, refused error) { w.carry(thread, refused, started.Done) }
-		affinity.Go(cpus[i%len(cpus)], carry, rt.threads.Done)
+		affinity.Go(plan.Masks[i], carry, rt.threads.Done)
 	}
 	started.Wait()
 	for _, w := range rt.workers {
-		if w.thread == nil && !errors.Is(w.unpinned, errBindNone) {
+		if w.thread == nil && !chosen {
 			saidUnpinned.Do(func() {
 				fmt.Fprintf(os.Stderr, "spindle: running unpinned: %v (--bind=none asks for that, without this note)\n", w.unpinned)
 			})
@@ -43,25 +94,26 @@ func (rt *Runtime) startWorkers() {
 	}
 }
 
-func (rt *Runtime) cpusToPin() (cpus []int, unpinned error) {
-	switch {
-	case Binding(rt.config.Bind) == BindNone:
-		return nil, errBindNone
-	case !fiber.CanLock:
-		return nil, errPureGo
-	}
-	return affinity.Allowed()
-}
-
-func (rt *Runtime) printBinding(out io.Writer) error {
-	var text strings.Builder
-	for _, w := range rt.workers {
-		if w.thread == nil {
-			fmt.Fprintf(&text, "worker-thread#%d: unpinned: %v\n", w.index, w.unpinned)
-		} else {
-			fmt.Fprintf(&text, "worker-thread#%d: CPU %d\n", w.index, w.thread.CPU())
+func (rt *Runtime) introduceNeighbours(circles [][]int) {
+	for _, circle := range circles {
+		group := make([]*worker, len(circle))
+		for i, index := range circle {
+			group[i] = rt.workers[index]
+			group[i].near = append(group[i].near, group)
 		}
 	}
-	_, err := io.WriteString(out, text.String())
+}
+
+func (rt *Runtime) printBinding(out, notes io.Writer) error {
+	lines, remarks := rt.config.placing.plan.Report(func(i int) ([]int, error) {
+		if w := rt.workers[i]; w.thread != nil {
+			return w.thread.CPUs(), nil
+		}
+		return nil, rt.workers[i].unpinned
+	})
+	_, err := io.WriteString(out, lines)
+	for _, remark := range remarks {
+		fmt.Fprintln(notes, "spindle:", remark)
+	}
 	return err
 }

@@ -74,7 +74,7 @@ func TestTasksCallCAndBlockInsideItsCallbacks(t *testing.T) {
 	t.Setenv("CGO_ENABLED", "1")
 	program := filepath.Join(t.TempDir(), "callback.exe")
 	output(t, "go", "build", "-o", program, "./testdata/callback")
-	for _, bind := range []string{"auto", "none"} {
+	for _, bind := range []string{"scatter", "none"} {
 		require.Equal(t, "10 children\n", output(t, program, "--threads=1", "--bind="+bind))
 		require.Equal(t, "10 children\n", output(t, program, "--threads=2", "--bind="+bind))
 	}

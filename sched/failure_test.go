@@ -231,7 +231,7 @@ func TestCloseDrainsAndLetsTasksSpawn(t *testing.T) {
 func TestSubmissionsRaceWithClose(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	for round := range testenv.Scaled(1000) {
-		bind := []sched.Binding{sched.BindAuto, sched.BindNone}[round%2]
+		bind := []sched.Binding{sched.BindScatter, sched.BindNone}[round%2]
 		rt, err := sched.New(sched.Workers(1+round%3), sched.Bind(bind))
 		require.NoError(t, err)
 		var accepted, ran atomic.Int64

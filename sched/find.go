@@ -106,9 +106,15 @@ func (w *worker) lookAround() (found work, missed bool) {
 	return work{resume: takeRunner(&rt.yielded)}, missed
 }
 
-// steal tries each other worker and then each spare, from a random one on.
+// steal tries the near workers, then all of them, and then the spares. In each
+// group it begins with a random one.
 func (w *worker) steal() (j *job, missed bool) {
-	for _, victims := range [...][]*worker{w.rt.workers, w.rt.spares.list()} {
+	var room [6][]*worker // keeps the list off the heap
+	groups := room[:0]
+	if w.near != nil {
+		groups = append(groups, w.near...)
+	}
+	for _, victims := range append(groups, w.rt.workers, w.rt.spares.list()) {
 		start := int(rand.Uint32() >> 2)
 		for i := range victims {
 			j, seen := w.stealFrom(victims[(start+i)%len(victims)])

@@ -59,6 +59,7 @@ func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
 		return nil, err
 	}
 	given.Threads, given.Bind = cmp.Or(given.Threads, c.Threads), cmp.Or(given.Bind, c.Bind)
+	given.BindTo = cmp.Or(given.BindTo, c.BindTo)
 	given.AnnotateTasks = cmp.Or(given.AnnotateTasks, c.AnnotateTasks)
 	given.MeasureSpan = cmp.Or(given.MeasureSpan, c.MeasureSpan)
 	c.Settings = given

@@ -20,9 +20,11 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// open returns a runtime that is closed when the test ends.
+// open returns a runtime that is closed when the test ends. Unless an option says
+// otherwise it is pinned, even where BindAuto would hold back.
 func open(t testing.TB, workers int, opts ...sched.Option) *sched.Runtime {
 	t.Helper()
+	opts = append([]sched.Option{sched.Bind(sched.BindScatter)}, opts...)
 	rt, err := sched.New(append(opts, sched.Workers(workers))...)
 	require.NoError(t, err)
 	t.Cleanup(func() {
@@ -49,7 +51,7 @@ func everywhere(t *testing.T, test func(t *testing.T, rt *sched.Runtime, workers
 
 func pinnedOrNot(t *testing.T, workers int, test func(t *testing.T, rt *sched.Runtime)) {
 	t.Helper()
-	for _, bind := range []sched.Binding{sched.BindAuto, sched.BindNone} {
+	for _, bind := range []sched.Binding{sched.BindScatter, sched.BindNone} {
 		t.Run(string(bind), func(t *testing.T) { test(t, open(t, workers, sched.Bind(bind))) })
 	}
 }

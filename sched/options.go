@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/spindle/spindle/internal/placement"
 	"github.com/spindle/spindle/internal/settings"
 	"github.com/spindle/spindle/internal/timeline"
 )
@@ -15,6 +16,7 @@ type Option func(*config) error
 
 type config struct {
 	settings.Settings
+	placing    placing
 	timeline   *timeline.Timeline // nil unless one was asked for
 	onFailure  func(error)
 	maxPending int
@@ -22,22 +24,44 @@ type config struct {
 	abort      func(error) // Main's way to end the program
 }
 
-// Workers sets the number of workers, from 1 to 4096. The default is GOMAXPROCS.
-// Go runs no more than GOMAXPROCS of them at once.
+// Workers sets the number of workers, from 1 to 4096. The default is GOMAXPROCS,
+// or the cgroup's CPU quota if that is lower. Go runs no more than GOMAXPROCS of
+// them at once.
 func Workers(n int) Option {
 	return func(c *config) error {
 		c.Threads = n
-		return inOption("Workers", settings.CheckThreads(n))
+		return inOption("Workers", placement.CheckThreads(n))
 	}
 }
 
-// A Binding says how workers are placed on CPUs.
+// WorkerPerCore runs one worker for each core that the process may use, however
+// many hardware threads it has.
+func WorkerPerCore() Option {
+	return func(c *config) error {
+		c.Threads = placement.PerCore
+		return nil
+	}
+}
+
+// A Binding says how workers are placed on CPUs. Besides the constants, it may be a
+// list of the kernel's CPU numbers, as in "0,2,4-7", or a mapping in HPX's form, as
+// in "thread:0-3=core:0-3.pu:0". docs/placement.md has the details.
 type Binding string
 
 const (
-	// BindAuto is the default. It locks each worker to a thread and pins that to one
-	// CPU of the process's mask, taking the CPUs in turn.
+	// BindAuto is the default. It pins each worker to one CPU, on a core of its own
+	// while there is one, and prefers CPUs that other Spindle programs have not
+	// taken. It leaves the workers unpinned if they outnumber the CPUs that the
+	// process's other runtimes have left, or the quota is at most half of the CPUs.
 	BindAuto Binding = "auto"
+	// BindBalanced fills cores before their siblings, and numbers neighbours in a row.
+	BindBalanced Binding = "balanced"
+	// BindCompact fills each core's hardware threads before the next core.
+	BindCompact Binding = "compact"
+	// BindScatter takes packages, NUMA nodes and L3 caches in turn.
+	BindScatter Binding = "scatter"
+	// BindNUMABalanced is BindBalanced with an equal share for each NUMA node.
+	BindNUMABalanced Binding = "numa-balanced"
 	// BindNone runs the workers as ordinary goroutines.
 	BindNone Binding = "none"
 )
@@ -46,7 +70,16 @@ const (
 func Bind(b Binding) Option {
 	return func(c *config) error {
 		c.Bind = string(b)
-		return inOption("Bind", settings.CheckBind(c.Bind))
+		return inOption("Bind", placement.CheckBind(c.Bind))
+	}
+}
+
+// BindTo lets each pinned worker move within the unit that holds its CPU:
+// "hwthread" (the default), "core", "l3" or "numa".
+func BindTo(unit string) Option {
+	return func(c *config) error {
+		c.BindTo = unit
+		return inOption("BindTo", placement.CheckBindTo(unit))
 	}
 }
 

@@ -2,6 +2,7 @@ package sched_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,6 +22,7 @@ import (
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/affinity"
 	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/topology"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
 )
@@ -154,7 +156,7 @@ func TestCPUTimeIsTheThreadsOwn(t *testing.T) {
 func TestWorkersStayInsideTheProcessMask(t *testing.T) {
 	child := testenv.NewChild(t, func() {
 		sched.Main(func(*sched.Task) error { fmt.Println("in a task:", cpusOf(unix.Gettid())); return nil })
-	}, "--threads=2", "--print-bind")
+	}, "--threads=2", "--bind=balanced", "--print-bind")
 	needPinning(t)
 	needParallelism(t)
 	allowed, err := affinity.Allowed()
@@ -164,9 +166,68 @@ func TestWorkersStayInsideTheProcessMask(t *testing.T) {
 	var done sync.WaitGroup
 	done.Add(1)
 	defer done.Wait()
-	affinity.Go(last, func(*affinity.Thread, error) { started <- child.Start() }, done.Done) // it inherits the mask
+	affinity.Go([]int{last}, func(*affinity.Thread, error) { started <- child.Start() }, done.Done) // it inherits the mask
 	require.NoError(t, <-started)
-	require.Equal(t, fmt.Sprintf("worker-thread#0: CPU %d\nworker-thread#1: CPU %[1]d\nin a task: %[1]d\n", last), child.Outcome(t).Stdout)
+	got := child.Outcome(t)
+	require.Equal(t, fmt.Sprintf("worker-thread#0: CPU %d\nworker-thread#1: CPU %[1]d\nin a task: %[1]d\n", last), got.Stdout)
+	require.Equal(t, fmt.Sprintf("spindle: warning: workers 0-1 share core 0 (CPU %d)\n", last), got.Stderr)
+}
+
+// needAutoPinning returns the process's CPUs, unless a quota holds BindAuto back.
+func needAutoPinning(t *testing.T) []int {
+	needPinning(t)
+	needParallelism(t)
+	machine := topology.Host()
+	if machine.Quota > 0 && 2*machine.Quota <= float64(len(machine.CPUs)) {
+		t.Skip("needs a quota near the number of CPUs, or none")
+	}
+	return topology.IDs(machine.CPUs)
+}
+
+func TestAutoPinsUnlessItWouldHurt(t *testing.T) {
+	cpus, auto := needAutoPinning(t), sched.Bind(sched.BindAuto)
+	requireUnpinned := func(rt *sched.Runtime, reason string) {
+		_, err := rt.Snapshot().Value("/threads/time/cpu-user")
+		require.ErrorContains(t, err, reason)
+		require.NoError(t, rt.Close())
+	}
+	requireUnpinned(open(t, len(cpus)+1, auto), "more workers")
+	for range 2 { // Close gives the CPUs back
+		first, second := open(t, len(cpus)-1, auto), open(t, 1, auto)
+		var pinned []int
+		for _, mask := range pinnedThreads(t) {
+			cpu, err := strconv.Atoi(mask)
+			require.NoError(t, err)
+			pinned = append(pinned, cpu)
+		}
+		require.ElementsMatch(t, cpus, pinned)
+		requireUnpinned(open(t, 1, auto), "another runtime")
+		require.NoError(t, errors.Join(first.Close(), second.Close()))
+	}
+}
+
+func TestAListGivesTheWorkersAndTheirCPUs(t *testing.T) {
+	cpus := needAutoPinning(t)
+	t.Setenv("SPINDLE_BIND", fmt.Sprintf("%d,%d,%[2]d", cpus[1], cpus[0]))
+	rt, err := sched.New()
+	require.NoError(t, err)
+	for w, tid := range threadsOf(t, rt, 3) {
+		assert.Equal(t, strconv.Itoa([]int{cpus[1], cpus[0], cpus[0]}[w]), cpusOf(tid))
+	}
+	require.NoError(t, rt.Close())
+
+	_, err = sched.New(sched.Bind("8191"))
+	require.ErrorContains(t, err, "CPU 8191 is outside the process's mask; the allowed CPUs are "+cpusOf(os.Getpid()))
+}
+
+func TestAWorkerWithSeveralCPUsNamesNoneOfThem(t *testing.T) {
+	needAutoPinning(t)
+	rt := open(t, 1, sched.Bind("thread:0=pu:0-1"))
+	assert.Equal(t, topology.FormatList(topology.IDs(topology.Host().CPUs[:2])), cpusOf(threadsOf(t, rt, 1)[0]))
+	_, err := rt.Snapshot().Value("/threads/time/cpu-user")
+	require.NoError(t, err)
+	_, err = rt.Snapshot().Value(ofWorker(0, "bind/cpu"))
+	require.ErrorContains(t, err, "bound to several CPUs")
 }
 
 // answerPinning makes sched_setaffinity do nothing in this process and return
@@ -195,7 +256,7 @@ func TestRefusedPinningRunsUnpinnedAndSaysSo(t *testing.T) {
 			child := testenv.NewChild(t, func() {
 				answerPinning(t, errno)
 				sched.Main(func(task *sched.Task) error { tree(task, 3); return nil })
-			}, "--threads=2", "--print-counter=/threads{locality#0/total/total}/count/cumulative")
+			}, "--threads=2", "--bind=balanced", "--print-counter=/threads{locality#0/total/total}/count/cumulative")
 			needPinning(t)
 			needParallelism(t)
 			got := child.Outcome(t)

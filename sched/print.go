@@ -38,7 +38,7 @@ func (rt *Runtime) prepareReports() (err error) {
 		plan = printer.Plan{}
 	}
 	if rt.config.PrintBind {
-		if err := rt.printBinding(os.Stdout); err != nil {
+		if err := rt.printBinding(os.Stdout, os.Stderr); err != nil {
 			return err
 		}
 	}

@@ -159,7 +159,7 @@ func TestTheRaceDetectorFindsAUsersRace(t *testing.T) {
 			require.Regexp(t, `by goroutine \d+:\n\s+\S+\(\*parcel\)\.`+frame, outcome.Stderr)
 		}
 	}
-	for _, bind := range []sched.Binding{sched.BindAuto, sched.BindNone} {
+	for _, bind := range []sched.Binding{sched.BindScatter, sched.BindNone} {
 		// These also show that the two tests below can fail.
 		t.Run(string(bind)+"/no primitive", func(t *testing.T) {
 			expectRace(t, bind, []string{"fill", "count"}, func(rt *sched.Runtime) {

@@ -81,8 +81,11 @@ func New(opts ...Option) (*Runtime, error) {
 }
 
 func start(c config) (_ *Runtime, err error) {
-	c.Threads = cmp.Or(c.Threads, defaultWorkers())
+	if err := c.place(); err != nil {
+		return nil, err
+	}
 	if c.timeline, err = timeline.Open(c.Timeline, c.Threads); err != nil {
+		c.placing.end()
 		return nil, err
 	}
 	rt := launch(c)
@@ -186,6 +189,7 @@ func (rt *Runtime) finishClosing() {
 	rt.spares.stop()
 	rt.idle.Notify()
 	rt.threads.Wait()
+	rt.config.placing.end()
 	rt.stuck.tend()
 	if rt.span != nil {
 		rt.span.Close()

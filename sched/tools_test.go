@@ -77,7 +77,7 @@ func profiledTask(t *testing.T, task *sched.Task) {
 }
 
 func TestACPUProfileFollowsATask(t *testing.T) {
-	for _, bind := range []sched.Binding{sched.BindAuto, sched.BindNone} {
+	for _, bind := range []sched.Binding{sched.BindScatter, sched.BindNone} {
 		t.Run(string(bind), func(t *testing.T) {
 			for _, annotate := range []bool{false, true} {
 				rt := open(t, 2, sched.Bind(bind), sched.AnnotateTasks(annotate))
@@ -254,7 +254,7 @@ func TestAnExecutionTraceFollowsATask(t *testing.T) {
 		}
 		require.NoError(t, rt.Close())
 	}
-	for _, bind := range []sched.Binding{sched.BindAuto, sched.BindNone} {
+	for _, bind := range []sched.Binding{sched.BindScatter, sched.BindNone} {
 		t.Run(string(bind), func(t *testing.T) {
 			logs, regions := traced(t, func() { program(t, open(t, 2, sched.Bind(bind))) })
 			require.Equal(t, map[string]int{"own": 1}, regions)

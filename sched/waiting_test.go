@@ -301,7 +301,7 @@ func TestProfilerLabelsStayWithTheirTask(t *testing.T) {
 
 // The README states this limit of pinning, and that --bind=none lifts it.
 func TestAPullIteratorFromElsewhere(t *testing.T) {
-	for _, bind := range []sched.Binding{sched.BindAuto, sched.BindNone} {
+	for _, bind := range []sched.Binding{sched.BindScatter, sched.BindNone} {
 		t.Run(string(bind), func(t *testing.T) {
 			child := testenv.NewChild(t, func() {
 				next, _ := iter.Pull(func(yield func(int) bool) { yield(1) })

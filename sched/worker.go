@@ -27,7 +27,8 @@ type worker struct {
 	deque deque.Deque[job] // padded at both ends; thieves use its Top
 
 	rt    *Runtime
-	index int // -1 for a spare
+	index int         // -1 for a spare
+	near  [][]*worker // the groups that it shares a core, a cache or a node with, the nearest first
 
 	runner                      atomic.Pointer[runner] // between arrive and depart; the watch for blocked workers reads it
 	shownLabel                  atomic.Pointer[label]  // label, for reports

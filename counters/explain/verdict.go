@@ -42,7 +42,7 @@ func (s *split) judge(locks []Lock) (Verdict, []Cause) {
 
 func (s *split) unexplained() Verdict {
 	if s.parts[OffCPU] > s.parts[Idle] {
-		return undecided("Pin the workers (--bind=auto, on Linux), for /threads/time/run-queue-delay.",
+		return undecided("Pin the workers (--bind=balanced, on Linux), for /threads/time/run-queue-delay.",
 			"for %s of the time tasks were on no CPU. They block, or another process has the CPUs; these counters cannot tell which", percent(s.share(OffCPU)))
 	}
 	if s.workers == 1 {

@@ -11,3 +11,11 @@ type Turns struct {
 	Delay   int64 // nanoseconds for which it was runnable and did not run
 	Missing error // why the kernel does not tell
 }
+
+// CPU returns the one CPU that the thread is pinned to, or -1 if it has several.
+func (t *Thread) CPU() int {
+	if cpus := t.CPUs(); len(cpus) == 1 {
+		return cpus[0]
+	}
+	return -1
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,15 +39,15 @@ func cpusIn(mask unix.CPUSetDynamic) (cpus []int) {
 	return cpus
 }
 
-// A Thread is a thread that is pinned to one CPU.
+// A Thread is a thread that is pinned to some CPUs.
 type Thread struct {
-	cpu      int
+	cpus     []int
 	original unix.CPUSetDynamic
 	usage    usage
 }
 
-// CPU returns the CPU that the thread is pinned to, as read back from the kernel.
-func (t *Thread) CPU() int { return t.cpu }
+// CPUs returns the thread's mask, as read back from the kernel.
+func (t *Thread) CPUs() []int { return t.cpus }
 
 // Time returns the CPU time that the thread has used while pinned. Any
 // goroutine may call it.
@@ -60,13 +61,13 @@ func (t *Thread) Turns() Turns {
 	return t.usage.turns.shown
 }
 
-// Go calls run on a new goroutine that is locked to a thread pinned to cpu. If
+// Go calls run on a new goroutine that is locked to a thread pinned to cpus. If
 // the kernel refuses, run gets the reason, on an ordinary goroutine. When run
 // has returned and the thread is as it was before, Go calls done.
-func Go(cpu int, run func(*Thread, error), done func()) {
+func Go(cpus []int, run func(*Thread, error), done func()) {
 	goLocked(func() {
 		defer done()
-		thread, err := pin(cpu)
+		thread, err := pin(cpus)
 		if err != nil {
 			runtime.UnlockOSThread()
 			run(nil, err)
@@ -101,22 +102,25 @@ func goLocked(f func()) {
 	}()
 }
 
-func pin(cpu int) (*Thread, error) {
+func pin(cpus []int) (*Thread, error) {
 	original, err := maskOf(0)
 	if err != nil {
 		return nil, err
 	}
 	wanted := unix.NewCPUSet(maxCPUs)
-	wanted.Set(cpu)
+	for _, cpu := range cpus {
+		wanted.Set(cpu)
+	}
 	if err := unix.SchedSetaffinityDynamic(0, wanted); err != nil {
-		return nil, fmt.Errorf("pin a thread to CPU %d: %w", cpu, err)
+		return nil, fmt.Errorf("pin a thread to CPUs %v: %w", cpus, err)
 	}
 	// Some sandboxes accept the call and do nothing.
-	if actual, err := maskOf(0); err != nil || actual.Count() != 1 || !actual.IsSet(cpu) {
+	actual, err := maskOf(0)
+	if err != nil || !slices.Equal(actual, wanted) {
 		_ = unix.SchedSetaffinityDynamic(0, original) // in case it did something else
-		return nil, fmt.Errorf("pin a thread to CPU %d: the kernel ignored the request", cpu)
+		return nil, fmt.Errorf("pin a thread to CPUs %v: the kernel ignored the request", cpus)
 	}
-	thread := &Thread{cpu: cpu, original: original}
+	thread := &Thread{cpus: cpusIn(actual), original: original}
 	thread.usage.start(unix.Gettid())
 	return thread, nil
 }

@@ -16,15 +16,15 @@ func Allowed() ([]int, error) { return nil, errUnsupported }
 type Thread struct{}
 
 // Go calls run on a new goroutine, with the reason why it is not pinned.
-func Go(_ int, run func(*Thread, error), done func()) {
+func Go(_ []int, run func(*Thread, error), done func()) {
 	go func() {
 		defer done()
 		run(nil, errUnsupported)
 	}()
 }
 
-// CPU returns the CPU that the thread is pinned to.
-func (*Thread) CPU() int { return -1 }
+// CPUs returns the thread's mask.
+func (*Thread) CPUs() []int { return nil }
 
 // Time returns the CPU time that the thread has used while pinned.
 func (*Thread) Time() CPUTime { return CPUTime{} }

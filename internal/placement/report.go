@@ -9,9 +9,12 @@ import (
 )
 
 // Report has a line for each worker. maskOf gives its CPUs, or why it has none of
-// its own. The remarks are the reason for the number of workers, and a warning
-// for each core to which several are confined.
+// its own. The remarks say if the topology is unknown, give the reason for the
+// number of workers, and warn of each core to which several are confined.
 func (p *Plan) Report(maskOf func(worker int) ([]int, error)) (lines string, remarks []string) {
+	if p.machine.Note != "" && p.Masks != nil {
+		remarks = append(remarks, p.machine.Note)
+	}
 	if p.Why != "" {
 		remarks = append(remarks, fmt.Sprintf("the number of workers is %d because %s", p.Workers, p.Why))
 	}

@@ -18,8 +18,8 @@ func foreignFlags() map[string]string {
 	reasons := map[string]string{}
 	for reason, names := range map[string]string{
 		"": "use-process-mask ignore-batch-env run-hpx-main",
-		"there is one scheduler, which steals work":                   "queuing high-priority-threads numa-sensitive",
-		"give --threads and --bind, and choose the CPUs with taskset": "cores affinity pu-offset pu-step",
+		"there is one scheduler, which steals work":       "queuing high-priority-threads numa-sensitive",
+		"give --threads, and choose the CPUs with --bind": "cores affinity pu-offset pu-step",
 		"there is no such configuration; use flags or SPINDLE_ variables": "ini config app-config options-file " +
 			"dump-config dump-config-initial",
 		"a program is one process, with no AGAS and no parcels": "localities node nodes nodefile endnodes agas hpx console worker " +

@@ -2,7 +2,6 @@ package settings
 
 import (
 	"flag"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/logs"
+	"github.com/spindle/spindle/internal/placement"
 	"github.com/spindle/spindle/internal/printer"
 )
 
@@ -74,7 +74,7 @@ func TestEachLineOfAVariableIsOneUse(t *testing.T) {
 	got, err := FromEnv()
 	require.NoError(t, err)
 	assert.Equal(t, []printer.Pattern{pattern("/a@x y", "SPINDLE_PRINT_COUNTER"), pattern("/b", "SPINDLE_PRINT_COUNTER")}, got.Print.Patterns)
-	assert.Equal(t, runtime.NumCPU(), got.Threads)
+	assert.Equal(t, placement.PerCPU, got.Threads)
 }
 
 func TestBadWaysToPrintAreRefused(t *testing.T) {
@@ -88,7 +88,7 @@ func TestBadWaysToPrintAreRefused(t *testing.T) {
 		"--print-counter-format=cvs":                   "the nearest is csv",
 		"--print-counter-destination=":                 "the destination is empty",
 		"--hpx:print-counter-interval=10":              "--hpx:print-counter-interval: no counter was asked for",
-		"--hpx:threads=cores":                          "give their number, or all",
+		"--hpx:threads=core":                           "is not a valid number of workers",
 	} {
 		_, err := resolveLine(t, "", line)
 		assert.ErrorContains(t, err, want, line)

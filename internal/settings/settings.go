@@ -11,17 +11,18 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spindle/spindle/internal/placement"
 	"github.com/spindle/spindle/internal/printer"
-	"github.com/spindle/spindle/internal/suggest"
 )
 
 // MaxWorkers is the most workers that a runtime may have.
-const MaxWorkers = 4096
+const MaxWorkers = placement.MaxWorkers
 
 // Settings is what was asked for. The zero value asks for nothing.
 type Settings struct {
-	Threads          int           // 0 if not given
-	Bind             string        // "auto", "none", or "" if not given
+	Threads          int           // a number, placement.PerCore or placement.PerCPU; 0 if not given
+	Bind             string        // "" if not given
+	BindTo           string        // likewise
 	AnnotateTasks    *bool         // nil if not given
 	MeasureSpan      *bool         // likewise
 	Timeline         string        // a file's path, or "" for none
@@ -31,26 +32,6 @@ type Settings struct {
 	ListCounters     bool
 	ListCounterInfos bool
 	Print            printer.Plan
-}
-
-// CheckThreads returns an error if a runtime cannot have n workers.
-func CheckThreads(n int) error {
-	if n < 1 || n > MaxWorkers {
-		return badThreads(fmt.Sprint(n))
-	}
-	return nil
-}
-
-func badThreads(value string) error {
-	return fmt.Errorf("%s is not a valid number of workers; give a whole number from 1 to %d", value, MaxWorkers)
-}
-
-// CheckBind returns an error if b is no way to bind workers.
-func CheckBind(b string) error {
-	if b != "auto" && b != "none" {
-		return fmt.Errorf("unknown binding %s; give auto (a CPU for each worker) or none (no pinning)", suggest.Quote(b))
-	}
-	return nil
 }
 
 // FromEnv returns the settings of the environment.

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/internal/placement"
 	"github.com/spindle/spindle/internal/printer"
 )
 
@@ -52,6 +53,7 @@ func TestResolve(t *testing.T) {
 		{"", "", Settings{}},
 		{"SPINDLE_THREADS= SPINDLE_PRINT_COUNTER=", "", Settings{}},
 		{"", "--threads 4096 -bind=none --print-bind", Settings{Threads: 4096, Bind: "none", PrintBind: true}},
+		{"SPINDLE_BIND_TO=l3", "--threads=cores --bind=t:0-1=c:0-1", Settings{Threads: placement.PerCore, Bind: "t:0-1=c:0-1", BindTo: "l3"}},
 		{"", "--threads=1 --hpx:threads=2", Settings{Threads: 2}},
 		{"", "--hpx:list-counters=full --list-counter-infos=minimal", Settings{ListCounters: true, ListCounterInfos: true}},
 		{"SPINDLE_THREADS=3 SPINDLE_BIND=auto SPINDLE_LIST_COUNTER_INFOS=1", "", Settings{Threads: 3, Bind: "auto", ListCounterInfos: true}},
@@ -81,7 +83,8 @@ func TestBadValuesNameTheirSourceAndTheCure(t *testing.T) {
 		{"", "--threads=4097", "--threads: 4097 is not"},
 		{"", "--threads=", `--threads: "" is not`},
 		{"SPINDLE_THREADS=two", "", `SPINDLE_THREADS: "two" is not a valid number of workers`},
-		{"", "--bind=compact", `--bind: unknown binding "compact"; give auto`},
+		{"", "--bind=tight", `--bind: unknown binding "tight"; give auto`},
+		{"SPINDLE_BIND_TO=die", "", `SPINDLE_BIND_TO: unknown unit "die"`},
 		{"SPINDLE_PRINT_BIND=full", "", `SPINDLE_PRINT_BIND: "full" is neither on nor off`},
 		{"", "--print-counters=", "--print-counters: the counter name is empty"},
 		{"", "--print-counters /threads/idle-rate", `write --print-counters="/threads/idle-rate"`},
@@ -104,7 +107,7 @@ func TestFromEnv(t *testing.T) {
 
 	setEnv(t, "SPINDLE_BIND=all")
 	_, err = FromEnv()
-	assert.EqualError(t, err, "SPINDLE_BIND: "+CheckBind("all").Error())
+	assert.EqualError(t, err, "SPINDLE_BIND: "+placement.CheckBind("all").Error())
 }
 
 func TestTheProgramKeepsItsOwnFlag(t *testing.T) {

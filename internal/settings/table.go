@@ -2,12 +2,11 @@ package settings
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"runtime"
 	"strconv"
 	"strings"
 
+	"github.com/spindle/spindle/internal/placement"
 	"github.com/spindle/spindle/internal/suggest"
 )
 
@@ -38,13 +37,17 @@ const (
 var table = []*setting{
 	{
 		name: "threads", valueType: "int", apply: setThreads,
-		usage: "run `N` workers, or all for one on each CPU (default GOMAXPROCS)",
+		usage: "run `N` workers, or cores or all for one on each core or CPU (default GOMAXPROCS, within the quota)",
 	},
 	{
 		name: "bind", valueType: "string", apply: setBind,
-		usage: "`MODE` auto pins each worker to a CPU (the default); none leaves them unpinned",
+		usage: "pin workers by `MODE`: auto (the default), none, balanced, compact, scatter, numa-balanced, CPUs such as 0,4-7, or thread:0-3=core:0-3.pu:0",
 	},
-	toggle("print-bind", "print the CPU of each worker at start",
+	{
+		name: "bind-to", valueType: "string", apply: setBindTo,
+		usage: "let each worker move within its `UNIT`: hwthread (the default), core, l3 or numa",
+	},
+	toggle("print-bind", "print the CPUs of each worker at start",
 		parseBool, func(s *Settings) *bool { return &s.PrintBind }),
 	toggle("annotate-tasks", "show the names of tasks in profiles and execution traces",
 		parseBool, func(s *Settings) *bool { s.AnnotateTasks = new(bool); return s.AnnotateTasks }),
@@ -136,20 +139,16 @@ func parseListing(value string) (bool, error) {
 }
 
 func setThreads(s *Settings, a assignment) (err error) {
-	switch a.value {
-	case "all":
-		s.Threads = min(runtime.NumCPU(), MaxWorkers)
-		return nil
-	case "cores":
-		return errors.New("cores are not told apart from CPUs; give their number, or all")
-	}
-	if s.Threads, err = strconv.Atoi(a.value); err != nil {
-		return badThreads(suggest.Quote(a.value))
-	}
-	return CheckThreads(s.Threads)
+	s.Threads, err = placement.ParseThreads(a.value)
+	return err
 }
 
 func setBind(s *Settings, a assignment) error {
 	s.Bind = a.value
-	return CheckBind(s.Bind)
+	return placement.CheckBind(s.Bind)
+}
+
+func setBindTo(s *Settings, a assignment) error {
+	s.BindTo = a.value
+	return placement.CheckBindTo(s.BindTo)
 }

@@ -33,7 +33,7 @@ func drawSetting(r *rand.Rand) setting {
 	pick := func(from ...int) int { return from[r.IntN(len(from))] }
 	s := setting{
 		Workers: pick(1, 1, 2, 2, 2, 3, 3, 4, 5, 8, 8, 17, 64), Procs: pick(1, 2, 2, 2, 3, 4, 8),
-		Bind: sched.BindAuto, MaxPending: pick(1, 4, 1000),
+		Bind: sched.BindScatter, MaxPending: pick(1, 4, 1000),
 		Collecting: r.IntN(5) == 0, Reading: r.IntN(4) == 0, Lasting: r.IntN(5) == 0,
 	}
 	if s.Lasting {

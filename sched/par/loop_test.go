@@ -134,7 +134,7 @@ func TestALoopUnderALock(t *testing.T) {
 		"sync.Mutex": {func() func(func()) { return holding(new(sync.Mutex)) }, outer},
 		"sync.Once":  {func() func(func()) { return new(sync.Once).Do }, 1},
 	} {
-		for _, bind := range []sched.Binding{sched.BindAuto, sched.BindNone} {
+		for _, bind := range []sched.Binding{sched.BindScatter, sched.BindNone} {
 			t.Run(name+"/"+string(bind), func(t *testing.T) {
 				everywhere(t, func(ctx context.Context, t *testing.T) {
 					guard := tc.guard()
