@@ -11,6 +11,7 @@ picture=$(realpath "${1:?name the picture to write}")
 shift
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+trap 'exit 1' INT TERM
 
 go -C "$(dirname "$0")/../.." build -o "$work/" ./cmd/spindle ./examples/mutextree
 cd "$work"

@@ -66,7 +66,7 @@ func newCurve(report *explain.Report) *curve {
 	}
 	workers := float64(runs[len(runs)-1].Workers)
 	if bound != nil { // go on to where it levels off
-		workers = max(workers, min(64, max(8, 2*bound.SpeedUpWithoutLock(64))))
+		workers = max(workers, min(64, max(8, 2*withoutLock(bound, 64))))
 	}
 	if len(runs) == 1 {
 		runs = nil
@@ -87,7 +87,7 @@ func newCurve(report *explain.Report) *curve {
 	}
 	c.add("ideal", "ideal", at(1, 1), at(workers, workers))
 	if bound != nil {
-		with, without := bound.SpeedUp(int(workers)), bound.SpeedUpWithoutLock(int(workers))
+		with, without := bound.SpeedUp(int(workers)), withoutLock(bound, int(workers))
 		if without > with {
 			c.add("unlocked", fmt.Sprintf("bound without the lock %q", bound.Lock), at(1, 1), at(without, without), at(workers, without))
 		}
@@ -104,6 +104,14 @@ func newCurve(report *explain.Report) *curve {
 	}
 	c.add("measured", "measured", measured...)
 	return c
+}
+
+// withoutLock promises no gain unless the span, the next limit, was measured.
+func withoutLock(bound *explain.Bound, workers int) float64 {
+	if bound.Span == 0 {
+		return bound.SpeedUp(workers)
+	}
+	return bound.SpeedUpWithoutLock(workers)
 }
 
 // add draws in segments, because a polyline cannot be placed in percent.
