@@ -16,7 +16,8 @@ import (
 )
 
 // recorded returns the log of a run that does a second of work, all under one lock.
-func recorded(workers int, wall float64, lockName string) string {
+func recorded(workers int, lockName string) string {
+	const wall = 1.0
 	var log strings.Builder
 	add := func(object, counter string, value float64) {
 		fmt.Fprintf(&log, "/%s{locality#0/total/total}/%s,1,%f,[s],%.0f\n", object, counter, wall, value)
@@ -44,15 +45,15 @@ func requireHarmless(t *testing.T, terminal, page string) {
 
 func TestExplainKeepsNamesAsText(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "page.html")
-	i := invoke(t, "explain", "--html", page, fileWith(t, recorded(1, 1, hostileName)), "-")
-	i.Stdin = strings.NewReader(recorded(4, 1, hostileName))
+	i := invoke(t, "explain", "--html", page, fileWith(t, recorded(1, hostileName)), "-")
+	i.Stdin = strings.NewReader(recorded(4, hostileName))
 	stdout, stderr := i.expect(t, 0)
 	require.Empty(t, stderr)
 	requireHarmless(t, stdout, contentOf(t, page))
 }
 
 func TestExplainReportsBadFilesAndKeepsTheRest(t *testing.T) {
-	good := fileWith(t, recorded(2, 1, "queue"))
+	good := fileWith(t, recorded(2, "queue"))
 	for message, bad := range map[string]string{
 		"it is empty":                 fileWith(t, " \n"),
 		"found no counters":           fileWith(t, "Dear list,\nwhy is it slow?\n"),
@@ -75,7 +76,7 @@ func TestExplainReportsBadFilesAndKeepsTheRest(t *testing.T) {
 }
 
 func TestExplainShowsProblemsByLine(t *testing.T) {
-	log := fileWith(t, recorded(2, 1, "queue")+strings.Repeat("/threads{locality#0/total/total}/idle-rate,1,1.0,[s],invalid\n", problemsShown+5))
+	log := fileWith(t, recorded(2, "queue")+strings.Repeat("/threads{locality#0/total/total}/idle-rate,1,1.0,[s],invalid\n", problemsShown+5))
 	stdout, stderr := invoke(t, "explain", log).expect(t, 0)
 	require.Contains(t, stderr, log+":11: skipped: ")
 	require.Contains(t, stderr, "and 5 more")

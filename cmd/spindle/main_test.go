@@ -90,7 +90,7 @@ func contentOf(t *testing.T, path string) string {
 }
 
 func TestMistakesOfUsageGiveStatus2(t *testing.T) {
-	log := fileWith(t, recorded(1, 1, "a"))
+	log := fileWith(t, recorded(1, "a"))
 	for message, args := range map[string][]string{
 		`Did you mean this?`:           {"explian"},
 		"name a file of counters":      {"explain"},
@@ -108,5 +108,5 @@ func TestMistakesOfUsageGiveStatus2(t *testing.T) {
 		require.Contains(t, stderr, message)
 		require.Empty(t, stdout)
 	}
-	require.Equal(t, recorded(1, 1, "a"), contentOf(t, log))
+	require.Equal(t, recorded(1, "a"), contentOf(t, log))
 }

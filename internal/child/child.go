@@ -39,11 +39,14 @@ func Run(ctx context.Context, cmd *exec.Cmd, hurry <-chan struct{}) error {
 		return err
 	}
 	defer family.bury()
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	ended := make(chan struct{}) // closed once err is set
+	go func() {
+		defer close(ended)
+		err = cmd.Wait()
+	}()
 
 	select {
-	case err := <-ended:
+	case <-ended:
 		if errors.Is(err, exec.ErrWaitDelay) {
 			return nil
 		}
