@@ -34,6 +34,9 @@ type frames[A any] struct {
 	run  func(*job, *worker)
 }
 
+// Go would inline nothing into the literal of an inlined copy.
+//
+//go:noinline
 func newFrames[A any](home *worker) *frames[A] {
 	p := new(frames[A])
 	// The frame is freed first, so that the task's first child can use it again. A

@@ -48,6 +48,7 @@ func statusOf(err error) *status {
 // run anew for each.
 type futures[R any] struct{ run func(*job, *worker) }
 
+//go:noinline
 func newFutures[R any](*worker) *futures[R] {
 	return &futures[R]{func(j *job, w *worker) { overlay.Whole[Future[R]](j).call(w) }}
 }

@@ -2,7 +2,6 @@ package sched
 
 import (
 	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/inline"
 )
 
 // A new task needs a credit of its scope, room in the queue, and now and then a
@@ -12,19 +11,13 @@ import (
 // spawn counts and queues a task of the worker's scope.
 func (w *worker) spawn(j *job) {
 	if w.allowance > 0 {
-		w.spawnAllowed(j)
+		w.allowance--
+		w.deque.PushInRoom(j)
+		w.rt.idle.Notify()
 		return
 	}
 	w.spendCredit()
 	w.spawnCounted(j)
-}
-
-func (w *worker) spawnAllowed(j *job) {
-	inline.Do(func() {
-		w.allowance--
-		w.deque.PushInRoom(j)
-		w.rt.idle.Notify()
-	})
 }
 
 // spawnCounted queues a new task that has been counted, and renews the allowance.

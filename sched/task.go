@@ -46,7 +46,9 @@ func Apply[A any](t *Task, f func(*Task, A), arg A) {
 			if w := t.worker; t.owner.SurelyCaller() || t.owner.IsCaller() {
 				if pool, ok := w.latestFrames.(*frames[A]); ok {
 					if len(pool.free) > 0 && w.allowance > 0 {
-						w.spawnAllowed(pool.fill(t, f, arg))
+						w.allowance-- // the rest is w.spawn, which Go would not inline
+						w.deque.PushInRoom(pool.fill(t, f, arg))
+						w.rt.idle.Notify()
 						return
 					}
 				}

@@ -5,6 +5,8 @@
 // package is inlined, and then the literal is too. There a generic function knows
 // its types, and calls its function arguments directly. A compiler that does
 // neither still makes correct code; TestFastPathsAreInlined watches ours.
+//
+// Go does not inline a function into itself, so these calls must not be nested.
 package inline
 
 // Do calls body.
