@@ -121,9 +121,13 @@ func (rt *Runtime) runScope(ctx context.Context, root func(*Task)) *scope {
 	if !inherits && !rt.config.guest {
 		defer context.AfterFunc(rt.background.ctx, func() { s.cancel(context.Cause(rt.background.ctx)) })()
 	}
+	if caller == nil {
+		rt.runFromOutside(s, root)
+		return s
+	}
 	s.base.submit(root)
 	s.ended.Await()
-	if caller != nil && caller.rt == rt {
+	if caller.rt == rt {
 		s.paths.Leave()
 	}
 	return s

@@ -33,11 +33,13 @@ type Runtime struct {
 	ready   fifo.Queue[*runner] // suspended tasks that can go on
 	yielded fifo.Queue[*runner]
 	spares  spares
+	callers callers
 	stuck   stuckWatch
 
 	// Fixed before the workers start.
 	config      config
 	workers     []*worker
+	cpus        int // how many goroutines can run at once
 	maxSpinners int
 	inBubble    bool     // of testing/synctest
 	blocking    sync.Map // the goroutine.ID of each goroutine that Blocking has started
@@ -99,8 +101,8 @@ func launch(c config) *Runtime {
 	clock.Calibrate()
 	goroutine.Prepare()
 	rt := &Runtime{config: c, workers: make([]*worker, cmp.Or(c.Threads, defaultWorkers()))}
-	if cpus := min(defaultWorkers(), runtime.NumCPU()); cpus > 1 {
-		rt.maxSpinners = (min(cpus, len(rt.workers)) + 1) / 2
+	if rt.cpus = min(defaultWorkers(), runtime.NumCPU()); rt.cpus > 1 {
+		rt.maxSpinners = (min(rt.cpus, len(rt.workers)) + 1) / 2
 	}
 	for i := range rt.workers {
 		rt.workers[i] = newWorker(rt, i)

@@ -97,6 +97,9 @@ func (g *Group) BeginSearch() { g.counts.Add(oneSearching) }
 // Searching returns how many workers are searching.
 func (g *Group) Searching() int { return int(g.counts.Load() / oneSearching) }
 
+// Asleep returns how many workers are asleep.
+func (g *Group) Asleep() int { return int(g.counts.Load() % oneSearching) }
+
 // AllBusy reports whether no worker is searching or asleep.
 func (g *Group) AllBusy() bool { return g.counts.Load() == 0 }
 
