@@ -17,7 +17,7 @@ const (
 
 const (
 	exact          = "exact"
-	exactButSplit  = "exact; the split between task and scheduling time is estimated while tasks average under about 10 µs"
+	exactButSplit  = "exact; the split between task and scheduling time is estimated while tasks average under about 40 µs"
 	exactButAdded  = "exact as that sum; nothing is counted at the queue itself"
 	exactByKernel  = "exact, to the kernel's accounting"
 	exactButSpan   = "exact; a lower bound over a span in which the hottest instance was freed"

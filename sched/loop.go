@@ -43,10 +43,12 @@ func (r *runner) runTasks() (finished bool) {
 		w := r.worker
 		w.credits++
 		j = nil
-		if !w.account.Finish() && w.rt.ready.Len() == 0 {
-			if j = w.deque.Pop(); j != nil && j.from.label == w.annotation.plain {
-				w.dequeued(j)
-				continue
+		if !w.account.Finish() { // nested, as in Apply
+			if w.rt.ready.Len() == 0 {
+				if j = w.deque.Pop(); j != nil && j.from.label == w.annotation.plain {
+					w.dequeued(j)
+					continue
+				}
 			}
 		}
 		now := clock.Now()

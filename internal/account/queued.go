@@ -12,7 +12,7 @@ import (
 type Stamp uint64
 
 const (
-	weightBits = 11 // holds the longest row; waits of over 52 days wrap
+	weightBits = 12 // holds the longest row; waits of over 26 days wrap
 	// stampPrice is the time between two spawns that pays for a stamp.
 	stampPrice = 2 * taskPrice
 )

@@ -9,11 +9,11 @@ import (
 
 const (
 	// taskPrice is the task time that pays for timing one task.
-	taskPrice = int64(10 * time.Microsecond)
+	taskPrice = int64(40 * time.Microsecond)
 	// freeTasks is how many of a worker's first tasks are timed however short.
 	freeTasks = 256
 	// meanRow bounds the mean length of a row of untimed tasks.
-	meanRow = 1024
+	meanRow = 2048
 	// outlier is how much longer than its sample suggests a row of untimed
 	// tasks must take to be read as holding one long task.
 	outlier = int64(100 * time.Microsecond)

@@ -20,7 +20,7 @@ const (
 	sitePrice = int64(50 * time.Microsecond)
 	// siteEvery is the wall time that must pay for it too: among many waiters, all
 	// waits are long.
-	siteEvery = int64(250 * time.Microsecond)
+	siteEvery = int64(time.Millisecond)
 	// maxLevel keeps a period from overflowing.
 	maxLevel = 56
 )
