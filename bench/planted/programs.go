@@ -50,7 +50,7 @@ type stage struct {
 
 // sets holds the programs. The rules were made with the first set in view. A
 // later one, written without changing them, goes in a file of its own.
-var sets = map[string][]program{"first": first}
+var sets = map[string][]program{"first": first, "second": second}
 
 var first = []program{
 	{"flat", healthy, even, nil},
