@@ -264,18 +264,19 @@ func (c *contention) bitsOfFirst() uint32 {
 }
 
 func (m *Mutex) unlockSlow() {
-	now, ended, inTheWay := clock.Now(), false, int64(0)
+	var ended *contention // once m is free, its next holder may clear it
+	now, inTheWay := clock.Now(), int64(0)
 	for {
 		state := m.state.Load()
 		if state&locked == 0 {
 			panic("lock: unlock of unlocked mutex" + m.contention.quoted())
 		}
 		c := m.contention.Load() // not nil, if any other bit has been set
-		if state&timed != 0 && !ended {
+		if state&timed != 0 && ended == nil {
 			inTheWay = c.meter.EndHold(now)
 			c.holder.Store(0)
 			m.adoptMeter(c) // the first waiter may have given up
-			ended = true
+			ended = c
 		}
 		if state&queued == 0 || state&woken != 0 && now < c.handOffAt.Load() {
 			if m.state.CompareAndSwap(state, state&^(locked|timed)) {
@@ -286,7 +287,7 @@ func (m *Mutex) unlockSlow() {
 		}
 	}
 	if inTheWay > 0 { // only now, so that finding the line keeps nobody waiting
-		chargeCaller(m.contention.Load().Row().HoldSites(), inTheWay, now)
+		chargeCaller(ended.Row().HoldSites(), inTheWay, now)
 	}
 }
 
