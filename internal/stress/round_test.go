@@ -27,6 +27,8 @@ type setting struct {
 	Collecting     bool // the collector runs all the time
 	Reading        bool // a goroutine reads the counters all the time
 	Lasting        bool // the round uses the runtime that is never closed, where a leak would show
+	MeasureSpan    bool
+	AnnotateTasks  bool
 }
 
 func drawSetting(r *rand.Rand) setting {
@@ -80,6 +82,9 @@ func (t *tester) close() error {
 func (t *tester) round(seed uint64) error {
 	r := rand.New(rand.NewPCG(seed, 0))
 	s := drawSetting(r)
+	if !s.Lasting { // in turns, so that a few rounds meet each mixture
+		s.MeasureSpan, s.AnnotateTasks = seed%3 == 0, seed%2 == 0
+	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(s.Procs))
 	if err := t.runPrograms(r, s); err != nil {
 		return fmt.Errorf("seed %d, %+v: %w\nreplay: %s", seed, s, err, t.replayCommand(seed))
@@ -103,7 +108,9 @@ func (t *tester) replayCommand(seed uint64) string {
 func (t *tester) runPrograms(r *rand.Rand, s setting) (err error) {
 	rt := t.lasting
 	if !s.Lasting || rt == nil {
-		if rt, err = sched.New(sched.Workers(s.Workers), sched.Bind(s.Bind), sched.MaxPending(s.MaxPending)); err != nil {
+		rt, err = sched.New(sched.Workers(s.Workers), sched.Bind(s.Bind), sched.MaxPending(s.MaxPending),
+			sched.MeasureSpan(s.MeasureSpan), sched.AnnotateTasks(s.AnnotateTasks))
+		if err != nil {
 			return err
 		}
 	}
