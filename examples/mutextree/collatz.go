@@ -42,6 +42,21 @@ func longer(a, b chain) chain {
 	return a
 }
 
+func (t *tally) add(chains []chain) {
+	for _, c := range chains {
+		t.histogram[c.steps/stepsPerBin]++
+		t.longest = longer(t.longest, c)
+	}
+}
+
+func merge(a, b tally) tally {
+	for bin, count := range b.histogram {
+		a.histogram[bin] += count
+	}
+	a.longest = longer(a.longest, b.longest)
+	return a
+}
+
 // tallySerially tallies 1 to limit by another method: it follows each chain only
 // until it meets a lower number, whose steps it remembers.
 func tallySerially(limit int) *tally {

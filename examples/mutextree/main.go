@@ -6,6 +6,8 @@
 //
 //	go run ./examples/mutextree --threads=2 --print-counters
 //	go run ./examples/mutextree --threads=2 --print-counters --repaired
+//
+// docs/tutorial.md takes it from there to --local.
 package main
 
 import (
@@ -23,6 +25,7 @@ const maxTasks = 5_000_000
 func main() {
 	tasks := flag.Int("tasks", 131_071, "number of tasks in the tree")
 	repaired := flag.Bool("repaired", false, "count the steps before locking the histogram")
+	local := flag.Bool("local", false, "keep a tally for each worker, and add them up at the end")
 
 	var got *tally
 	sched.Main(func(t *sched.Task) error {
@@ -30,12 +33,15 @@ func main() {
 			return fmt.Errorf("--tasks=%d: give a number from 1 to %d", *tasks, maxTasks)
 		}
 		start := time.Now()
-		s := newSurvey(*tasks, *repaired)
-		sched.Apply(t, visit, node{s, 0})
-		if err := s.done.Wait(t.Context()); err != nil {
+		var err error
+		if *local {
+			got, err = surveyLocally(t.Context(), *tasks)
+		} else {
+			got, err = newSurvey(*tasks, *repaired).run(t)
+		}
+		if err != nil {
 			return err
 		}
-		got = &s.tally
 		fmt.Printf("%d tasks in %.3f s: up to %d, the longest Collatz chain starts at %d and has %d steps\n",
 			*tasks, time.Since(start).Seconds(), *tasks*perTask, got.longest.start, got.longest.steps)
 		return nil

@@ -42,3 +42,9 @@ func TestTheCountersTellTheTwoVersionsApart(t *testing.T) {
 		require.Greater(t, shareHeld["slow"], shareHeld["repaired"])
 	}
 }
+
+func TestLocalTalliesAddUpToTheSerialOne(t *testing.T) {
+	got, err := surveyLocally(t.Context(), 2000)
+	require.NoError(t, err)
+	require.Equal(t, tallySerially(2000*perTask), got)
+}

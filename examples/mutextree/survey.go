@@ -31,6 +31,11 @@ func newSurvey(tasks int, repaired bool) *survey {
 	return s
 }
 
+func (s *survey) run(t *sched.Task) (*tally, error) {
+	sched.Apply(t, visit, node{s, 0})
+	return &s.tally, s.done.Wait(t.Context())
+}
+
 // A node is one task of a binary tree, numbered as in a heap.
 type node struct {
 	*survey
