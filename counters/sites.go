@@ -7,7 +7,7 @@ import (
 	"github.com/spindle/spindle/internal/reading"
 )
 
-const sampledSites = "sampled by time, up to about 4,000 times a second for each name; 16 lines a name, and the rest are (other)"
+const sampledSites = "sampled by time, up to about 1,000 times a second for each name; 16 lines a name, and the rest are (other)"
 
 var (
 	waitSites = family{scope: wholeLock, rows: siteRows(func(l *reading.Lock) map[string]int64 { return l.WaitSites })}
