@@ -204,6 +204,30 @@ func TestSpanNamesTheCriticalPathAndChainsRuns(t *testing.T) {
 	})
 }
 
+// Such things as a package's Once outlive the runtime that first used them.
+func TestSpanLeavesOutThePathsOfAnEarlierRuntime(t *testing.T) {
+	var once lock.Once
+	var group lock.WaitGroup
+	var cached *sched.Future[int]
+	const hours = 3
+	inOnce := hours // only the first runtime calls its function
+	onMeasuredRuntimes(t, func(rt *sched.Runtime) {
+		run(t, rt, func(task *sched.Task) {
+			once.Do(func() { cached = futureAfter(task, hours); spend(hours) })
+			_, _ = cached.Get(task.Context())
+		})
+		assert.Equal(t, inOnce, hoursOf(t, rt, "/span/time/span"))
+		run(t, rt, func(task *sched.Task) {
+			group.Add(1)
+			after(task, hours, group.Done)
+			group.Wait()
+			spend(1)
+		})
+		assert.Equal(t, inOnce+hours+1, hoursOf(t, rt, "/span/time/span"))
+		inOnce = 0
+	})
+}
+
 func TestWorkIsTheTimeInTasksAndOutsideThem(t *testing.T) {
 	rt := open(t, 1, sched.MeasureSpan(true))
 	outside := testenv.Burn(5 * time.Millisecond)

@@ -78,7 +78,7 @@ func (m *Meter) bookOutside() {
 	}
 	now := max(clock.Now(), m.idleSince)
 	m.work.Add(now - m.idleSince)
-	m.start, m.idleSince = m.longest.Longest().extended(Outside, now-m.idleSince), now
+	m.start, m.idleSince = m.longest.Longest().extended(m, Outside, now-m.idleSince), now
 	m.longest.Add(m.start)
 }
 

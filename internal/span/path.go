@@ -13,6 +13,7 @@ import (
 
 // A Path is a chain of work. It never changes. Nil is the empty one.
 type Path struct {
+	meter  *Meter // a lock or a future may carry a path to another's tasks, where it means nothing
 	length int64
 	shares []share // add up to length
 }
@@ -42,11 +43,11 @@ func (p *Path) Shares() map[string]int64 {
 	return byName
 }
 
-func (p *Path) extended(name string, nanos int64) *Path {
+func (p *Path) extended(m *Meter, name string, nanos int64) *Path {
 	if nanos <= 0 {
 		return p
 	}
-	longer := &Path{length: p.Length() + nanos}
+	longer := &Path{meter: m, length: p.Length() + nanos}
 	if p != nil {
 		longer.shares = slices.Clone(p.shares)
 	}
@@ -67,7 +68,7 @@ func (m *Meeting) Longest() *Path { return m.longest.Load() }
 // Add brings a path to the meeting.
 func (m *Meeting) Add(p *Path) {
 	for p != nil {
-		if old := m.Longest(); old.Length() >= p.length || m.longest.CompareAndSwap(old, p) {
+		if old := m.Longest(); old.Length() >= p.length && old.meter == p.meter || m.longest.CompareAndSwap(old, p) {
 			return
 		}
 	}

@@ -81,7 +81,7 @@ func (t *Track) End(outer Strand, at *Meeting) { t.EndAs(1, outer, at) }
 // a path needs only one.
 func (t *Track) EndAs(things int, outer Strand, at *Meeting) {
 	t.Pause()
-	end := t.path.extended(t.name, t.ran/int64(max(things, 1)))
+	end := t.path.extended(t.meter, t.name, t.ran/int64(max(things, 1)))
 	if t.meter.longest.Add(end); at != nil {
 		at.Add(end)
 	}
@@ -90,14 +90,14 @@ func (t *Track) EndAs(things int, outer Strand, at *Meeting) {
 }
 
 // change lets next replace the caller's path, and returns the result.
-func change(next func(here *Path, name string) *Path) *Path {
+func change(next func(here *Path, t *Track) *Path) *Path {
 	t := Own()
 	if t == nil {
 		return nil
 	}
 	t.Pause()
 	defer t.Resume()
-	t.path, t.ran = next(t.path.extended(t.name, t.ran), t.name), 0
+	t.path, t.ran = next(t.path.extended(t.meter, t.name, t.ran), t), 0
 	t.meter.longest.Add(t.path)
 	return t.path
 }
@@ -107,7 +107,7 @@ func Here() *Path {
 	if !Measuring() {
 		return nil
 	}
-	return change(func(here *Path, _ string) *Path { return here })
+	return change(func(here *Path, _ *Track) *Path { return here })
 }
 
 // Follow has the calling task depend on a path.
@@ -118,8 +118,8 @@ func Follow(p *Path) {
 }
 
 func follow(p *Path) {
-	change(func(here *Path, _ string) *Path {
-		if p.length > here.Length() {
+	change(func(here *Path, t *Track) *Path {
+		if p.meter == t.meter && p.length > here.Length() {
 			return p
 		}
 		return here
@@ -130,5 +130,5 @@ func follow(p *Path) {
 // outside world, which is no work but which no number of workers can shorten.
 func Waited(began int64) {
 	waited := clock.Now() - began
-	change(func(here *Path, name string) *Path { return here.extended(name, waited) })
+	change(func(here *Path, t *Track) *Path { return here.extended(t.meter, t.name, waited) })
 }
