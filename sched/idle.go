@@ -52,7 +52,6 @@ func (w *worker) searchAsSpare() work {
 	found := w.spinForWork(w.rt.maxSpinners > 0 && w.rt.spares.live.Load() <= int64(len(w.rt.workers)))
 	if !found.any() {
 		w.rt.spares.retire(w)
-		w.rt.stuck.tend()
 	}
 	w.account.Enter(account.Scheduling, clock.Now())
 	return found

@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"runtime"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,4 +27,28 @@ func TestTheStuckWatchRunsOnlyWhileATaskWaits(t *testing.T) {
 	require.Nil(t, guest.stuck.timer)
 	guest.background.release(1)
 	require.NoError(t, guest.Close())
+}
+
+func TestTheStuckWatchStartsForTheLastTaskOfASurplusSpare(t *testing.T) {
+	rt, err := New(Workers(1), StuckAfter(time.Hour))
+	require.NoError(t, err)
+	var later Promise[int]
+	var onSpare, mayWait atomic.Bool
+	blocked, unblock := make(chan struct{}), make(chan struct{})
+	require.NoError(t, rt.Apply(func(*Task) { close(blocked); <-unblock }))
+	<-blocked
+	require.NoError(t, rt.Apply(func(t *Task) {
+		for onSpare.Store(true); !mayWait.Load(); {
+			runtime.Gosched()
+		}
+		_, _ = later.Future().Get(t.Context())
+	}))
+	testenv.Await(t, "a spare has the task", onSpare.Load)
+	close(unblock)
+	testenv.Await(t, "the worker sleeps", func() bool { return rt.idle.Asleep() == 1 })
+	rt.spares.allowed.Store(0) // as after a look that finds nobody blocked
+	mayWait.Store(true)
+	testenv.Await(t, "the watch runs", rt.stuck.armed.Load)
+	later.Fulfil(0, nil)
+	require.NoError(t, rt.Close())
 }

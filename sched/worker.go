@@ -85,6 +85,7 @@ func (w *worker) carry(thread *affinity.Thread, unpinned error, started func()) 
 	}
 	w.idleRunners, w.stores, w.latestFrames, w.latestFutures = nil, nil, nil, nil
 	w.enter(nil)
+	w.rt.stuck.tend() // a spare never sleeps
 	w.account.Enter(account.Stopped, clock.Now())
 }
 
