@@ -34,7 +34,7 @@ func (c Counts) Buckets() iter.Seq2[int64, int64] {
 			if p == nil {
 				continue
 			}
-			for i, n := range p {
+			for i, n := range &p.buckets {
 				if n > 0 && !yield(c.precision.highestIn(uint(at*pageSize+i)), n) {
 					return
 				}
@@ -43,13 +43,22 @@ func (c Counts) Buckets() iter.Seq2[int64, int64] {
 	}
 }
 
-// Percentile returns the duration that p percent do not exceed, or 0 if there
-// is none.
-func (c Counts) Percentile(p float64) int64 {
-	rank := min(max(int64(min(p, 100)/100*float64(c.total)+0.5), 1), c.total) // as HdrHistogram rounds it
-	for highest, n := range c.Buckets() {
-		if rank -= n; rank <= 0 {
-			return min(highest, c.max)
+// Percentile returns the duration that some percent do not exceed, or 0 if
+// there is none.
+func (c Counts) Percentile(percent float64) int64 {
+	rank := min(max(int64(min(percent, 100)/100*float64(c.total)+0.5), 1), c.total) // as HdrHistogram rounds it
+	for at, p := range c.pages {
+		if p == nil {
+			continue
+		}
+		if rank > p.total {
+			rank -= p.total
+			continue
+		}
+		for i, n := range &p.buckets {
+			if rank -= n; n > 0 && rank <= 0 {
+				return min(c.precision.highestIn(uint(at*pageSize+i)), c.max)
+			}
 		}
 	}
 	return 0
@@ -100,8 +109,9 @@ func Merge(parts ...Counts) (all Counts) {
 }
 
 func (p *page) add(other *page) {
-	for i, n := range other {
-		p[i] += n
+	p.total += other.total
+	for i, n := range &other.buckets {
+		p.buckets[i] += n
 	}
 }
 
@@ -141,9 +151,10 @@ func (p *page) minus(old *page) *page {
 	if old == nil {
 		return p
 	}
-	rest := new(*p)
-	for i, n := range old {
-		rest[i] = max(rest[i]-n, 0)
+	rest := new(page)
+	for i, n := range &p.buckets {
+		rest.buckets[i] = max(n-old.buckets[i], 0)
+		rest.total += rest.buckets[i]
 	}
 	return rest
 }

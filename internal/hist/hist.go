@@ -46,7 +46,18 @@ func (p Precision) highestIn(bucket uint) int64 {
 
 // A page is a row of buckets. Readings share the pages that have not changed,
 // so a reading costs as much as the durations since the last one differ.
-type page [pageSize]int64
+type page struct {
+	total   int64 // of the buckets, so that a percentile can step over them
+	buckets [pageSize]int64
+}
+
+func pageOf(buckets *[pageSize]int64) *page {
+	p := &page{buckets: *buckets}
+	for _, n := range buckets {
+		p.total += n
+	}
+	return p
+}
 
 const (
 	pageSize = 32
@@ -59,7 +70,7 @@ type Recorder struct {
 	Precision Precision
 
 	latest  Counts // its pages are those of the last reading, and the rest is current
-	live    []page
+	live    [][pageSize]int64
 	changed [(maxPages + 63) / 64]uint64 // a bit for each page that latest lacks
 }
 
@@ -73,7 +84,7 @@ func (r *Recorder) Record(nanos, n int64) {
 		return
 	}
 	if r.live == nil {
-		r.live = make([]page, r.Precision.bucketOf(Highest)/pageSize+1)
+		r.live = make([][pageSize]int64, r.Precision.bucketOf(Highest)/pageSize+1)
 		r.latest.precision = r.Precision
 	}
 	bucket := r.Precision.bucketOf(min(nanos, Highest))
@@ -94,7 +105,7 @@ func (r *Recorder) Counts() Counts {
 	for word, changed := range r.changed {
 		for ; changed != 0; changed &= changed - 1 {
 			at := 64*word + bits.TrailingZeros64(changed)
-			pages[at] = new(r.live[at])
+			pages[at] = pageOf(&r.live[at])
 		}
 	}
 	clear(r.changed[:])

@@ -2,6 +2,7 @@ package hist
 
 import (
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -59,6 +60,23 @@ func TestBucketsAreThoseOfTheLibrary(t *testing.T) {
 		p := rapid.Float64Range(1, 100).Draw(t, "percentile")
 		require.Equal(t, min(want.ValueAtPercentile(p), got.Max()), got.Percentile(p))
 	})
+}
+
+func TestPercentilesOfSumsAndDifferencesFollowTheirBuckets(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	r := Recorder{Precision: Fine}
+	var earlier Counts
+	for range 30 {
+		for range 1 + random.IntN(20) {
+			r.Record(random.Int64N(1<<random.IntN(20)), 1+random.Int64N(5))
+		}
+		later := r.Counts()
+		for _, c := range []Counts{later.Plus(earlier), later.Minus(earlier)} {
+			percent := 50 + 50*random.Float64()
+			require.Equal(t, min(c.HDR().ValueAtPercentile(percent), c.Max()), c.Percentile(percent))
+		}
+		earlier = later
+	}
 }
 
 func TestAReadingNeverChanges(t *testing.T) {
