@@ -93,8 +93,8 @@ func (g Group) Quota() (cpus float64, err error) {
 		var limit []string
 		if g.unified {
 			limit = g.words(dir, "cpu.max")
-		} else {
-			limit = append(g.words(dir, "cpu.cfs_quota_us"), g.words(dir, "cpu.cfs_period_us")...)
+		} else if limit = g.words(dir, "cpu.cfs_quota_us"); !slices.Contains(limit, "-1") {
+			limit = append(limit, g.words(dir, "cpu.cfs_period_us")...)
 		}
 		if len(limit) != 2 {
 			continue
