@@ -3,7 +3,6 @@ package counters
 import (
 	"math"
 	"math/bits"
-	"slices"
 	"time"
 
 	"github.com/spindle/spindle/internal/hist"
@@ -140,11 +139,13 @@ func idleRate(c counter) int64 {
 }
 
 func activeShare(c counter) int64 {
-	open := slices.DeleteFunc(slices.Clone(c.place.members), func(m member) bool { return m.Stopped })
-	if len(open) == 0 {
-		return 0
+	var open int64
+	for _, m := range c.place.members {
+		if !m.Stopped {
+			open++
+		}
 	}
-	return scaled(100, activeOnWorkers(c), int64(len(open)))
+	return scaled(100, activeOnWorkers(c), open)
 }
 
 func uptime(c counter) int64 { return int64(timestamp(c.process)) }
@@ -155,6 +156,16 @@ func timestamp(p *reading.Process) time.Duration { return time.Duration(p.To - p
 type distribution func(counter) hist.Counts
 
 func taskDurations(c counter) hist.Counts {
+	if c.task != nil || len(c.place.members) < 2 {
+		return mergeDurations(c)
+	}
+	if c.place.durations == nil {
+		c.place.durations = new(mergeDurations(c))
+	}
+	return *c.place.durations
+}
+
+func mergeDurations(c counter) hist.Counts {
 	parts := make([]hist.Counts, 0, 8)
 	for _, m := range c.place.members {
 		parts = append(parts, c.work(m.Worker).Durations)

@@ -22,6 +22,7 @@ type query struct {
 	kinds   []*kind // with the users' types of the latest evaluation, in order of name
 	users   userSet // the users' counters of that evaluation
 	room    []term  // its terms, which the next overwrites
+	layout  layout  // its places
 }
 
 // A userSet tells one set of users' counters from another. That takes little,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/spindle/spindle/internal/hist"
 	"github.com/spindle/spindle/internal/reading"
 	"github.com/spindle/spindle/internal/suggest"
 )
@@ -17,6 +18,8 @@ type place struct {
 	members []member
 	pools   []reading.Pool // those that it covers whole
 	implied bool           // it was not asked for by name, and shows only if its figure is not 0
+
+	durations *hist.Counts // of all its tasks, once a counter has had to merge them
 }
 
 // A member is a worker and its address.

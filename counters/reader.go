@@ -66,11 +66,15 @@ func NewReader(source func() *Snapshot, requests ...Request) (*Reader, error) {
 // those of the resetting ones. A counter appears at most once in each part. If
 // some figures were not measured, Read returns the others and an error that
 // wraps [ErrUnavailable].
-func (r *Reader) Read() ([]Sample, error) {
+func (r *Reader) Read() ([]Sample, error) { return r.Append(nil) }
+
+// Append is [Reader.Read], but appends to samples. Whoever reads often can pass
+// the last result cut to length 0, and so spare the memory of a new one.
+func (r *Reader) Append(samples []Sample) ([]Sample, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now := r.source()
-	samples, errs := answer(nil, view{now.open(), now}, r.plain)
+	now, given := r.source(), len(samples)
+	samples, errs := answer(samples, view{now.open(), now}, r.plain)
 	if len(r.resetting) > 0 {
 		var more []error
 		samples, more = answer(samples, view{now.Since(r.baseline).open(), now}, r.resetting)
@@ -80,7 +84,7 @@ func (r *Reader) Read() ([]Sample, error) {
 		restart(q.statistics)
 	}
 	r.sequence++
-	for i := range samples {
+	for i := given; i < len(samples); i++ {
 		samples[i].Sequence = r.sequence
 	}
 	return samples, errors.Join(errs...)

@@ -19,6 +19,8 @@ type selection struct {
 	outcome
 	process *reading.Process
 	depth   depth
+	places  []place
+	short   *place // the first place as HPX prints a short total
 }
 
 func (q *query) evaluate(v view, d depth) (outcome, error) {
@@ -33,24 +35,26 @@ func (q *query) evaluate(v view, d depth) (outcome, error) {
 	if !hasSpan(p) {
 		return outcome{absent: errNoSpan}, nil
 	}
-	places, err := q.instance.places(p, d)
+	places, err := q.layout.placesIn(p, q.instance, d)
 	if errors.Is(err, errNoWorkers) {
 		return outcome{absent: err}, nil
 	}
 	if err != nil {
 		return outcome{}, err
 	}
-	s := &selection{query: q, process: p, depth: d}
+	s := selection{query: q, process: p, depth: d, places: places, short: &q.layout.short}
 	s.terms = q.room[:0]
 	for _, k := range q.kinds {
 		if fits(k) {
-			s.add(k, places)
+			s.add(k)
 		}
 	}
 	if q.room = s.terms; q.wildType && len(s.terms) > 0 {
 		s.absent = nil
 	}
-	s.unmatched = s.explainEmpty
+	if len(s.terms) == 0 {
+		s.unmatched = func() error { return q.explainEmpty(p) }
+	}
 	return s.outcome, nil
 }
 
@@ -85,7 +89,7 @@ func typesByTaskName() string {
 }
 
 // add appends the counters of one type: name by name, each at every place.
-func (s *selection) add(k *kind, places []place) {
+func (s *selection) add(k *kind) {
 	if k.awaited() {
 		return
 	}
@@ -93,18 +97,35 @@ func (s *selection) add(k *kind, places []place) {
 		s.absent = errNoWorkers
 		return
 	}
-	short := places[0]
-	short.label = "total"
-	for _, c := range s.subjects(k) {
-		for i := range places {
-			if c.place = &places[i]; !k.scope.has(c.place.level) {
-				continue
-			}
-			if c.place.level == levelProcess && s.instance.printsShortTotal(k) {
-				c.place = &short
-			}
-			s.include(c, s.depth)
+	all := counter{kind: k, process: s.process}
+	if k.rows != nil {
+		all.locks = k.rows(s.process)
+	}
+	if s.names == nil {
+		s.addEverywhere(all)
+		return
+	}
+	for i, name := range k.names(s.process) {
+		switch {
+		case !s.names.matches(name):
+		case k.byTaskName:
+			s.addEverywhere(all.ofTasks(name))
+		default:
+			s.addEverywhere(all.ofLock(i))
 		}
+	}
+}
+
+// addEverywhere appends a counter at each place that its type has.
+func (s *selection) addEverywhere(c counter) {
+	for i := range s.places {
+		if c.place = &s.places[i]; !c.kind.scope.has(c.place.level) {
+			continue
+		}
+		if c.place.level == levelProcess && s.instance.printsShortTotal(c.kind) {
+			c.place = s.short
+		}
+		s.include(c, s.depth)
 	}
 }
 
@@ -121,11 +142,10 @@ func (o *outcome) include(c counter, d depth) {
 	// then need not be made again.
 	o.terms = slices.Grow(o.terms, 1)[:len(o.terms)+1]
 	t, id := &o.terms[len(o.terms)-1], c.identity()
-	name := t.Name
 	if t.id != id || t.label != c.place.label {
-		name = c.name()
+		t.Name, t.id, t.label = c.name(), id, c.place.label
 	}
-	*t = term{Sample: c.sample(name), id: id, label: c.place.label, implied: c.place.implied}
+	t.Sample, t.implied = c.sample(t.Name), c.place.implied
 }
 
 // printsShortTotal reports whether HPX prints "total" and not "total/total".
@@ -133,42 +153,19 @@ func (in instance) printsShortTotal(k *kind) bool {
 	return in.shape == shapeBare || in.shape == shapeTotal && k.scope.keepsShortTotal
 }
 
-// subjects returns a counter without a place for each name that the query's @
-// matches, or one for everything if it has no @.
-func (s *selection) subjects(k *kind) []counter {
-	all := counter{kind: k, process: s.process}
-	if k.rows != nil {
-		all.locks = k.rows(s.process)
-	}
-	if s.names == nil {
-		return []counter{all}
-	}
-	var subjects []counter
-	for i, name := range k.names(s.process) {
-		switch {
-		case !s.names.matches(name):
-		case k.byTaskName:
-			subjects = append(subjects, all.ofTasks(name))
-		default:
-			subjects = append(subjects, all.ofLock(i))
-		}
-	}
-	return subjects
-}
-
 // explainEmpty explains a selection that is empty because of its @.
-func (s *selection) explainEmpty() error {
-	if k := s.kinds[0]; k.awaited() {
-		return noSuchUser(s.process.Users, k.name)
+func (q *query) explainEmpty(p *reading.Process) error {
+	if k := q.kinds[0]; k.awaited() {
+		return noSuchUser(p.Users, k.name)
 	}
 	var names []string
-	for _, k := range s.kinds {
-		names = append(names, k.names(s.process)...)
+	for _, k := range q.kinds {
+		names = append(names, k.names(p)...)
 	}
 	if len(names) == 0 {
 		return errors.New("nothing of that name has been measured, nor of any other name")
 	}
 	slices.Sort(names)
-	nearest := suggest.Nearest(strings.Join(s.names, ""), slices.Compact(names))
+	nearest := suggest.Nearest(strings.Join(q.names, ""), slices.Compact(names))
 	return errors.New("nothing of that name has been measured; the nearest is @" + escapeName(nearest))
 }

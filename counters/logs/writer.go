@@ -48,7 +48,7 @@ func NewWriter(to io.Writer, format Format, options Options) *Writer {
 	w := &Writer{to: to}
 	switch format {
 	case Normal, "":
-		w.encoder = normalEncoder{}
+		w.encoder = &normalEncoder{}
 	case CSV, CSVShort:
 		w.encoder = &csvEncoder{Options: options, short: format == CSVShort}
 	case JSON:
@@ -86,24 +86,6 @@ func (w *Writer) WriteCaptioned(caption string, samples []counters.Sample) error
 		return io.ErrShortWrite
 	}
 	return warning
-}
-
-type normalEncoder struct{}
-
-func (normalEncoder) encode(out []byte, caption string, samples []counters.Sample) ([]byte, error) {
-	if caption != "" {
-		out = append(appendCell(out, caption), '\n')
-	}
-	for _, s := range samples {
-		out = append(appendNormal(out, s), '\n')
-	}
-	return out, nil
-}
-
-func appendNormal(out []byte, s counters.Sample) []byte {
-	s.Name, s.Unit = inert(s.Name), guardSemicolons(printable(s.Unit))
-	out, _ = s.AppendText(out) // never fails
-	return out
 }
 
 // takenAt returns the time of a snapshot.

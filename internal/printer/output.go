@@ -24,6 +24,7 @@ type output struct {
 	to        *destination
 	abandoned atomic.Bool // any goroutine may set it
 
+	samples     []counters.Sample // of the latest snapshot; the next overwrites them
 	unwritten   bytes.Buffer
 	header      string // of the CSV formats, once the first snapshot has given it
 	last        bool   // no snapshot will follow the next
@@ -58,18 +59,17 @@ func (o *output) printing(caption string) step {
 
 // take reads the counters into unwritten.
 func (o *output) take(caption string) {
-	var samples []counters.Sample
-	samples, o.unavailable = o.reader.Read()
+	o.samples, o.unavailable = o.reader.Append(o.samples[:0])
 	first := o.writer == nil
 	if first {
 		options := logs.Options{NoHeader: o.plan.NoHeader, Growing: !o.last && o.plan.mayGrow(o.source())}
 		o.writer = logs.NewWriter(&o.unwritten, o.plan.Format, options)
 	}
 	if o.plan.Types && (o.plan.Format == "" || o.plan.Format == logs.Normal) {
-		o.encodeWithTypes(caption, samples)
+		o.encodeWithTypes(caption, o.samples)
 		return
 	}
-	tellEach(o.writer.WriteCaptioned(caption, samples)) // a buffer cannot fail, so it is a warning
+	tellEach(o.writer.WriteCaptioned(caption, o.samples)) // a buffer cannot fail, so it is a warning
 	if first && o.plan.hasHeader() {
 		o.header, _ = o.unwritten.ReadString('\n')
 	}
