@@ -123,6 +123,8 @@ var workerKinds = []*kind{
 		exact, "Futures and pieces of loops that were dropped before they started."},
 	{poolCount.summed(), "/threads/count/spares", unitCount, sparesStarted,
 		exact, "Spare workers started because tasks blocked their workers. What they did is external."},
+	{poolCount.summed(), "/threads/count/seen-blocked", unitCount, seenBlocked,
+		"sampled; it shows that tasks block, not for how long", "Times that a worker was seen inside a task that waits in Go or is in a system call. The runtime looks every 1 to 10 ms while no worker is idle, and does not count during a garbage collection."},
 	{queueCount.summed(), "/threads/count/stolen-to-pending", unitCount, sumWithSpares(func(m member) int64 { return m.StolenTo }),
 		exact, "Tasks that the worker took from other workers."},
 	{queueCount.summed(), "/threads/count/stolen-from-pending", unitCount, sumWithSpares(func(m member) int64 { return m.StolenFrom }),

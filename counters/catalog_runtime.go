@@ -40,6 +40,8 @@ func runtimeKinds() []*kind {
 			exactByKernel, "CPU time of the process less that of the snapshot's workers, which must all be pinned: the collector, spare workers and other goroutines."),
 		ofProcess("/runtime/time/throttled", unitNanos, reading.Throttled,
 			fromProcFile, "Time for which a cgroup's CPU quota held back the process and whatever shares the cgroup, summed over CPUs."),
+		ofProcess("/runtime/time/stolen", unitNanos, reading.Stolen,
+			"exact to 10 ms on each CPU; up to 50 ms old where the process takes over 20 snapshots a second", "Time for which a hypervisor kept the CPUs that the process may use from running, whoever was on them. It starts at the first runtime or snapshot."),
 		ofProcess("/runtime/time/gc", unitNanos, reading.GCTime,
 			asOfLastGC, "CPU time that the garbage collector took from the program: its own workers, assists, and pauses times GOMAXPROCS."),
 		ofProcess("/runtime/time/gc-assist", unitNanos, reading.GCAssist,

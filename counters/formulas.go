@@ -105,6 +105,10 @@ func sparesStarted(c counter) int64 {
 	return sumLarge(c.place.pools, func(p *reading.Pool) int64 { return p.SparesStarted })
 }
 
+func seenBlocked(c counter) int64 {
+	return sumLarge(c.place.pools, func(p *reading.Pool) int64 { return p.SeenBlocked })
+}
+
 func sumLocks(figure func(*reading.Lock) int64) formula {
 	return func(c counter) int64 { return sumLarge(c.locks, figure) }
 }

@@ -87,7 +87,7 @@ func TestSpareWorkIsExternal(t *testing.T) {
 		"/threadqueue/length":                  6,
 	}
 	for _, typ := range counters.Types() {
-		if typ.Name == "/threads/count/spares" || typ.Name == "/threads/bind/cpu" {
+		if typ.Name == "/threads/count/spares" || typ.Name == "/threads/count/seen-blocked" || typ.Name == "/threads/bind/cpu" {
 			continue
 		}
 		gain := func(instance string) float64 {

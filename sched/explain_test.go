@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters/explain"
+	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/testenv"
 	"github.com/spindle/spindle/sched"
 )
@@ -106,4 +107,20 @@ func TestTheIdleTailGrowsWithoutWorkAndFallsInTasks(t *testing.T) {
 		testenv.Await(t, "the task has cancelled it", func() bool { return tail() == 0 })
 		return nil
 	}))
+}
+
+func TestABlockedWorkerIsSeenThoughNoTaskIsQueued(t *testing.T) {
+	rt, err := sched.New(sched.Workers(1))
+	require.NoError(t, err)
+	defer rt.Close()
+	if !goroutine.Watch().Cheap() {
+		t.Skip("here a look stops the world, so none is taken without queued work")
+	}
+	seen := func() int64 { return testenv.Value(t, rt.Snapshot(), "/threads/count/seen-blocked") }
+	require.Zero(t, seen())
+	release := make(chan struct{})
+	defer close(release)
+	require.NoError(t, rt.Apply(func(*sched.Task) { <-release }))
+	testenv.Await(t, "the watch has seen it", func() bool { return seen() >= 3 })
+	require.Zero(t, testenv.Value(t, rt.Snapshot(), "/threads/count/spares"))
 }

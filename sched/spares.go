@@ -55,6 +55,7 @@ type spares struct {
 	members  []spare // the live ones, and those whose queue or books are still open
 	past     reading.Worker
 	started  int64
+	seen     int64 // workers found blocked, over all looks
 	interval time.Duration
 	stopped  bool
 }
@@ -90,7 +91,7 @@ func (s *spares) watchInBubble() {
 			runtime.Gosched()
 		}
 		s.mu.Lock()
-		s.tend()
+		s.tend(new(goroutine.Survey))
 		s.mu.Unlock()
 	}
 }
@@ -112,7 +113,9 @@ func (s *spares) look() {
 	}
 	start := clock.Now()
 	s.interval = min(2*max(s.interval, firstLook), slowLook)
-	if s.tend() {
+	var survey goroutine.Survey
+	s.countBlocked(&survey)
+	if s.tend(&survey) {
 		s.interval = quickLook
 	}
 	if len(s.members) > 0 || s.rt.idle.AllBusy() {
@@ -125,17 +128,33 @@ func (s *spares) look() {
 	s.watch()
 }
 
+// countBlocked gathers the explainer's evidence, whether work is queued or not. It is no
+// measure of time: the timer is late while all of Go's processors are busy, so looks favour blocks.
+func (s *spares) countBlocked(survey *goroutine.Survey) {
+	if goroutine.Collecting() {
+		return
+	}
+	for _, w := range s.rt.workers {
+		if r := w.runner.Load(); r == nil || !r.watched.Cheap() && !s.rt.hasWork() {
+			continue
+		}
+		if state, busy := w.state(survey); busy && state != goroutine.Working {
+			s.seen++
+		}
+	}
+}
+
 // tend is one look. It reports whether a worker seems blocked while work is queued.
-func (s *spares) tend() (suspicious bool) {
+func (s *spares) tend(survey *goroutine.Survey) (suspicious bool) {
 	s.prune()
-	return !s.stopped && s.rt.hasWork() && s.cover()
+	return !s.stopped && s.rt.hasWork() && s.cover(survey)
 }
 
 // cover allows one spare for each worker or spare that is blocked, and starts those
 // that are missing. It reports whether any seems blocked.
-func (s *spares) cover() (suspicious bool) {
+func (s *spares) cover(survey *goroutine.Survey) (suspicious bool) {
 	live := s.live.Load()
-	c := s.count(live)
+	c := s.count(live, survey)
 	allowed := c.blocked
 	switch {
 	case c.waiting > live:
@@ -160,18 +179,17 @@ type census struct {
 	suspicious bool  // one is blocked, for however long
 }
 
-func (s *spares) count(live int64) (c census) {
+func (s *spares) count(live int64, survey *goroutine.Survey) (c census) {
 	enough := looksForFirst
 	if goroutine.Collecting() {
 		enough = looksInCollection
 	} else if live > 0 {
 		enough = looksBesideSpares
 	}
-	var survey goroutine.Survey
 	c.queued = s.rt.queuedOutside()
 	for _, w := range slices.Concat(s.rt.workers, s.list()) {
 		c.queued += w.queued()
-		state, busy := w.state(&survey)
+		state, busy := w.state(survey)
 		if !busy || state == goroutine.Working {
 			w.blockedFor = 0
 			continue
@@ -269,7 +287,7 @@ func (s *spares) stop() {
 func (s *spares) read(into *reading.Pool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	into.Spares, into.SparesStarted = s.past, s.started
+	into.Spares, into.SparesStarted, into.SeenBlocked = s.past, s.started, s.seen
 	for _, m := range s.members {
 		figures := m.read()
 		into.Spares.Add(figures)

@@ -76,6 +76,7 @@ var metrics = []metric{
 	{"worker_wakeups_total", "/threads/count/wake-ups", byWorker},
 	{"worker_bound_cpu", "/threads/bind/cpu", byWorker},
 	{"spare_workers_started_total", "/threads/count/spares", byPool},
+	{"workers_seen_blocked_total", "/threads/count/seen-blocked", byPool},
 
 	{"tasks_finished_total", "/threads/count/cumulative", byPlace},
 	{"task_phases_total", "/threads/count/cumulative-phases", byPlace},
@@ -114,6 +115,7 @@ var metrics = []metric{
 	{"uptime_seconds", "/runtime/uptime", whole},
 	{"cpu_outside_workers_seconds_total", "/runtime/time/cpu-outside-workers", whole},
 	{"cpu_throttled_seconds_total", "/runtime/time/throttled", whole},
+	{"cpu_stolen_seconds_total", "/runtime/time/stolen", whole},
 	{"cpu_quota_ratio", "/runtime/cpu-quota", whole},
 	{"allowed_cpus", "/runtime/count/cpus", whole},
 }

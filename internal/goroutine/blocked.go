@@ -24,6 +24,9 @@ type Watched struct {
 // Number returns the goroutine's number in stack traces.
 func (w Watched) Number() uint64 { return w.number }
 
+// Cheap reports whether a [Survey] can tell its state without stopping the world.
+func (w Watched) Cheap() bool { return w.status != nil }
+
 // A State is what a goroutine is doing.
 type State uint8
 

@@ -18,7 +18,8 @@ import (
 
 var ownGroup = sync.OnceValues(func() (cgroup.Group, error) { return cgroup.Find(kernelfiles.Root()) })
 
-func readFiles(into *reading.System) {
+func (s *Source) readFiles() {
+	into := &s.latest
 	memory := wordsOf("proc/self/statm")
 	for at, f := range []reading.Figure{reading.VirtualBytes, reading.ResidentBytes} {
 		pages, err := memory.number(at)
@@ -38,6 +39,10 @@ func readFiles(into *reading.System) {
 
 	cpus, err := affinity.Allowed()
 	into.Set(reading.AllowedCPUs, int64(len(cpus)), err)
+	if err == nil {
+		err = s.stolen.read(kernelfiles.Root(), cpus)
+	}
+	into.Set(reading.Stolen, s.stolen.total, err)
 
 	group, err := ownGroup()
 	if err != nil {

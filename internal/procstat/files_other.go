@@ -11,9 +11,10 @@ import (
 
 var errUnsupported = errors.New("it is not measured on " + runtime.GOOS)
 
-func readFiles(into *reading.System) {
+func (s *Source) readFiles() {
+	into := &s.latest
 	for _, f := range []reading.Figure{
-		reading.Throttled, reading.CPUQuota, reading.ResidentBytes, reading.VirtualBytes,
+		reading.Stolen, reading.Throttled, reading.CPUQuota, reading.ResidentBytes, reading.VirtualBytes,
 		reading.ReadBytesIssued, reading.WriteBytesIssued, reading.ReadCalls, reading.WriteCalls,
 		reading.ReadBytesTransferred, reading.WriteBytesTransferred, reading.WriteBytesCancelled,
 	} {

@@ -21,6 +21,7 @@ type Source struct {
 	latest    reading.System
 	paidUntil int64 // each reading of the files moves it on by Lag
 	metrics   []metrics.Sample
+	stolen    stolenTime
 	gc        debug.GCStats
 }
 
@@ -33,7 +34,7 @@ func (s *Source) Read(now int64) *reading.System {
 	s.readGo()
 	if s.paidUntil-now <= (burst-1)*Lag {
 		s.paidUntil = max(s.paidUntil, now) + Lag
-		readFiles(&s.latest)
+		s.readFiles()
 	}
 	return new(s.latest)
 }

@@ -27,6 +27,7 @@ func (p *Process) Since(earlier *Process) *Process {
 			delta.Pools[i].Workers = workersSince(pool.Workers, old.Workers)
 			delta.Pools[i].Spares.add(&old.Spares, -1)
 			delta.Pools[i].SparesStarted -= old.SparesStarted
+			delta.Pools[i].SeenBlocked -= old.SeenBlocked
 			delta.Pools[i].Span = pool.Span.plus(old.Span, -1)
 		}
 	}
@@ -77,6 +78,7 @@ func (p Pool) After(predecessor Pool) Pool {
 	}
 	p.Spares.Add(&predecessor.Spares)
 	p.SparesStarted += predecessor.SparesStarted
+	p.SeenBlocked += predecessor.SeenBlocked
 	p.Span = p.Span.plus(predecessor.Span, +1)
 	own := len(p.Workers)
 	p.Workers = slices.Clone(p.Workers)

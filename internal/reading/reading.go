@@ -34,6 +34,7 @@ type Pool struct {
 	// counts and queues, but no times.
 	Spares        Worker
 	SparesStarted int64
+	SeenBlocked   int64 // looks of the watch that found a worker blocked, for each worker
 	SparesActive  int64 // now: how many are inside a task
 
 	Span *Span // nil unless it is measured

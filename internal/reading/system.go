@@ -24,6 +24,7 @@ const (
 	ReadBytesTransferred
 	WriteBytesTransferred
 	WriteBytesCancelled
+	Stolen
 
 	firstGauge
 )
