@@ -2,11 +2,11 @@ package explain
 
 const unnamedTasks = "(unnamed tasks)"
 
-// bound returns nil if nothing is known to limit the program.
-func bound(splits []*split, withSpan []*figures) *Bound {
+// bound returns nil if nothing is known to limit the program. f is the run that
+// measured the span, or nil.
+func bound(splits []*split, f *figures) *Bound {
 	b := &Bound{Work: splits[0].work}
-	if len(withSpan) > 0 {
-		f := median(withSpan, func(f *figures) float64 { return f.get("/span/time/work") / f.get("/span/time/span") })
+	if f != nil {
 		b.Work, b.Span, b.CriticalPath = f.get("/span/time/work"), f.get("/span/time/span"), f.criticalPath()
 		b.Parallelism = ratio(b.Work, b.Span)
 	}
@@ -35,6 +35,10 @@ func (s *split) serialShare(l Lock) float64 {
 		return 0
 	}
 	return min(1, ratio(hold, s.task))
+}
+
+func (f *figures) parallelism() float64 {
+	return ratio(f.get("/span/time/work"), f.get("/span/time/span"))
 }
 
 func (f *figures) criticalPath() []Step {

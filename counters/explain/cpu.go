@@ -58,6 +58,7 @@ func (s *split) splitOffCPU() {
 	s.off += s.move(off-s.off, OffCPU, Useful, Scheduling)
 	s.ready = min(s.off, s.get("/threads/time/run-queue-delay"))
 
+	s.claim(Stolen, s.stolen(), 0)
 	s.findQuota()
 	s.findOversubscription()
 	s.findCollector()
@@ -76,6 +77,10 @@ func (s *split) claim(kind Kind, amount, queued float64) {
 	s.ready -= queued
 	s.off -= s.move(queued+asleep, kind, OffCPU)
 }
+
+// stolen is the most that the hypervisor can have taken from the workers. It is
+// not scaled by their share of the CPUs, since an idle CPU loses nothing.
+func (s *split) stolen() float64 { return min(s.get("/runtime/time/stolen"), s.total()) }
 
 func (s *split) findQuota() {
 	lost := s.get("/runtime/time/throttled")
@@ -101,7 +106,7 @@ func (s *split) findOversubscription() {
 			s.claim(Oversubscribed, min(surplus, queued), queued)
 		}
 	}
-	if demand >= crowded || !s.knowsDelay() && s.get("/threads/count/spares") == 0 {
+	if demand >= crowded || !s.knowsDelay() && s.seenBlocked() < s.off {
 		s.claim(Oversubscribed, surplus-s.parts[Oversubscribed], 0)
 		s.claim(Oversubscribed, surplus-s.parts[Oversubscribed], queued)
 	}
@@ -124,22 +129,54 @@ func (s *split) splitByDelay() {
 		s.claim(Oversubscribed, ours, ours)
 	}
 	s.claim(OtherProcess, s.ready, s.ready)
-	s.claim(Blocking, s.off, 0)
+	s.claim(Blocking, s.seenBlocked(), 0)
+	switch {
+	case s.waitsOften("/threads/count/context-switches"):
+		s.claim(Blocking, s.off, 0)
+	case s.has("/runtime/time/stolen"): // neither running, ready nor stolen from
+		s.claim(Blocking, s.unwatched(), 0)
+	}
 }
 
-// splitBySwitches leaves the time unexplained unless the switches of the whole
-// process lean clearly one way.
+// splitBySwitches leaves unexplained what the watch did not see, unless the
+// switches of the whole process lean clearly one way.
 func (s *split) splitBySwitches() {
+	watched := s.has("/threads/count/seen-blocked")
+	if watched {
+		s.claim(Blocking, s.seenBlocked(), 0)
+	}
 	if !s.has("/runtime/count/voluntary-switches", "/runtime/count/involuntary-switches") {
 		return
 	}
 	waits, preemptions := s.get("/runtime/count/voluntary-switches"), s.get("/runtime/count/involuntary-switches")
+	preempted := preemptions*longestSlice >= s.off
 	switch {
-	case preemptions*longestSlice < s.off, waits >= mostlyWaits*preemptions:
-		s.claim(Blocking, s.off, 0)
-	case waits <= mostlyPreempted*preemptions:
+	case preempted && (waits <= mostlyPreempted*preemptions || watched && s.unwatched() < s.off/2):
 		s.claim(OtherProcess, s.off, 0)
-	case s.get("/threads/count/spares") > 0:
+	case s.get("/threads/count/spares") > 0,
+		s.waitsOften("/runtime/count/voluntary-switches") && (!preempted || waits >= mostlyWaits*preemptions):
 		s.claim(Blocking, s.off, 0)
+	case !preempted && s.has("/runtime/time/stolen"):
+		s.claim(Blocking, s.unwatched(), 0)
 	}
+}
+
+// seenBlocked returns the most time in blocked tasks that the runtime's watch vouches for.
+func (s *split) seenBlocked() float64 {
+	if s.get("/threads/count/spares") > 0 { // they keep Go's processors busy, which makes the looks late
+		return s.total()
+	}
+	return sightingWorth * s.get("/threads/count/seen-blocked")
+}
+
+// unwatched returns the most time in tasks that the watch can have missed, as it
+// rests while any worker is idle.
+func (s *split) unwatched() float64 {
+	return float64(s.workers-1) * (s.get("/threads/time/overhead/no-work") + s.get("/threads/time/overhead/locks"))
+}
+
+// waitsOften reports whether a count of switches is more than the workers' own
+// sleep and Go's preemption explain.
+func (s *split) waitsOften(switches string) bool {
+	return s.get(switches)-s.get("/threads/count/wake-ups") > ordinarySwitches*(s.workerCPU()/longestSlice+float64(s.workers))
 }

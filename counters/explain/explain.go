@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/spindle/spindle/internal/human"
 	"github.com/spindle/spindle/internal/spelling"
 )
 
@@ -35,10 +36,14 @@ func Runs(inputs ...Input) *Report {
 		r.Verdict.Next = append(r.Verdict.Next, "With HPX, print /threads{locality#0/total}/time/cumulative, time/cumulative-overhead and count/cumulative.")
 		return r
 	}
-	splits := r.addRuns(timed)
+	var span *figures
+	if len(withSpan) > 0 {
+		span = median(withSpan, (*figures).parallelism)
+	}
+	splits := r.addRuns(timed, span)
 	r.compare(splits)
 	r.Verdict = r.Runs[len(r.Runs)-1].Verdict
-	r.Bound = bound(splits, withSpan)
+	r.Bound = bound(splits, span)
 	return r
 }
 
@@ -46,7 +51,7 @@ func (r *Report) note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-func (r *Report) addRuns(all []*figures) (splits []*split) {
+func (r *Report) addRuns(all []*figures, span *figures) (splits []*split) {
 	byWorkers := map[int][]*figures{}
 	for _, f := range all {
 		byWorkers[f.workers] = append(byWorkers[f.workers], f)
@@ -54,8 +59,8 @@ func (r *Report) addRuns(all []*figures) (splits []*split) {
 	var base *split
 	for _, workers := range slices.Sorted(maps.Keys(byWorkers)) {
 		repeats := byWorkers[workers]
-		s := newSplit(median(repeats, func(f *figures) float64 { return f.wall }), base)
-		base = cmp.Or(base, s)
+		s := newSplit(median(repeats, func(f *figures) float64 { return f.wall }), len(repeats), base)
+		s.span, base = span, cmp.Or(base, s)
 		locks := s.locks()
 		run := Run{
 			Source: s.source, Input: s.input, Workers: workers, Repeats: len(repeats),
@@ -80,12 +85,12 @@ func (r *Report) compare(splits []*split) {
 	first, last := splits[0], splits[len(splits)-1]
 	if overhead := last.total() - last.task; !last.knowsOverhead() && overhead > last.wall {
 		r.note("Overhead is all time outside tasks, summed over the workers, so it can pass the wall time: %s in tasks + %s = %d × %s.",
-			duration(last.task), duration(overhead), last.workers, duration(last.wall))
+			human.Duration(last.task), human.Duration(overhead), last.workers, human.Duration(last.wall))
 	}
 	if cost := first.schedulingPerTask(); !first.knowsOverhead() && cost > 0 {
-		r.note("Scheduling costs about %s a task, going by the run on one worker.", duration(cost))
+		r.note("Scheduling costs about %s a task, going by the run on one worker.", human.Duration(cost))
 		if idle := last.parts[Idle]; idle > 0 {
-			r.Notes[len(r.Notes)-1] += fmt.Sprintf(" So %s of the overhead on %d is idleness.", percent(idle/(last.total()-last.task)), last.workers)
+			r.Notes[len(r.Notes)-1] += fmt.Sprintf(" So %s of the overhead on %d is idleness.", nearlyAll(idle/(last.total()-last.task)), last.workers)
 		}
 	}
 	if len(splits) == 1 {

@@ -36,42 +36,57 @@ var cases = map[string]struct {
 	run  run
 	want string
 }{
-	"busy":                      {healthy, "healthy"},
-	"busy, unpinned":            {healthy.unpinned(), "healthy"},
-	"a little idle":             {healthy.computing(1830 * ms), "healthy"},
-	"waits that cost nothing":   {healthy.with(run{"/locks/time/wait@q": 9000 * ms}), "healthy"},
-	"a quota that is not met":   {healthy.with(run{"/runtime/cpu-quota": 40000}), "healthy"},
-	"collected on a spare CPU":  {healthy.with(run{cpus: 4, maxProcs: 4, processCPU: 2600 * ms, "/runtime/time/gc": 600 * ms}), "healthy"},
-	"a lock":                    {locked, "lock"},
-	"a lock, unpinned":          {locked.unpinned(), "lock"},
-	"a serial phase":            {halfIdle.with(run{longest: 600 * ms}), "serial"},
-	"a chain at the end":        {halfIdle.with(run{tail1: 580 * ms}), "serial"},
-	"one task in all":           {healthy.computing(995 * ms).with(run{longest: 995 * ms, tail1: 995 * ms}), "serial"},
-	"all idle at the end":       {halfIdle.with(run{longest: 300 * ms, tail0: 290 * ms, tail1: 290 * ms}), "serial"},
-	"a long task at the end":    {halfIdle.with(run{longest: 600 * ms, tail1: 580 * ms}), "long-task"},
-	"tiny tasks":                {tiny, "small-tasks"},
-	"tiny tasks, with the span": {tiny.with(spanned), "healthy"},
-	"a producer of tiny tasks":  {halfIdle.with(run{tasks: 3e6, "/threads/count/stolen-to-pending": 1e6, "/threads/time/spinning": 500 * ms, cpu: 1910 * ms}), "small-tasks"},
-	"garbage of tiny tasks":     {collected.with(run{tasks: 10e6, "/runtime/memory/allocated": 640e6}), "small-tasks"},
-	"a chain of tiny tasks":     {healthy.computing(950 * ms).with(run{tasks: 10e6, scheduling: 50 * ms}), "serial"},
-	"sleep":                     {offCPU, "blocking"},
-	"sleep, unpinned":           {offCPU.unpinned().with(run{waits: 3000}), "blocking"},
-	"sleep, with spares":        {offCPU.with(run{"/threads/count/spares": 3, delay: 500 * ms, outside: 600 * ms}), "blocking"},
-	"sleep on many workers":     {fourOnOne.with(run{maxProcs: 2, cpus: 2, cpu: 200 * ms, processCPU: 210 * ms}), "blocking"},
-	"a neighbour":               {offCPU.with(run{delay: 760 * ms}), "other-process"},
-	"a neighbour, unpinned":     {offCPU.unpinned().with(run{preempted: 300}), "other-process"},
-	"either, unpinned":          {offCPU.unpinned().with(run{waits: 600}), "cannot-decide"},
-	"our own goroutines":        {offCPU.with(run{delay: 760 * ms, outside: 750 * ms}), "oversubscribed"},
-	"GOMAXPROCS=1":              {fourOnOne, "oversubscribed"},
-	"GOMAXPROCS=1, unpinned":    {fourOnOne.unpinned(), "oversubscribed"},
-	"one CPU":                   {fourOnOne.with(run{maxProcs: 4, cpus: 1, delay: 2900 * ms}), "oversubscribed"},
-	"a quota":                   {offCPU.with(run{delay: 760 * ms, "/runtime/cpu-quota": 12000, "/runtime/time/throttled": 600 * ms}), "cpu-quota"},
-	"garbage":                   {collected, "gc"},
-	"garbage, unpinned":         {collected.unpinned(), "gc"},
-	"too short":                 {locked.with(run{overall: 10 * ms}), "cannot-decide"},
-	"no CPU times":              {healthy.unpinned().without(processCPU), "cannot-decide"},
-	"no parts of overhead":      {locked.without(lockIdle), "cannot-decide"},
-	"no counters":               {run{}, "cannot-decide"},
+	"busy":                       {healthy, "healthy"},
+	"busy, unpinned":             {healthy.unpinned(), "healthy"},
+	"a little idle":              {healthy.computing(1830 * ms), "healthy"},
+	"waits that cost nothing":    {healthy.with(run{"/locks/time/wait@q": 9000 * ms}), "healthy"},
+	"a quota that is not met":    {healthy.with(run{"/runtime/cpu-quota": 40000}), "healthy"},
+	"collected on a spare CPU":   {healthy.with(run{cpus: 4, maxProcs: 4, processCPU: 2600 * ms, "/runtime/time/gc": 600 * ms}), "healthy"},
+	"a lock":                     {locked, "lock"},
+	"a lock, unpinned":           {locked.unpinned(), "lock"},
+	"a serial phase":             {halfIdle.with(run{longest: 600 * ms}), "serial"},
+	"a chain at the end":         {halfIdle.with(run{tail1: 580 * ms}), "serial"},
+	"one task in all":            {healthy.computing(995 * ms).with(run{longest: 995 * ms, tail1: 995 * ms}), "serial"},
+	"all idle at the end":        {halfIdle.with(run{longest: 300 * ms, tail0: 290 * ms, tail1: 290 * ms}), "serial"},
+	"a long task at the end":     {halfIdle.with(run{longest: 600 * ms, tail1: 580 * ms}), "long-task"},
+	"tiny tasks":                 {tiny, "small-tasks"},
+	"tiny tasks, with the span":  {tiny.with(spanned), "healthy"},
+	"a producer of tiny tasks":   {halfIdle.with(run{tasks: 3e6, "/threads/count/stolen-to-pending": 1e6, "/threads/time/spinning": 500 * ms, cpu: 1910 * ms}), "small-tasks"},
+	"garbage of tiny tasks":      {collected.with(run{tasks: 10e6, "/runtime/memory/allocated": 640e6}), "small-tasks"},
+	"a chain of tiny tasks":      {healthy.computing(950 * ms).with(run{tasks: 10e6, scheduling: 50 * ms}), "serial"},
+	"sleep":                      {offCPU.with(run{seen: 80}), "blocking"},
+	"sleep, by its switches":     {offCPU.with(run{switches: 900}), "blocking"},
+	"sleep, seen unpinned":       {offCPU.unpinned().with(run{seen: 80, preempted: 300}), "blocking"},
+	"sleep beside an idler":      {healthy.with(run{task: 1500 * ms, noWork: 490 * ms, cpu: 1000 * ms, delay: 0, seen: 0, stolen: 0}), "blocking"},
+	"sleep, crowded, unpinned":   {fourOnOne.unpinned().with(run{maxProcs: 2, processCPU: 210 * ms, seen: 900}), "blocking"},
+	"sleep and a hypervisor":     {offCPU.with(run{seen: 80, stolen: 150 * ms}), "blocking"},
+	"off a CPU, with no sign":    {offCPU.with(run{switches: 200}), "cannot-decide"},
+	"no sign, unpinned":          {offCPU.unpinned().with(run{preempted: 5}), "cannot-decide"},
+	"off a CPU, seen once":       {offCPU.with(run{seen: 1, stolen: 0}), "cannot-decide"},
+	"a hypervisor":               {offCPU.with(run{seen: 0, stolen: 750 * ms}), "healthy"},
+	"a hypervisor, unpinned":     {offCPU.unpinned().with(run{seen: 0, stolen: 750 * ms}), "healthy"},
+	"a greedy hypervisor":        {healthy.with(run{cpu: 700 * ms, stolen: 1250 * ms}), "cannot-decide"},
+	"idle while one is robbed":   {healthy.with(run{task: 1700 * ms, noWork: 290 * ms, cpu: 1400 * ms, stolen: 300 * ms}), "cannot-decide"},
+	"a slow start":               {healthy.computing(64 * ms).with(run{overall: 80 * ms, scheduling: ms, noWork: 15 * ms, tasks: 100}), "cannot-decide"},
+	"a little set-up, and noise": {healthy.with(run{task: 1800 * ms, noWork: 190 * ms, cpu: 1590 * ms, delay: 50 * ms}), "cannot-decide"},
+	"a neighbour, none seen":     {offCPU.unpinned().with(run{waits: 600, seen: 0}), "other-process"},
+	"sleep, unpinned":            {offCPU.unpinned().with(run{waits: 3000}), "blocking"},
+	"sleep, with spares":         {offCPU.with(run{"/threads/count/spares": 3, delay: 500 * ms, outside: 600 * ms}), "blocking"},
+	"sleep on many workers":      {fourOnOne.with(run{maxProcs: 2, cpus: 2, cpu: 200 * ms, processCPU: 210 * ms, seen: 900}), "blocking"},
+	"a neighbour":                {offCPU.with(run{delay: 760 * ms}), "other-process"},
+	"a neighbour, unpinned":      {offCPU.unpinned().with(run{preempted: 300}), "other-process"},
+	"either, unpinned":           {offCPU.unpinned().with(run{waits: 600}), "cannot-decide"},
+	"our own goroutines":         {offCPU.with(run{delay: 760 * ms, outside: 750 * ms}), "oversubscribed"},
+	"GOMAXPROCS=1":               {fourOnOne, "oversubscribed"},
+	"GOMAXPROCS=1, unpinned":     {fourOnOne.unpinned(), "oversubscribed"},
+	"one CPU":                    {fourOnOne.with(run{maxProcs: 4, cpus: 1, delay: 2900 * ms}), "oversubscribed"},
+	"a quota":                    {offCPU.with(run{delay: 760 * ms, "/runtime/cpu-quota": 12000, "/runtime/time/throttled": 600 * ms}), "cpu-quota"},
+	"garbage":                    {collected, "gc"},
+	"garbage, unpinned":          {collected.unpinned(), "gc"},
+	"too short":                  {locked.with(run{overall: 10 * ms}), "cannot-decide"},
+	"no CPU times":               {healthy.unpinned().without(processCPU), "cannot-decide"},
+	"no parts of overhead":       {locked.without(lockIdle), "cannot-decide"},
+	"no counters":                {run{}, "cannot-decide"},
 }
 
 func TestEachCauseIsToldApart(t *testing.T) {
@@ -129,6 +144,39 @@ func TestSeveralRuns(t *testing.T) {
 	assert.Contains(t, report.Notes[0], "Run 3 is left out")
 }
 
+func TestASmallSlowdownCountsOnlyWhenRepeated(t *testing.T) {
+	faster := alone.computing(1700 * ms).with(run{overall: 1720 * ms})
+	assert.Equal(t, "healthy", answer(explained(t, healthy, faster)))
+	assert.Equal(t, "interference", answer(explained(t, healthy, healthy, healthy, faster, faster, faster)))
+	robbed := healthy.with(run{stolen: 260 * ms})
+	assert.Equal(t, "healthy", answer(explained(t, robbed, robbed, robbed, faster, faster, faster)), "stolen time was booked as CPU time")
+}
+
+func TestTheSpanIsAskedForOnlyIfNoRunHasIt(t *testing.T) {
+	assert.Contains(t, explained(t, halfIdle).String(), "--measure-span")
+	report := explained(t, halfIdle, halfIdle.with(spanned))
+	assert.NotContains(t, report.String(), "--measure-span")
+	assert.Equal(t, "parse", report.Runs[0].Causes[0].Where)
+	assert.NotContains(t, explained(t, alone.with(spanned)).String(), "--measure-span")
+}
+
+func TestHeavyAllocationNamesTheCollectorFirst(t *testing.T) {
+	assert.Equal(t, "healthy", answer(explainedFiles(t, "testdata/recorded/healthy/loop.1.0.txt")))
+	for _, program := range []string{"garbage", "buffers"} { // that loop, with allocation
+		causes := explainedFiles(t, "testdata/recorded/gc/"+program+".1.0.txt").Runs[0].Causes
+		require.NotEmpty(t, causes)
+		assert.Equal(t, explain.Collector, causes[0].Kind)
+		for _, c := range causes {
+			assert.NotContains(t, []explain.Kind{explain.LockWait, explain.SmallTasks}, c.Kind)
+		}
+	}
+}
+
+// This run of a healthy program stood still for a fifth of its time, and its log lacks /runtime/time/stolen.
+func TestAStallIsNoProofOfBlocking(t *testing.T) {
+	assert.Equal(t, "cannot-decide", answer(explainedFiles(t, "testdata/stalled.txt")))
+}
+
 func TestOversubscribedWorkersAreNotCalledBusy(t *testing.T) {
 	assert.InDelta(t, 1, explained(t, fourOnOne).Runs[0].Busy, 0.05)
 }
@@ -156,7 +204,7 @@ func TestTheSlowdownThatWasMailedToHPX(t *testing.T) {
 	}
 	assert.Equal(t, "cannot-decide", answer(report))
 	for _, conclusion := range []string{
-		"4.16 s in tasks + 32.6 s = 8 × 4.6 s", "ns a task", "100% of the overhead on 8 is idleness", "Between 0.90 and 1.11 workers are busy",
+		"4.16 s in tasks + 32.6 s = 8 × 4.6 s", "ns a task", "99.7% of the overhead on 8 is idleness", "Between 0.90 and 1.11 workers are busy",
 		"tasks slow each other down", "2.5 times as long", "a lock or at a serial chain of tasks; these counters cannot tell which",
 	} {
 		assert.Contains(t, report.String(), conclusion)

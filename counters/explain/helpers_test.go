@@ -37,6 +37,9 @@ const (
 	maxProcs   = "/runtime/count/gomaxprocs"
 	waits      = "/runtime/count/voluntary-switches"
 	preempted  = "/runtime/count/involuntary-switches"
+	stolen     = "/runtime/time/stolen"
+	seen       = "/threads/count/seen-blocked"
+	switches   = "/threads/count/context-switches"
 	tail0      = "/threads{locality#0/pool#default/worker-thread#0}/time/idle-tail"
 	tail1      = "/threads{locality#0/pool#default/worker-thread#1}/time/idle-tail"
 )

@@ -51,7 +51,8 @@ type Run struct {
 type Kind string
 
 // The kinds. Those from Scheduling on are never a [Cause]: Scheduling is the
-// ordinary price of tasks, and the last two are what the figures cannot split.
+// ordinary price of tasks, Stolen is the machine's doing, and the last two are
+// what the figures cannot split.
 const (
 	Useful         Kind = "useful"
 	LockWait       Kind = "lock"
@@ -65,6 +66,7 @@ const (
 	OtherProcess   Kind = "other-process"
 	Interference   Kind = "interference" // tasks slow each other down
 	Scheduling     Kind = "scheduling"
+	Stolen         Kind = "stolen"  // by the hypervisor of a virtual machine
 	Idle           Kind = "idle"    // outside tasks, for a lock or for want of work
 	OffCPU         Kind = "off-cpu" // inside tasks, blocked or kept from a CPU
 )
@@ -82,6 +84,7 @@ var titles = map[Kind]string{
 	OtherProcess:   "another process on our CPUs",
 	Interference:   "tasks slow each other down",
 	Scheduling:     "scheduling",
+	Stolen:         "taken by the hypervisor",
 	Idle:           "idle, for an unknown reason",
 	OffCPU:         "in tasks, but not on a CPU",
 }

@@ -11,23 +11,37 @@ type split struct {
 	*figures
 	parts map[Kind]float64
 
-	off, ready float64 // the time off a CPU that no rule has claimed yet, and how much of it the kernel had the thread queued
-	work       float64 // the useful work before runs are compared
-	base       *split  // the run with the fewest workers, or nil if this is it
+	off, ready float64  // the time off a CPU that no rule has claimed yet, and how much of it the kernel had the thread queued
+	work       float64  // the useful work before runs are compared
+	repeats    int      // of which this run is the median
+	span       *figures // the run that measured the span, or nil; it may be another one
+	base       *split   // the run with the fewest workers, or nil if this is it
 }
 
-func newSplit(f *figures, base *split) *split {
-	s := &split{figures: f, base: base, parts: map[Kind]float64{Idle: f.total()}}
+func newSplit(f *figures, repeats int, base *split) *split {
+	s := &split{figures: f, repeats: repeats, base: base, parts: map[Kind]float64{Idle: f.total()}}
 	s.move(f.task, Useful, Idle)
 	s.splitOverhead()
 	s.splitOffCPU()
 	s.findSmallTasks()
 	s.findLongTask()
 	s.work = s.parts[Useful]
-	if base != nil && s.measuredSpan() == base.measuredSpan() && s.knowsCPU() == base.knowsCPU() && s.slowdown() >= noticeableSlowdown {
-		s.move(s.work-base.work, Interference, Useful)
+	if base != nil && s.measuredSpan() == base.measuredSpan() && s.knowsCPU() == base.knowsCPU() {
+		s.findInterference()
 	}
 	return s
+}
+
+func (s *split) findInterference() {
+	least := noticeableSlowdown
+	if min(s.repeats, s.base.repeats) < enoughRepeats {
+		least = unrepeatedSlowdown
+	}
+	// Some kernels book stolen time as CPU time of the thread that lost it.
+	work := s.work - (s.stolen() - s.parts[Stolen])
+	if ratio(work, s.base.work) >= least {
+		s.move(work-s.base.work, Interference, Useful)
+	}
 }
 
 // move takes up to amount from the parts, in their order, and returns what it got.

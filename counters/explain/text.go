@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/spindle/spindle/internal/human"
 	"github.com/spindle/spindle/internal/spelling"
 )
 
@@ -54,15 +55,15 @@ func (t *text) scaling(runs []Run) {
 		if run.Verdict.Outcome == Explained {
 			verdict = run.Verdict.Cause.Title()
 		}
-		t.line("%7d %10s %9.2f %11s %6.2f %10s  %s", run.Workers, duration(run.Wall), run.SpeedUp, percent(run.Efficiency), run.Busy, duration(run.MeanTask), verdict)
+		t.line("%7d %10s %9.2f %11s %6.2f %10s  %s", run.Workers, human.Duration(run.Wall), run.SpeedUp, human.Percent(run.Efficiency), run.Busy, human.Duration(run.MeanTask), verdict)
 	}
 	t.line("")
 }
 
 func (t *text) run(run *Run) {
-	t.line("Where the time went: %s × %s = %s", count(run.Workers, "worker"), duration(run.Wall), duration(float64(run.Workers)*run.Wall))
+	t.line("Where the time went: %s × %s = %s", human.Count(run.Workers, "worker"), human.Duration(run.Wall), human.Duration(float64(run.Workers)*run.Wall))
 	rest := Part{Kind: "the rest"}
-	row := func(p Part) { t.line("  %5.1f%% %9s  %s", 100*p.Share, duration(p.Time), p.Kind.Title()) }
+	row := func(p Part) { t.line("  %5.1f%% %9s  %s", 100*p.Share, human.Duration(p.Time), p.Kind.Title()) }
 	for _, part := range run.Split {
 		if part.Kind == Useful || part.Share >= 0.01 {
 			row(part)
@@ -75,7 +76,7 @@ func (t *text) run(run *Run) {
 	}
 	t.line("")
 	for i, c := range run.Causes {
-		t.line("%d. %s: %s (%s)", i+1, c.title(), duration(c.Cost), percent(c.Share))
+		t.line("%d. %s: %s (%s)", i+1, c.title(), human.Duration(c.Cost), human.Percent(c.Share))
 		for _, sentence := range c.Evidence {
 			t.line("   %s", sentence)
 		}
@@ -86,10 +87,10 @@ func (t *text) run(run *Run) {
 
 func (t *text) bound(b *Bound) {
 	if b.Span > 0 {
-		t.line("Parallelism %.1f: %s of work over a span of %s.", b.Parallelism, duration(b.Work), duration(b.Span))
+		t.line("Parallelism %.1f: %s of work over a span of %s.", b.Parallelism, human.Duration(b.Work), human.Duration(b.Span))
 		var steps []string
 		for _, step := range b.CriticalPath[:min(len(b.CriticalPath), 5)] {
-			steps = append(steps, step.Name+" "+percent(step.Time/b.Span))
+			steps = append(steps, step.Name+" "+human.Percent(step.Time/b.Span))
 		}
 		t.line("Critical path: %s.", strings.Join(steps, ", "))
 	}
@@ -115,25 +116,10 @@ func (c *Cause) title() string {
 	return fmt.Sprintf("%s, in %q", c.Kind.Title(), c.Where)
 }
 
-// duration gives three digits.
-func duration(seconds float64) string {
-	value, unit := seconds, "s"
-	for _, smaller := range []string{"ms", "µs", "ns"} {
-		if value > 0 && value < 0.9995 {
-			value, unit = value*1000, smaller
-		}
+// nearlyAll gives a share that may be close to the whole, and never rounds it up to that.
+func nearlyAll(share float64) string {
+	if share > 0.99 && share < 1 {
+		return fmt.Sprintf("%.1f%%", min(100*share, 99.9))
 	}
-	if value >= 100 {
-		return fmt.Sprintf("%.0f %s", value, unit)
-	}
-	return fmt.Sprintf("%.3g %s", value, unit)
-}
-
-func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
+	return human.Percent(share)
 }

@@ -4,11 +4,13 @@ package explain
 // the suite in bench/planted shows what a change does. Times are in seconds.
 const (
 	shortestRun = 20e-3
+	hiccup      = 10e-3 // that start-up or one time slice can cost each worker of any program
 
 	// Shares of workers × wall time.
 	accusedShare = 0.10 // a loss that decides the verdict
 	listedShare  = 0.05 // a loss that is listed as a cause
 	healthyShare = 0.80 // useful work
+	mostStolen   = 0.50 // beyond which a run tells nothing of the program
 
 	// Shares of the CPU time that a limit allows.
 	saturated = 0.85
@@ -22,6 +24,9 @@ const (
 	mostlyWaits     = 10    // voluntary switches for each involuntary one
 	mostlyPreempted = 3     // likewise, at most
 
+	ordinarySwitches = 3     // in each longestSlice of CPU time: Go's preemption makes up to two
+	sightingWorth    = 20e-3 // of blocked time: twice the longest gap between the watch's looks
+
 	dearestPhase = 5e-6  // the most that scheduling one phase can cost
 	spawnCost    = 20e-9 // inside the task that spawns
 	inlineCost   = 3e-9  // of a fork that runs as plain calls
@@ -34,6 +39,8 @@ const (
 	othersShare = 0.05 // of the task time, that must lie outside the longest task
 
 	noticeableSlowdown = 1.10 // of the work, against the run with the fewest workers
+	unrepeatedSlowdown = 1.20 // likewise, where either has fewer than enoughRepeats: single runs differ by 10%
+	enoughRepeats      = 3
 	listedSlowdown     = 1.25
 
 	manyWorkers = 64 // for which the text gives the bound
