@@ -16,7 +16,7 @@ func (r *runner) serve() {
 	wait.Adopt(r)
 	defer wait.Disown()
 	if meter := r.rt.span; meter != nil {
-		r.track = meter.NewTrack()
+		r.track = meter.NewTrack(r.pinnedThread)
 		defer r.track.Close()
 	}
 	r.arrive()

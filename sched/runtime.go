@@ -122,6 +122,9 @@ func launch(c config) *Runtime {
 	rt.refusing = make(chan struct{})
 	rt.entry = registry.Reserve(c.guest)
 	rt.startWorkers()
+	if rt.span != nil {
+		rt.span.Start()
+	}
 	rt.entry.Publish(rt.read)
 	return rt
 }
@@ -188,14 +191,14 @@ func (rt *Runtime) finishClosing() {
 		rt.closed.Await()
 		return
 	}
+	if rt.span != nil {
+		rt.span.Close() // ending the workers is no part of the program
+	}
 	rt.spares.stop()
 	rt.idle.Notify()
 	rt.threads.Wait()
 	rt.config.placing.end()
 	rt.stuck.tend()
-	if rt.span != nil {
-		rt.span.Close()
-	}
 	rt.entry.Close()
 	defaultRuntime.CompareAndSwap(rt, nil)
 	rt.closed.Set()

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"github.com/spindle/spindle/internal/affinity"
 	"github.com/spindle/spindle/internal/span"
 )
 
@@ -53,4 +54,19 @@ func (l *loop) runMeasured(t *Task, lo, units int) (ran int, err error) {
 	outer := track.Begin(l.start, t.label.name)
 	defer func() { track.EndAs(ran, outer, &s.paths) }()
 	return l.run(s.ctx, lo, units)
+}
+
+// pinnedThread returns the thread that the runner is on, or nil if that is not pinned.
+func (r *runner) pinnedThread() span.Thread {
+	if thread := r.worker.thread; thread != nil {
+		return queuedThread{thread}
+	}
+	return nil
+}
+
+type queuedThread struct{ *affinity.Thread }
+
+func (t queuedThread) Delay() int64 {
+	t.Time() // which brings Turns up to date
+	return t.Turns().Delay
 }

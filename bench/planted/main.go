@@ -19,7 +19,7 @@ import (
 var (
 	set      = flag.String("set", "first", "run the programs of this `set`")
 	only     = flag.String("run", "", "run only the programs that match this `regexp`")
-	repeats  = flag.Int("repeats", 5, "runs of each program at each of three strengths")
+	repeats  = flag.Int("repeats", 5, "runs of each program at each of three strengths, or with -span on each number of workers")
 	save     = flag.String("save", "", "save each run as `dir`/PLANTED/PROGRAM.STRENGTH.REPEAT.txt")
 	saved    = flag.String("judge", "", "run nothing, and judge what was saved in `dir`")
 	markdown = flag.Bool("markdown", false, "print the table as Markdown")

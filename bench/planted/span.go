@@ -86,7 +86,7 @@ func checkSpans(ctx context.Context, wanted *regexp.Regexp) (failed error) {
 			}
 			slices.Sort(measured)
 			got := measured[len(measured)/2]
-			row = append(row, fmt.Sprintf("%.2f (%+.1f%%)", got, 100*(got/want-1)))
+			row = append(row, fmt.Sprintf("%.2f (%+.1f%%), %.2f to %.2f", got, 100*(got/want-1), measured[0], measured[len(measured)-1]))
 			if math.Abs(got/want-1) > tolerance {
 				failed = fmt.Errorf("a parallelism is off by more than %.0f%%", 100*tolerance)
 			}
@@ -94,5 +94,6 @@ func checkSpans(ctx context.Context, wanted *regexp.Regexp) (failed error) {
 		rows = append(rows, row)
 	}
 	fmt.Print(layout(rows, *markdown))
+	fmt.Printf("\nEach is the median of %d runs, its error, and their range.\n", max(1, *repeats))
 	return errors.Join(failed, ctx.Err())
 }

@@ -31,10 +31,18 @@ type Meter struct {
 	closed    bool
 }
 
-// NewMeter returns a meter, which the caller must Close.
+// NewMeter returns a meter, which the caller must Start and Close.
 func NewMeter() *Meter {
 	meters.Add(1)
-	return &Meter{idleSince: max(clock.Now(), 1)}
+	return new(Meter)
+}
+
+// Start starts the clock, before the first task. The time until then is the
+// runtime's own, and would lengthen every path.
+func (m *Meter) Start() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.idleSince = max(clock.Now(), 1)
 }
 
 // Close stops the meter. Read still works.

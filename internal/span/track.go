@@ -13,6 +13,7 @@ type Track struct {
 	meter *Meter
 	Strand
 	since int64 // the clock when the strand last went on; 0 while it is not running
+	delay delay
 }
 
 // A Strand is a task, the half of a fork, or a step of a loop.
@@ -25,9 +26,10 @@ type Strand struct {
 
 var tracks sync.Map // goroutine.ID → *Track; each goroutine writes its own entry
 
-// NewTrack returns the track of the calling goroutine, which must Close it.
-func (m *Meter) NewTrack() *Track {
-	t := &Track{meter: m}
+// NewTrack returns the track of the calling goroutine, which must Close it. While a
+// strand runs, current gives its thread, or nil if other goroutines use that too.
+func (m *Meter) NewTrack(current func() Thread) *Track {
+	t := &Track{meter: m, delay: delay{current: current}}
 	tracks.Store(goroutine.Current(), t)
 	return t
 }
@@ -52,7 +54,8 @@ func Own() *Track {
 // Pause stops the clock, for a wait.
 func (t *Track) Pause() {
 	if t != nil && t.since != 0 {
-		ran := max(clock.Now()-t.since, 0)
+		now := clock.Now()
+		ran := max(now-t.since-t.delay.within(t.since, now), 0)
 		t.ran, t.since = t.ran+ran, 0
 		t.meter.work.Add(ran)
 	}
@@ -61,7 +64,7 @@ func (t *Track) Pause() {
 // Resume undoes Pause.
 func (t *Track) Resume() {
 	if t != nil && t.open {
-		t.since = max(clock.Now(), 1)
+		t.since = max(t.delay.begin(clock.Now), 1)
 	}
 }
 
