@@ -149,7 +149,7 @@ func (s *sizes) defineJoining(fs *flag.FlagSet) {
 	define(fs, &s.sleep, "sleep", "100ms", "sleepers: `time` that each sleeps", duration)
 	define(fs, &s.longLength, "long-length", "4ms", "long: `time` that a task computes for", duration)
 	define(fs, &s.longDepth, "long-depth", "6", "long: `levels` of two children below the root", between(0, 30))
-	define(fs, &s.countersDepth, "counters-depth", "16", "counters: `levels` of two 1us tasks below the root", between(0, 30))
+	define(fs, &s.countersDepth, "counters-depth", "16", "counters: `levels` of two 1us tasks below the root; 10us tasks have three fewer", between(0, 30))
 	define(fs, &s.snapshotLocks, "snapshot-locks", "1000", "counters: `number` of named locks in a snapshot", count)
 	define(fs, &s.increments, "increments", "10000000", "counters: `number` of increments by a task", count)
 	define(fs, &s.crowds, "crowds", "64,256", "crowd: worker `counts`; counters: a snapshot has the highest", list(between(1, 4096)))

@@ -18,6 +18,9 @@ const (
 	forName      = "spindle-for"
 	defaultName  = "spindle-default"
 	printingName = "spindle-printing"
+	explainName  = "spindle-explain"
+	timelineName = "spindle-timeline"
+	spanName     = "spindle-span"
 	untimedName  = "spindle-untimed"
 )
 
@@ -85,6 +88,15 @@ func init() {
 		{name: printingName, role: own, onRequest: true, note: "prints every counter every 10ms", starters: work.Starters{
 			work.Tree:  printing(onSpindle(inTask(treeRoot))),
 			work.Grain: printing(onSpindle(inTask(grainRoot))),
+		}},
+		{name: explainName, role: own, onRequest: true, note: "SPINDLE_EXPLAIN=1", starters: work.Starters{
+			work.Grain: explaining(onSpindle(inTask(grainRoot))),
+		}},
+		{name: timelineName, role: own, onRequest: true, note: "records a timeline", starters: work.Starters{
+			work.Grain: tracing(onSpindle(inTask(grainRoot))),
+		}},
+		{name: spanName, role: own, onRequest: true, note: "measures work and span", starters: work.Starters{
+			work.Grain: measuringSpan(onSpindle(inTask(grainRoot))),
 		}},
 		{name: "spindle-unnamed", role: own, starters: mutexStarters(unnamedPairs), note: "the zero lock.Mutex"},
 		{name: "sync.Mutex", starters: mutexStarters(syncPairs)},

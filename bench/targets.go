@@ -101,6 +101,9 @@ var targets = []target{
 	{"counters/tasks/1us", "time over a build with timing off", timeOver(spindleName, untimedName), atMost(1.03)},
 	{"counters/tasks", "printing everything every 10 ms: time over not printing", timeOver(printingName, spindleName), atMost(1.03)},
 	{"counters/tasks", "prints that were made, as a share of those due", figureOf(printingName, (*row).printedShare), onlyShown},
+	{"counters/tools", "--explain: time over a plain run", timeOver(explainName, spindleName), atMost(1.05)},
+	{"counters/tools", "--timeline: time over a plain run", timeOver(timelineName, spindleName), onlyShown},
+	{"counters/tools", "--measure-span: time over a plain run", timeOver(spanName, spindleName), onlyShown},
 	{"counters/snapshot", "milliseconds for one", figureOf(spindleName, (*row).millisecondsPerTask), under(5)},
 	{"counters/increment", "a user's count: nanoseconds for one", figureOf(spindleName, (*row).nanosecondsPerTask), atMost(5)},
 }

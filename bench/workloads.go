@@ -230,6 +230,9 @@ func countersCases(s *sizes) []benchCase {
 	for i := range cases {
 		cases[i].only, cases[i].pace = []string{spindleName, untimedName, printingName}, tripleRounds
 	}
+	tools := spinningTree("counters/tools/10us", 10*time.Microsecond, max(0, s.countersDepth-3))
+	tools.only, tools.pace = []string{spindleName, explainName, timelineName, spanName}, tripleRounds
+	cases = append(cases, tools)
 	job := work.Job{Kind: work.Snapshot, Tasks: s.restedTrips, Size: s.snapshotLocks, Gap: time.Millisecond}
 	about := fmt.Sprintf("counters.Read beside %d named, used locks; a task here is the median reading", s.snapshotLocks)
 	snapshot := newCase("counters/snapshot", about, job, job)
