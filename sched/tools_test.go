@@ -51,8 +51,8 @@ func hasFrame(s *profile.Sample, function string) bool {
 }
 
 // compute spends its time in Go code, where the profiler can always walk the stack.
-func compute(d time.Duration) (x uint32) {
-	for start := time.Now(); time.Since(start) < d; {
+func compute() (x uint32) {
+	for start := time.Now(); time.Since(start) < someSamples; {
 		for range 100_000 {
 			x = x*1664525 + 1013904223
 		}
@@ -62,10 +62,10 @@ func compute(d time.Duration) (x uint32) {
 
 const someSamples = 30 * time.Millisecond
 
-func beforeTheWait() { compute(someSamples) }
-func afterTheMove()  { compute(someSamples) }
-func inAFuture()     { compute(someSamples) }
-func withoutAName()  { compute(someSamples) }
+func beforeTheWait() { compute() }
+func afterTheMove()  { compute() }
+func inAFuture()     { compute() }
+func withoutAName()  { compute() }
 
 func profiledTask(t *testing.T, task *sched.Task) {
 	beforeTheWait()

@@ -168,7 +168,7 @@ func (t *Track) coarsen() {
 			old[kept] = old[i]
 		}
 	}
-	t.slices = append(old[:kept+1], recent...)
+	t.slices = append(t.slices[:kept+1], recent...)
 }
 
 // copyTo lets the file be written while the worker runs on, as it may after a signal.
