@@ -93,7 +93,7 @@ func TestTheWaitInQueuesAgreesWithTheTasksOwnClocks(t *testing.T) {
 		tolerance = 0.05
 		agreeing  = 3 // tries; a stall of the machine may spoil any number of others
 	)
-	tiny := testenv.Tasks(200_000)
+	tiny := max(testenv.Tasks(200_000), 8000) // fewer would give too few samples
 	for name, c := range map[string]struct {
 		workers, tasks int
 		length         time.Duration
