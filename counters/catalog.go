@@ -23,7 +23,7 @@ const (
 	exactButSpan   = "exact; a lower bound over a span in which the hottest instance was freed"
 	sampledTasks   = "sampled, within 0.8%"
 	sampledLongest = "sampled; misses no task above 30 ms, and normally none above 100 µs"
-	sampledQueue   = "sampled"
+	sampledQueue   = "sampled while a worker spawns more often than every 80 µs; after a burst, its next 3,000 tasks may have no sample"
 	sampledWaits   = "sampled, within 6.3%"
 	sampledHolds   = "sampled while holds are frequent and average under 1 µs, otherwise exact"
 	exactIfRecord  = "exact; within 6.3% over a span that began after a longer wait"
@@ -110,7 +110,7 @@ var workerKinds = []*kind{
 		sampledTasks, "The histogram of the finished tasks' durations, without their waits."},
 	{workerTime, "/threads/idle-rate", unitRate, idleRate,
 		exactButSplit, "cumulative-overhead as a share of overall; 10000 if no time has passed."},
-	{workerTime, "/threads/wait-time/pending", unitNanos, mean(queueWait, dequeued),
+	{workerTime, "/threads/wait-time/pending", unitNanos, meanQueueWait,
 		sampledQueue, "Mean time from queueing a task to starting it, on the worker that started it; 0 if none was sampled."},
 
 	{countByName.summed(), "/threads/count/cumulative", unitCount, countWork(tasksOf),

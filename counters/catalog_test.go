@@ -180,6 +180,14 @@ func TestTotalsAreTheSumOfTheirPrintedParts(t *testing.T) {
 	assert.Equal(t, 11.0, value(t, s, "/locks{locality#0/external}/time/wait"), "the second pool's wait is its own")
 }
 
+func TestABacklogOfCenturiesKeepsItsMeanWait(t *testing.T) {
+	const tasks = 1e9 // that each waited for a minute
+	backlog := snapshotOf(&reading.Process{Pools: []reading.Pool{{
+		Name: "default", Workers: []reading.Worker{{QueueWait: tasks * float64(time.Minute), Dequeued: tasks}},
+	}}})
+	assert.Equal(t, float64(time.Minute), value(t, backlog, "/threads/wait-time/pending"))
+}
+
 func TestRatiosAtTheirLimits(t *testing.T) {
 	const year = int64(365 * 24 * time.Hour)
 	fresh := snapshotOf(&reading.Process{

@@ -26,8 +26,7 @@ var (
 )
 
 var (
-	queueWait = sumWorkers(func(m member) int64 { return m.QueueWait })
-	dequeued  = sumWorkers(func(m member) int64 { return m.Dequeued })
+	dequeued = sumWorkers(func(m member) int64 { return m.Dequeued })
 )
 
 func tasksOf(n reading.Named) int64     { return n.Tasks }
@@ -119,6 +118,14 @@ func add(terms ...formula) formula {
 
 func mean(total, count formula) formula {
 	return func(c counter) int64 { return scaled(1, total(c), count(c)) }
+}
+
+func meanQueueWait(c counter) int64 {
+	var wait float64
+	for _, m := range c.place.members {
+		wait += m.QueueWait
+	}
+	return int64(wait / float64(max(dequeued(c), 1)))
 }
 
 // scaled returns scale×part/whole, truncated, or 0 if whole is 0. The product

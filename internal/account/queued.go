@@ -43,7 +43,9 @@ type queueTimer struct {
 	latest    int64 // the time of the latest stamp
 	budget    sampling.Budget
 
-	wait, dequeued int64 // guarded by Account.mu
+	// Guarded by Account.mu.
+	wait     float64
+	dequeued int64
 }
 
 // Stamp returns the stamp of the next task that the worker spawns, often none.
@@ -83,7 +85,7 @@ func (a *Account) Dequeue(s *Stamp, now int64) {
 	waited := max(int64(NewStamp(now, weight)-*s)>>weightBits, 0)
 	*s = 0
 	a.mu.Lock()
-	a.queue.wait += waited * weight
+	a.queue.wait += float64(waited) * float64(weight)
 	a.queue.dequeued += weight
 	a.mu.Unlock()
 }

@@ -121,7 +121,7 @@ func (w *Worker) add(other *Worker, sign int64) {
 	w.StolenTo += sign * other.StolenTo
 	w.StolenFrom += sign * other.StolenFrom
 	w.Wakeups += sign * other.Wakeups
-	w.QueueWait += sign * other.QueueWait
+	w.QueueWait += float64(sign) * other.QueueWait
 	w.Dequeued += sign * other.Dequeued
 	w.Misses += sign * other.Misses
 	w.Switches += sign * other.Switches

@@ -62,8 +62,8 @@ type Worker struct {
 	Wakeups    int64 // times that it was woken from sleep
 	Misses     int64 // times that it found its own queue empty
 
-	QueueWait int64 // the time that a sample of the tasks that it started had spent queued
-	Dequeued  int64 // the tasks in that sample
+	QueueWait float64 // the time that the tasks it started had spent queued, by a sample; a backlog would overflow an int64
+	Dequeued  int64   // the tasks in that sample
 
 	IdleTail int64 // now: its latest time without work, less what tasks have cancelled since
 	Queued   int64 // now: tasks in its queue
