@@ -229,7 +229,7 @@ func TestSpanLeavesOutThePathsOfAnEarlierRuntime(t *testing.T) {
 }
 
 func TestWorkIsTheTimeInTasksAndOutsideThem(t *testing.T) {
-	rt := open(t, 1, sched.MeasureSpan(true))
+	rt := open(t, 1, sched.MeasureSpan(true), sched.Bind(sched.BindNone)) // a pinned worker would leave out its waits for the CPU
 	outside := testenv.Burn(5 * time.Millisecond)
 	var inside atomic.Int64
 	run(t, rt, func(task *sched.Task) {
