@@ -40,6 +40,7 @@ type taskTimer struct {
 	skip                       int64 // how many tasks the next stretch may leave untimed
 	sampleNested               bool  // the next task that runs in place is to be timed
 	typical                    int64 // a recent duration of a short task
+	inRow                      int64 // the mean duration in the latest row that held no long task
 	unsettled                  row
 	budget                     sampling.Budget
 }
@@ -215,9 +216,17 @@ func (a *Account) settleUntimed(sample int64) {
 		return
 	}
 	a.tasks.unsettled = row{}
-	if longest := max(r.nanos-(r.count-1)*sample, r.longest); longest > outlier {
+	each := sample
+	// Timing lengthens a tiny task, and over a whole row that would hide a long one.
+	// So earlier rows are the better guide, unless the tasks may all have grown.
+	if t := &a.tasks; t.inRow > 0 && (sample <= 2*t.typical || r.longest > max(outlier, 100*sample)) {
+		each = min(each, t.inRow)
+	}
+	if longest := max(r.nanos-(r.count-1)*each, r.longest); longest > outlier {
 		a.record(longest, 1)
 		r.count, r.nanos = r.count-1, r.nanos-longest
+	} else {
+		a.tasks.inRow = max(r.nanos/r.count, 1)
 	}
 	if r.count > 0 && r.count*sample > r.nanos+outlier {
 		sample = r.nanos / r.count
