@@ -49,7 +49,10 @@ test_as() {
     if [[ $imports == */internal/affinity* ]]; then pinning+=("${binary%.test}"); else others+=("${binary%.test}"); fi
   done <<<"$binaries"
 
-  flags+=(-count=1 -vet=off -timeout=5m -exec="${TESTENV_EMULATOR:-}")
+  # On an x86 host, QEMU 7.2 lets an atomic load pass an earlier atomic store, which
+  # arm64 and Go forbid. On one CPU it cannot.
+  local emulate=${TESTENV_EMULATOR:+taskset -c $(taskset -cp $$ | grep -o '[0-9]*$') $TESTENV_EMULATOR}
+  flags+=(-count=1 -vet=off -timeout=5m -exec="$emulate")
   export GORACE=atexit_sleep_ms=0 # or each package sleeps for a second
   go version
   go test "${flags[@]}" "${others[@]}" || status=$?
