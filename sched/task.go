@@ -52,15 +52,22 @@ func Apply[A any](t *Task, f func(*Task, A), arg A) {
 						return
 					}
 				}
+				applyWithChecks(t, f, arg)
+				return
 			}
 		}
-		applySlowly(t, f, arg)
+		applyFromElsewhere(t, f, arg)
 	})
 }
 
-// applySlowly also serves a handle that was captured or derived, or whose task has
-// moved to another worker.
-func applySlowly[A any](t *Task, f func(*Task, A), arg A) {
+//go:noinline
+func applyWithChecks[A any](t *Task, f func(*Task, A), arg A) {
+	t.worker.spawn(newJob(t.worker, t, f, arg))
+}
+
+// applyFromElsewhere serves a handle that was captured or derived, or whose task
+// has moved to another worker.
+func applyFromElsewhere[A any](t *Task, f func(*Task, A), arg A) {
 	if f == nil {
 		panic(errNilFunction("Apply"))
 	}
