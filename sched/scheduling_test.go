@@ -169,7 +169,11 @@ func TestAChainWakesFewWorkers(t *testing.T) {
 		run(t, rt, func(task *sched.Task) { link(task, many) })
 		s := rt.Snapshot()
 		require.EqualValues(t, many, total(t, s, "count/cumulative"))
-		require.Less(t, total(t, s, "count/wake-ups"), int64(many/10))
+		bound := int64(many / 10)
+		if testenv.Slow() { // a task may take as long as a worker spins, which it does after each wake-up
+			bound = max(bound, total(t, s, "time/spinning")/int64(25*time.Microsecond))
+		}
+		require.Less(t, total(t, s, "count/wake-ups"), bound)
 	})
 }
 

@@ -1,18 +1,19 @@
-//go:build (amd64 || arm64) && !purego
+//go:build (amd64 || arm64 || 386) && !purego
 
 package goroutine
 
 import (
 	"context"
+	"math/bits"
 	"runtime"
 	"runtime/pprof"
 	"sync"
 	"unsafe"
 )
 
-// gWords is how much of g is searched. The structure has 57 words in Go 1.26
-// and has only ever grown.
-const gWords = 52
+// gWords is how much of g is searched. In Go 1.26 the structure has 57 words of 64
+// bits or 72 of 32, and it has only ever grown.
+const gWords = 52 + 14*(64-bits.UintSize)/32
 
 const notFound = -1
 

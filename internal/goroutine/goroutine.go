@@ -2,7 +2,7 @@
 // which one it is, whether it is locked to its thread, and whether it carries
 // profiler labels; and about another, whether it is blocked.
 //
-// On amd64 and arm64 the answers come from the runtime's g structure in a few
+// On amd64, arm64 and 386 the answers come from the runtime's g structure in a few
 // nanoseconds. Elsewhere they come from a stack trace, in a few microseconds.
 package goroutine
 

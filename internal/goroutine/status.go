@@ -1,16 +1,17 @@
-//go:build (amd64 || arm64) && !purego
+//go:build (amd64 || arm64 || 386) && !purego
 
 package goroutine
 
 import (
+	"math/bits"
 	"runtime"
 	"sync/atomic"
 	"unsafe"
 )
 
-type gHalves = [2 * gWords]atomic.Uint32
+type gHalves = [gWords * bits.UintSize / 32]atomic.Uint32
 
-// statusHalf is the index of the status in g, in half words. Prepare writes it.
+// statusHalf is the index of the status in g, in 32-bit words. Prepare writes it.
 var statusHalf = notFound
 
 func ownHalves() *gHalves { return (*gHalves)(unsafe.Pointer(getg())) }

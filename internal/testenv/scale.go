@@ -20,7 +20,7 @@ func Race() bool { return builtWith("-race", "true") }
 
 // portable reports whether this build learns who is calling from a stack trace.
 func portable() bool {
-	return runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" || builtWith("-tags", "purego")
+	return !slices.Contains([]string{"amd64", "arm64", "386"}, runtime.GOARCH) || builtWith("-tags", "purego")
 }
 
 func builtWith(key, value string) bool {
@@ -30,9 +30,9 @@ func builtWith(key, value string) bool {
 	})
 }
 
-// Slow reports whether a task costs microseconds: under the race detector or an
-// emulator, or with the portable fallbacks.
-func Slow() bool { return Race() || Emulated() || portable() }
+// Slow reports whether a task costs many times the usual: under the race detector or
+// an emulator, with the portable fallbacks, or where 64-bit atomics are calls.
+func Slow() bool { return Race() || Emulated() || portable() || runtime.GOARCH == "386" }
 
 // Scaled returns n, or a tenth of it in a slow build.
 func Scaled(n int) int {
