@@ -28,3 +28,14 @@ ahead() {
     done
   ) >/dev/null 2>&1 &
 }
+
+# beside runs a job while the next goes on, and shows its output when both are done.
+beside() {
+  local job=$1 next=$2 status=0
+  (need "$job") >"$scratch/$job.log" 2>&1 &
+  local id=$!
+  need "$next"
+  wait "$id" || status=$?
+  cat "$scratch/$job.log"
+  return "$status"
+}
