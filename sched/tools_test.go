@@ -51,13 +51,14 @@ func hasFrame(s *profile.Sample, function string) bool {
 }
 
 // compute spends its time in Go code, where the profiler can always walk the stack.
-func compute() (x uint32) {
+func compute() {
+	var x uint32
 	for start := time.Now(); time.Since(start) < someSamples; {
 		for range 100_000 {
 			x = x*1664525 + 1013904223
 		}
 	}
-	return x
+	runtime.KeepAlive(x)
 }
 
 const someSamples = 30 * time.Millisecond
