@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -52,14 +53,23 @@ func (r *runner) rethrow(err *PanicError) {
 	panic(err.Value)
 }
 
-// panicError is newPanicError, but keeps the first stack of a rethrown panic.
+// panicError is newPanicError, but keeps the first stack of a rethrown panic. If
+// someone else has recovered that one, r.rethrown is stale, and must not be used.
 func (r *runner) panicError(value any) *PanicError {
 	err, original := newPanicError(value), r.rethrown
 	r.rethrown = nil
-	if lines := bytes.SplitN(err.Stack, []byte("\n"), 3); original != nil && len(lines) == 3 && bytes.Contains(lines[1], []byte(".rethrow(")) {
+	if original == nil || !couldBeSame(original.Value, value) {
+		return err
+	}
+	if lines := bytes.SplitN(err.Stack, []byte("\n"), 3); len(lines) == 3 && bytes.Contains(lines[1], []byte(".rethrow(")) {
 		return original
 	}
 	return err
+}
+
+// couldBeSame is == for values that may not be comparable.
+func couldBeSame(a, b any) bool {
+	return reflect.TypeOf(a) == reflect.TypeOf(b) && (!reflect.ValueOf(a).Comparable() || a == b)
 }
 
 // stuckAfter is how long a Run may go on after a panic before that is printed.

@@ -183,3 +183,21 @@ func TestAGroupsTasksAreCountedWhenWaitReturns(t *testing.T) {
 		require.Equal(t, round+1, threads(t, rt, "count/cumulative"))
 	}
 }
+
+// A group recovers a fork's panic by itself, so the runner still holds it afterwards.
+func TestARunNeverGetsAnotherRunsPanic(t *testing.T) {
+	ctx, rt := open(t, 1)
+	for round := range 50 {
+		err := rt.Run(ctx, func(task *sched.Task) error {
+			g, _ := par.WithContext(task.Context())
+			g.Go(func() error {
+				sched.Join(task, func(*sched.Task) { panic(round) }, func(*sched.Task) {})
+				return nil
+			})
+			return g.Wait()
+		})
+		var failure *sched.PanicError
+		require.ErrorAs(t, err, &failure)
+		require.Equal(t, round, failure.Value)
+	}
+}
