@@ -184,20 +184,19 @@ func TestAGroupsTasksAreCountedWhenWaitReturns(t *testing.T) {
 	}
 }
 
-// A group recovers a fork's panic by itself, so the runner still holds it afterwards.
-func TestARunNeverGetsAnotherRunsPanic(t *testing.T) {
+// A runner still holds a fork's rethrown panic when someone else has recovered it.
+func TestARunNeverGetsAnEarlierPanic(t *testing.T) {
 	ctx, rt := open(t, 1)
-	for round := range 50 {
-		err := rt.Run(ctx, func(task *sched.Task) error {
-			g, _ := par.WithContext(task.Context())
-			g.Go(func() error {
-				sched.Join(task, func(*sched.Task) { panic(round) }, func(*sched.Task) {})
-				return nil
-			})
-			return g.Wait()
-		})
-		var failure *sched.PanicError
-		require.ErrorAs(t, err, &failure)
-		require.Equal(t, round, failure.Value)
-	}
+	err := rt.Run(ctx, func(task *sched.Task) error {
+		panicInAnotherTask := func(value string) {
+			sched.Join(task.Named(value), func(*sched.Task) { panic(value) }, func(*sched.Task) {})
+		}
+		assert.PanicsWithValue(t, "earlier", func() { panicInAnotherTask("earlier") })
+		g, _ := par.WithContext(task.Context())
+		g.Go(func() error { panicInAnotherTask("later"); return nil })
+		return g.Wait()
+	})
+	var failure *sched.PanicError
+	require.ErrorAs(t, err, &failure)
+	require.Equal(t, "later", failure.Value)
 }
