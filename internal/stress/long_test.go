@@ -61,6 +61,7 @@ func TestLong(t *testing.T) {
 	if *tasks < 1 {
 		t.Skip("needs -tasks")
 	}
+	runtime.MemProfileRate = 0 // the profiler keeps each new call stack for ever, and random programs never run out of them
 	next := *seed
 	if next == 0 {
 		next = 1 + uint64(rand.Uint32())
