@@ -146,16 +146,17 @@ func (rt *Runtime) alarm(cause *PanicError, final bool) *alarm {
 	a.timer = time.AfterFunc(stuckAfter, func() {
 		err := fmt.Errorf("sched: a Run still has tasks %v after one of them failed: %w", stuckAfter, cause)
 		abort := rt.config.abort
-		if abort == nil || !final && rt.isWorking() {
-			fmt.Fprintln(os.Stderr, err)
-		}
-		for abort != nil && !a.stopped.Load() {
-			if final || !rt.isWorking() {
-				abort(err)
+		ends := func() bool { return abort != nil && (final || rt.staysIdle()) && !a.stopped.Load() }
+		for told := false; !ends(); told = true {
+			if !told {
+				fmt.Fprintln(os.Stderr, err)
+			}
+			if abort == nil || a.stopped.Load() {
 				return
 			}
 			time.Sleep(stuckAfter / 4)
 		}
+		abort(err)
 	})
 	return a
 }
@@ -165,6 +166,17 @@ func (a *alarm) stop() {
 		a.stopped.Store(true)
 		a.timer.Stop()
 	}
+}
+
+// staysIdle looks several times, for Go makes a working task seem to wait now and then.
+func (rt *Runtime) staysIdle() bool {
+	for range 10 {
+		if rt.isWorking() {
+			return false
+		}
+		time.Sleep(stuckAfter / 20)
+	}
+	return true
 }
 
 func (rt *Runtime) isWorking() bool {
