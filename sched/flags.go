@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"cmp"
 	"errors"
 	"flag"
 	"os"
@@ -58,11 +57,7 @@ func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	given.Threads, given.Bind = cmp.Or(given.Threads, c.Threads), cmp.Or(given.Bind, c.Bind)
-	given.BindTo = cmp.Or(given.BindTo, c.BindTo)
-	given.AnnotateTasks = cmp.Or(given.AnnotateTasks, c.AnnotateTasks)
-	given.MeasureSpan = cmp.Or(given.MeasureSpan, c.MeasureSpan)
-	c.Settings = given
+	c.Settings = given.Or(c.Settings)
 	if err := printer.Lists(os.Stdout, given.ListCounters, given.ListCounterInfos); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"flag"
 	"runtime"
 	"sync/atomic"
 	"testing"
@@ -51,4 +52,17 @@ func TestTheStuckWatchStartsForTheLastTaskOfASurplusSpare(t *testing.T) {
 	testenv.Await(t, "the watch runs", rt.stuck.armed.Load)
 	later.Fulfil(0, nil)
 	require.NoError(t, rt.Close())
+}
+
+func TestStartKeepsTheProgramsStuckAfterUnlessAFlagBeatsIt(t *testing.T) {
+	for want, args := range map[time.Duration][]string{time.Hour: nil, time.Minute: {"--stuck-after=1m"}} {
+		fs := flag.NewFlagSet("program", flag.ContinueOnError)
+		flags := RegisterFlags(fs)
+		require.NoError(t, fs.Parse(args))
+		stop, err := flags.Start(Workers(1), StuckAfter(time.Hour))
+		require.NoError(t, err)
+		got := Default().stuck.after
+		require.NoError(t, stop())
+		require.Equal(t, want, got)
+	}
 }

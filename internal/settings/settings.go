@@ -8,6 +8,7 @@ package settings
 import (
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 	"time"
 
@@ -32,6 +33,18 @@ type Settings struct {
 	ListCounters     bool
 	ListCounterInfos bool
 	Print            printer.Plan
+}
+
+// Or returns s, with the defaults in place of each setting that was not given. It goes
+// through all fields, so that a new one cannot be forgotten.
+func (s Settings) Or(defaults Settings) Settings {
+	given, fallback := reflect.ValueOf(&s).Elem(), reflect.ValueOf(defaults)
+	for i := range given.NumField() {
+		if given.Field(i).IsZero() {
+			given.Field(i).Set(fallback.Field(i))
+		}
+	}
+	return s
 }
 
 // FromEnv returns the settings of the environment.
