@@ -17,8 +17,8 @@ const (
 	stampPrice = 2 * taskPrice
 )
 
-// NewStamp returns a stamp for a task that is queued now.
-func NewStamp(now, weight int64) Stamp { return Stamp(now<<weightBits | weight) }
+// newStamp returns a stamp for a task that is queued now.
+func newStamp(now, weight int64) Stamp { return Stamp(now<<weightBits | weight) }
 
 // SharedStamp returns the stamp of a task that joins a shared queue of some length.
 // In a long one, most go without.
@@ -27,9 +27,9 @@ func SharedStamp(length int64) Stamp {
 	switch {
 	case !Timing:
 	case length < row:
-		return NewStamp(clock.Now(), 1)
+		return newStamp(clock.Now(), 1)
 	case rand.Uint32()%row == 0:
-		return NewStamp(clock.Now(), row)
+		return newStamp(clock.Now(), row)
 	}
 	return 0
 }
@@ -73,7 +73,7 @@ func (q *queueTimer) stamp() Stamp {
 	q.budget.Earn(min(elapsed, 2*weight*stampPrice))
 	q.row = q.budget.Spend(elapsed / weight)
 	q.unstamped, q.latest = q.row, now
-	return NewStamp(now, weight)
+	return newStamp(now, weight)
 }
 
 // Dequeue records the wait of a task, if that has a stamp, and takes the stamp off.
@@ -82,7 +82,7 @@ func (a *Account) Dequeue(s *Stamp, now int64) {
 		return
 	}
 	weight := int64(*s & (1<<weightBits - 1))
-	waited := max(int64(NewStamp(now, weight)-*s)>>weightBits, 0)
+	waited := max(int64(newStamp(now, weight)-*s)>>weightBits, 0)
 	*s = 0
 	a.mu.Lock()
 	a.queue.wait += float64(waited) * float64(weight)

@@ -48,29 +48,18 @@ func (d *Deque[T]) Init(capacity int) {
 
 // Push adds an item at the bottom. Its last step is a full barrier.
 func (d *Deque[T]) Push(item *T) {
-	if d.Full() {
-		d.MakeRoom()
+	if d.Room() <= 0 {
+		if d.full = d.top.Load() + int64(len(d.ring)); d.Room() <= 0 {
+			d.resize(2 * len(d.ring))
+		}
 	}
 	d.PushInRoom(item)
 }
 
-// Full reports whether a push may need MakeRoom first.
-func (d *Deque[T]) Full() bool { return d.bottom.Load() >= d.full }
-
-// Room returns how many pushes need no MakeRoom, at the least.
+// Room returns how many more items fit, at the least.
 func (d *Deque[T]) Room() int64 { return d.full - d.bottom.Load() }
 
-// MakeRoom makes sure that the deque is not full.
-func (d *Deque[T]) MakeRoom() {
-	if !d.Full() {
-		return
-	}
-	if d.full = d.top.Load() + int64(len(d.ring)); d.Full() {
-		d.resize(2 * len(d.ring))
-	}
-}
-
-// PushInRoom is Push for a deque that is not full. Go can inline it.
+// PushInRoom is Push for a deque that has Room. Go can inline it.
 func (d *Deque[T]) PushInRoom(item *T) {
 	b := d.bottom.Load()
 	d.ring[b&int64(len(d.ring)-1)].Store(item)
