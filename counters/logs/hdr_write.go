@@ -8,6 +8,7 @@ import (
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/hist"
+	"github.com/spindle/spindle/internal/spelling"
 )
 
 const (
@@ -64,9 +65,9 @@ func (e *hdrEncoder) appendInterval(out []byte, s counters.Sample, now time.Dura
 	}
 	payload, err := gained.HDR().EncodeV2()
 	if err != nil {
-		return out, fmt.Errorf("encode the histogram %s: %w", printable(s.Name), err)
+		return out, fmt.Errorf("encode the histogram %s: %w", spelling.Printable(s.Name), err)
 	}
-	tag := strings.NewReplacer("%", "%25", ",", "%2C", " ", "%20").Replace(printable(s.Name))
+	tag := strings.NewReplacer("%", "%25", ",", "%2C", " ", "%20").Replace(spelling.Printable(s.Name))
 	return fmt.Appendf(out, "Tag=%s,%.6f,%.6f,%.6f,%s\n",
 		tag, e.since.Seconds(), (now - e.since).Seconds(), float64(gained.Max())/float64(time.Millisecond), payload), nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/hist"
+	"github.com/spindle/spindle/internal/spelling"
 )
 
 // jsonVersion rises only when a reader of the one before would misread a line.
@@ -70,6 +71,6 @@ func appendMember(out []byte, opening, text string) []byte {
 }
 
 func appendString(out []byte, text string) []byte {
-	text = strings.ReplaceAll(strings.ReplaceAll(printable(text), `\`, `\\`), `"`, `\"`)
+	text = strings.ReplaceAll(strings.ReplaceAll(spelling.Printable(text), `\`, `\\`), `"`, `\"`)
 	return append(append(append(out, '"'), text...), '"')
 }

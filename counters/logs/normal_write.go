@@ -5,10 +5,12 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/counters"
+
+	"github.com/spindle/spindle/internal/spelling"
 )
 
 func appendNormal(out []byte, s counters.Sample) []byte {
-	s.Name, s.Unit = inert(s.Name), guardSemicolons(printable(s.Unit))
+	s.Name, s.Unit = inert(s.Name), guardSemicolons(spelling.Printable(s.Unit))
 	out, _ = s.AppendText(out) // never fails
 	return out
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/spindle/spindle/internal/spelling"
 )
 
 // maxProblems is for each kind, so that repairs never crowd out losses.
@@ -101,7 +103,7 @@ func (p *parser) take(l line) int {
 func (p *parser) report(number int, kind ProblemKind, format string, args ...any) {
 	switch p.reported[kind]++; {
 	case p.reported[kind] <= maxProblems:
-		p.Problems = append(p.Problems, Problem{number, kind, printable(fmt.Sprintf(format, args...))})
+		p.Problems = append(p.Problems, Problem{number, kind, spelling.Printable(fmt.Sprintf(format, args...))})
 	case p.reported[kind] == maxProblems+1:
 		p.Problems = append(p.Problems, Problem{number, kind, fmt.Sprintf("over %d problems are of the kind %q; from here on they are not listed", maxProblems, kind)})
 	}
@@ -124,7 +126,7 @@ func (p *parser) keep(text string) string {
 	kept, known := p.names[text]
 	if !known {
 		text = strings.Clone(text)
-		kept = restoreSigns(printable(text))
+		kept = restoreSigns(spelling.Printable(text))
 		p.names[text] = kept
 	}
 	return kept

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/spindle/spindle/counters"
+
+	"github.com/spindle/spindle/internal/spelling"
 )
 
 const (
@@ -39,12 +41,12 @@ func (tableEncoder) encode(out []byte, caption string, samples []counters.Sample
 	}
 	out = fmt.Appendf(out, "%s%.6f s, reading %d", tableTitle, takenAt(samples).Seconds(), max(samples[0].Sequence, 1))
 	if caption != "" {
-		out = append(out, ": "+printable(caption)...)
+		out = append(out, ": "+spelling.Printable(caption)...)
 	}
 	out = append(out, "\n\n"...)
 	var grids []*grid
 	for _, s := range samples {
-		corner, row, column := placeInTable(printable(s.Name))
+		corner, row, column := placeInTable(spelling.Printable(s.Name))
 		cell := [2]string{row, column}
 		i := slices.IndexFunc(grids, func(g *grid) bool { return g.corner == corner && g.cells[cell] == "" })
 		if i < 0 {
@@ -194,7 +196,7 @@ func forPeople(s counters.Sample) string {
 		}
 	}
 	if s.Unit != "" {
-		text += " [" + strings.Join(strings.Fields(printable(s.Unit)), " ") + "]"
+		text += " [" + strings.Join(strings.Fields(spelling.Printable(s.Unit)), " ") + "]"
 	}
 	return text
 }

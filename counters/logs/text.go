@@ -13,11 +13,9 @@ import (
 // formulaSigns are what a spreadsheet takes for the start of a formula.
 const formulaSigns = "=+-@"
 
-func printable(text string) string { return spelling.Printable(text) }
-
 // inert returns text that neither a terminal nor a spreadsheet acts on.
 func inert(text string) string {
-	text = guardSemicolons(printable(text))
+	text = guardSemicolons(spelling.Printable(text))
 	if text != "" && text[0] != '/' && strings.IndexAny(strings.TrimLeft(text, " "), formulaSigns) == 0 {
 		return "'" + text
 	}

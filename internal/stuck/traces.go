@@ -3,13 +3,14 @@ package stuck
 import (
 	"bytes"
 	"path"
-	"reflect"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/spindle/spindle/internal/goroutine"
 )
 
 // maxTraceBytes is enough for some 200,000 tasks. The lines of any more are unknown.
@@ -96,7 +97,7 @@ const (
 )
 
 func ownerOf(file string) owner {
-	inModule, ours := strings.CutPrefix(file, strings.TrimSuffix(folderOf(NewGraph), "internal/stuck"))
+	inModule, ours := strings.CutPrefix(file, strings.TrimSuffix(goroutine.FolderOf(NewGraph), "internal/stuck"))
 	folder, _, _ := strings.Cut(inModule, "/")
 	switch {
 	case strings.HasSuffix(file, "_test.go"), ours && strings.Contains(inModule, "/testdata/"):
@@ -110,19 +111,13 @@ func ownerOf(file string) owner {
 }
 
 func isStandard(file string) bool {
-	if root := strings.TrimSuffix(folderOf(sync.NewCond), "sync"); root != "" {
+	if root := strings.TrimSuffix(goroutine.FolderOf(sync.NewCond), "sync"); root != "" {
 		return strings.HasPrefix(file, root) || file == "_testmain.go"
 	}
 	// Under -trimpath a file begins with its package's path.
 	first, _, _ := strings.Cut(file, "/")
 	build, known := debug.ReadBuildInfo()
 	return !strings.Contains(first, ".") && (!known || !strings.HasPrefix(file, build.Main.Path+"/"))
-}
-
-func folderOf(function any) string {
-	entry := reflect.ValueOf(function).Pointer()
-	file, _ := runtime.FuncForPC(entry).FileLine(entry)
-	return path.Dir(file)
 }
 
 // Quiet reports whether no goroutine could be about to unlock something: each that

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"github.com/spindle/spindle/internal/human"
 	"github.com/spindle/spindle/internal/spelling"
 )
 
@@ -123,7 +124,7 @@ func (v *Interval) workerLines(width, height int) []line {
 	barWidth := max(width-labelWidth-len(titles)-1, 4)
 	full := func(label string, r row) line {
 		_, wall := r.times()
-		share := func(m measure) string { return r.format(m, wall, percent) }
+		share := func(m measure) string { return r.format(m, wall, human.Percent) }
 		return slices.Concat(text(ordinary, "%s", pad(label, labelWidth)), bar(r, barWidth), text(ordinary, " %s",
 			columns(share(taskTime), share(schedulingTime), share(lockTime), share(idleTime), v.rate(r, finished), r.level(queued))))
 	}
@@ -200,15 +201,13 @@ func (r row) format(m measure, divisor float64, write func(float64) string) stri
 func (r row) level(m measure) string             { return r.format(m, 1, count) }
 func (v *Interval) rate(r row, m measure) string { return r.format(m, v.length.Seconds(), count) }
 func (v *Interval) share(r row, m measure) string {
-	return r.format(m, float64(v.length), percent)
+	return r.format(m, float64(v.length), human.Percent)
 }
 
 // mean writes a time as how many were at it, on average.
 func (v *Interval) mean(r row, m measure) string {
 	return r.format(m, float64(v.length), func(x float64) string { return fmt.Sprintf("%.2f", x) })
 }
-
-func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
 func count(n float64) string {
 	switch {

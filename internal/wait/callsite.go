@@ -2,12 +2,13 @@ package wait
 
 import (
 	"path"
-	"reflect"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/spindle/spindle/internal/goroutine"
 )
 
 // A site is a place that makes a call.
@@ -51,14 +52,7 @@ func siteOf(pc uintptr) site {
 // isForeign goes by the file, because a closure takes the name of the package
 // into which its function is inlined.
 func isForeign(file string) bool {
-	module := strings.TrimSuffix(folderOf(Current), "internal/wait")
-	own := []string{folderOf(sync.NewCond), folderOf(runtime.Callers), module + "lock", module + "sched", module + "sched/par", module + "internal/wait"}
+	module := strings.TrimSuffix(goroutine.FolderOf(Current), "internal/wait")
+	own := []string{goroutine.FolderOf(sync.NewCond), goroutine.FolderOf(runtime.Callers), module + "lock", module + "sched", module + "sched/par", module + "internal/wait"}
 	return !slices.Contains(own, path.Dir(file)) || strings.HasSuffix(file, "_test.go")
-}
-
-// folderOf returns where a function's source is, as stack frames spell it.
-func folderOf(function any) string {
-	entry := reflect.ValueOf(function).Pointer()
-	file, _ := runtime.FuncForPC(entry).FileLine(entry)
-	return path.Dir(file)
 }
