@@ -7,11 +7,13 @@ package settings
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"reflect"
 	"strings"
 	"time"
 
+	"github.com/spindle/spindle/internal/parts"
 	"github.com/spindle/spindle/internal/placement"
 	"github.com/spindle/spindle/internal/printer"
 )
@@ -24,6 +26,7 @@ type Settings struct {
 	Threads          int           // a number, placement.PerCore or placement.PerCPU; 0 if not given
 	Bind             string        // "" if not given
 	BindTo           string        // likewise
+	Idle             string        // likewise
 	AnnotateTasks    *bool         // nil if not given
 	MeasureSpan      *bool         // likewise
 	Timeline         string        // a file's path, or "" for none
@@ -33,11 +36,27 @@ type Settings struct {
 	ListCounters     bool
 	ListCounterInfos bool
 	Print            printer.Plan
+	Classes          []Class
+	Pools            []Pool
+	Values           parts.Values // of the rows that Add and AddPart have made
+}
+
+// Blame puts in front of err the place that gave a setting its value.
+func (s Settings) Blame(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", name, err)
 }
 
 // Or returns s, with the defaults in place of each setting that was not given. It goes
 // through all fields, so that a new one cannot be forgotten.
 func (s Settings) Or(defaults Settings) Settings {
+	if s.Values != nil && defaults.Values != nil {
+		values := maps.Clone(defaults.Values)
+		maps.Copy(values, s.Values)
+		s.Values = values
+	}
 	given, fallback := reflect.ValueOf(&s).Elem(), reflect.ValueOf(defaults)
 	for i := range given.NumField() {
 		if given.Field(i).IsZero() {

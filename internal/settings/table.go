@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spindle/spindle/internal/parts"
 	"github.com/spindle/spindle/internal/placement"
 	"github.com/spindle/spindle/internal/suggest"
 )
@@ -19,6 +20,7 @@ type setting struct {
 	needsCounters bool   // its flag is refused if no counter was asked for
 	usage         string
 	apply         func(*Settings, assignment) error
+	explain       func(parts.Values) []parts.Verdict // if it chooses a part
 }
 
 // subject returns what the setting decides. A flag silences every variable on
@@ -46,6 +48,10 @@ var table = []*setting{
 	{
 		name: "bind-to", valueType: "string", apply: setBindTo,
 		usage: "let each worker move within its `UNIT`: hwthread (the default), core, l3 or numa",
+	},
+	{
+		name: "idle", valueType: "string", apply: func(s *Settings, a assignment) error { s.Idle = a.value; return CheckIdle(s.Idle) },
+		usage: "wait for work in `MODE`: adaptive (the default), spin or sleep",
 	},
 	toggle("print-bind", "print the CPUs of each worker at start",
 		parseBool, func(s *Settings) *bool { return &s.PrintBind }),
