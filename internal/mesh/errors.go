@@ -1,0 +1,26 @@
+package mesh
+
+import (
+	"errors"
+	"fmt"
+)
+
+var (
+	// ErrLost matches every [LostError].
+	ErrLost = errors.New("locality lost")
+	// ErrLeft is the error of a mesh whose job has ended in good order.
+	ErrLeft = errors.New("this locality has left the job")
+	// ErrTooLarge is for a message of over MaxMessage bytes.
+	ErrTooLarge = errors.New("message too large")
+)
+
+// A LostError says which locality is lost, and why.
+type LostError struct {
+	Rank   int
+	Reason string
+}
+
+func (e *LostError) Error() string { return fmt.Sprintf("locality %d is lost: %s", e.Rank, e.Reason) }
+
+// Is matches ErrLost.
+func (e *LostError) Is(target error) bool { return target == ErrLost }
