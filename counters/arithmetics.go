@@ -49,7 +49,7 @@ func (p *parser) parseArithmetic(name string, nesting int) (expression, error) {
 	if err != nil {
 		return nil, err
 	}
-	if in, err := parseInstance(instanceText); err != nil || in.level != levelProcess {
+	if in, err := parseInstance(instanceText); err != nil || in.level != levelProcess || in.locality > 0 {
 		return nil, errors.New("/arithmetics takes no instance; give one to each operand")
 	}
 	word := strings.TrimPrefix(typeName, arithmeticsObject+"/")

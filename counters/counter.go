@@ -39,7 +39,9 @@ func (c counter) work(w *reading.Worker) reading.Named {
 
 // An identity is the same for every spelling of a counter.
 type identity struct {
-	kind       *kind
+	kind       *kind // nil for a user's counter, whose rows are made anew for each reading of another locality
+	serial     int64 // of a user's counter
+	locality   int
 	level      level
 	first      reading.WorkerID
 	parameter  string
@@ -47,7 +49,10 @@ type identity struct {
 }
 
 func (c counter) identity() identity {
-	id := identity{kind: c.kind, level: c.place.level, parameter: c.parameter}
+	id := identity{kind: c.kind, locality: c.process.Locality, level: c.place.level, parameter: c.parameter}
+	if user := c.kind.user; user != nil {
+		id.kind, id.serial, id.parameter = nil, user.Serial, c.kind.name
+	}
 	if len(c.place.members) > 0 {
 		id.first = c.place.members[0].id
 	}
@@ -56,11 +61,14 @@ func (c counter) identity() identity {
 
 func (c counter) name() string {
 	object, rest, _ := strings.Cut(c.kind.name[1:], "/")
-	return "/" + object + "{" + thisLocality + "/" + c.place.label + "}/" + rest + c.parameter
+	return "/" + object + "{locality#" + strconv.Itoa(c.process.Locality) + "/" + c.place.label + "}/" + rest + c.parameter
 }
 
 // absence returns why the counter has no figure at its place, or nil if it has one.
 func (c counter) absence() error {
+	if c.kind.user != nil && c.user() == nil {
+		return absence("its locality no longer has it")
+	}
 	if c.kind.user != nil && c.user().Absent != "" {
 		return absence(c.user().Absent)
 	}

@@ -3,6 +3,7 @@ package counters
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -10,8 +11,8 @@ import (
 )
 
 const (
-	thisLocality = "locality#0"
-	anyLocality  = "locality#*"
+	firstLocality = "locality#0"
+	anyLocality   = "locality#*"
 )
 
 // A level is how much of the process a figure covers.
@@ -27,8 +28,9 @@ const (
 // An instance is what stands in the braces, before it meets a snapshot.
 type instance struct {
 	form
-	pool   string // a name or *; "" if workers are numbered through all pools
-	worker string // digits or *
+	locality int    // or everyLocality
+	pool     string // a name or *; "" if workers are numbered through all pools
+	worker   string // digits or *
 }
 
 // A form is one way to write what follows the locality.
@@ -71,8 +73,9 @@ func parseInstance(text string) (instance, error) {
 		return instance{}, malformedInstance(text)
 	}
 	locality, pool, worker, shape := match[1], match[2], match[3], match[4]
-	if locality != "*" && strings.Trim(locality, "0") != "" {
-		return instance{}, fmt.Errorf("there is no such locality; this process is %s", thisLocality)
+	number := everyLocality
+	if locality != "*" {
+		number, _ = strconv.Atoi(locality) // digits; too many give the highest int, which no job has
 	}
 	if worker != "" {
 		shape = "/worker-thread#*" + shape
@@ -82,7 +85,7 @@ func parseInstance(text string) (instance, error) {
 	}
 	for _, f := range forms {
 		if f.shape == shape {
-			return instance{f, pool, worker}, nil
+			return instance{f, number, pool, worker}, nil
 		}
 	}
 	return instance{}, malformedInstance(text)
@@ -92,7 +95,7 @@ func malformedInstance(text string) error {
 	var examples []string
 	fill := strings.NewReplacer("pool#*", "pool#default", "#*", "#0")
 	for _, f := range forms {
-		examples = append(examples, thisLocality+fill.Replace(f.shape))
+		examples = append(examples, firstLocality+fill.Replace(f.shape))
 	}
 	// Without its number, a word cut short (worker#1) is a prefix of the right one.
 	nearest := suggest.Nearest(strings.TrimRight(text, "#*0123456789"), examples)

@@ -135,7 +135,7 @@ type scope struct {
 
 func (s scope) has(l level) bool { return slices.Contains(s.levels, l) }
 
-const askForTotal = "; ask for {" + thisLocality + "/total}"
+const askForTotal = "; ask for {" + firstLocality + "/total}"
 
 var (
 	everywhere = scope{
@@ -150,7 +150,7 @@ var (
 	eachWorker = scope{
 		levels: []level{levelWorker},
 		per:    "worker (no total)",
-		limit:  "has no total; ask for a worker, as in {" + thisLocality + "/worker-thread#0}",
+		limit:  "has no total; ask for a worker, as in {" + firstLocality + "/worker-thread#0}",
 	}
 	eachPool = scope{
 		levels:          []level{levelProcess, levelPool},

@@ -13,16 +13,23 @@ import (
 
 // A query is a parsed name that is not derived: /object{instance}/counter@names.
 type query struct {
+	pattern
+	kinds  []*kind // with the users' types of the latest evaluation, in order of name
+	users  userSet // the users' counters of that evaluation
+	room   []term  // its terms, which the next overwrites
+	layout layout  // its places
+
+	copies   []*query // by locality, where it spans several
+	gathered []term   // their terms, which the next evaluation overwrites
+}
+
+// A pattern is the part of a query that never changes.
+type pattern struct {
 	typePattern string
 	wildType    bool
 	instance    instance
 	names       namePattern // nil without @
-
-	builtIn []*kind // the catalog's types that match
-	kinds   []*kind // with the users' types of the latest evaluation, in order of name
-	users   userSet // the users' counters of that evaluation
-	room    []term  // its terms, which the next overwrites
-	layout  layout  // its places
+	builtIn     []*kind     // the catalog's types that match
 }
 
 // A userSet tells one set of users' counters from another. That takes little,
@@ -38,7 +45,7 @@ func parseQuery(name string) (*query, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &query{typePattern: typeName, wildType: strings.ContainsAny(typeName, "*?[")}
+	q := &query{pattern: pattern{typePattern: typeName, wildType: strings.ContainsAny(typeName, "*?[")}}
 	if q.builtIn, err = matchKinds(typeName); err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func (r *Reader) Append(samples []Sample) ([]Sample, error) {
 	if len(r.resetting) > 0 {
 		var more []error
 		samples, more = answer(samples, view{now.Since(r.baseline).open(), now}, r.resetting)
-		r.baseline, errs = now, append(errs, more...)
+		r.baseline, errs = now.asBaseline(r.baseline), append(errs, more...)
 	}
 	for _, q := range r.resetting {
 		restart(q.statistics)

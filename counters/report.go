@@ -28,7 +28,8 @@ var (
 // WriteTo writes the report of --print-counters in one call of w, a [Sample] a
 // line: each worker, the spare workers if there were any, the total, and then
 // the ten locks that cost the most. The worst lock comes last, where a terminal
-// still shows it. If some figures were not measured, it writes the others and
+// still shows it. Of several localities come all workers, then all totals, and
+// the ten worst locks of them all. If some figures were not measured, it writes the others and
 // returns an error that wraps [ErrUnavailable].
 func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
 	found, _ := report{}.evaluate(view{process: s.open()}, withParts)
@@ -58,41 +59,55 @@ func (report) evaluate(v view, d depth) (found outcome, _ error) {
 			found.include(c, d)
 		}
 	}
-	total := counter{process: p, place: new(processPlace(p)), locks: p.Locks}
-	for _, worker := range workerPlaces(total.place.members) {
-		add(counter{process: p, place: &worker}, workerReport...)
+	var totals []counter
+	for _, own := range p.Each() {
+		if own.Absent == "" {
+			totals = append(totals, counter{process: own, place: new(processPlace(own)), locks: own.Locks})
+		}
 	}
-	if len(p.Pools) > 0 {
-		add(counter{process: p, place: new(externalPlace(true))}, "/threads/count/cumulative")
+	for _, total := range totals {
+		for _, worker := range workerPlaces(total.place.members) {
+			add(counter{process: total.process, place: &worker}, workerReport...)
+		}
+	}
+	for _, total := range totals {
+		if len(total.process.Pools) == 0 {
+			continue
+		}
+		add(counter{process: total.process, place: new(externalPlace(true))}, "/threads/count/cumulative")
 		if sparesStarted(total) != 0 {
 			add(total, "/threads/count/spares")
 		}
 		add(total, totalReport...)
 	}
-	for _, lock := range slices.Backward(worstLocks(total)) {
-		add(total.ofLock(lock.index), lockReport...)
+	for _, lock := range slices.Backward(worstLocks(totals)) {
+		add(totals[lock.total].ofLock(lock.index), lockReport...)
 	}
+	found.absent = cmp.Or(unread(p.Others...), found.absent)
+	found.stamp(p)
 	return found, nil
 }
 
 type rankedLock struct {
-	index                  int
+	total, index           int // of its locality's total, and of the lock in that
 	idleCaused, wait, hold int64
 }
 
 // worstLocks returns the locks to report, the worst first.
-func worstLocks(total counter) []rankedLock {
+func worstLocks(totals []counter) []rankedLock {
 	var ranked []rankedLock
-	for i := range total.locks {
-		l, one := &total.locks[i], total
-		one.locks = total.locks[i : i+1]
-		r := rankedLock{i, idleCaused(one), l.TotalWait(), l.Hold}
-		if max(r.idleCaused, r.wait, l.Hold, l.Acquired, l.Contended, l.Waiters) > 0 {
-			ranked = append(ranked, r)
+	for at, total := range totals {
+		for i := range total.locks {
+			l, one := &total.locks[i], total
+			one.locks = total.locks[i : i+1]
+			r := rankedLock{at, i, idleCaused(one), l.TotalWait(), l.Hold}
+			if max(r.idleCaused, r.wait, l.Hold, l.Acquired, l.Contended, l.Waiters) > 0 {
+				ranked = append(ranked, r)
+			}
 		}
 	}
 	slices.SortFunc(ranked, func(a, b rankedLock) int {
-		return cmp.Or(cmp.Compare(b.idleCaused, a.idleCaused), cmp.Compare(b.wait, a.wait), cmp.Compare(b.hold, a.hold), a.index-b.index)
+		return cmp.Or(cmp.Compare(b.idleCaused, a.idleCaused), cmp.Compare(b.wait, a.wait), cmp.Compare(b.hold, a.hold), a.total-b.total, a.index-b.index)
 	})
 	return ranked[:min(len(ranked), reportedLocks)]
 }

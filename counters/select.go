@@ -23,8 +23,8 @@ type selection struct {
 	short   *place // the first place as HPX prints a short total
 }
 
-func (q *query) evaluate(v view, d depth) (outcome, error) {
-	p := v.process
+// evaluateIn answers the query in one locality.
+func (q *query) evaluateIn(p *reading.Process, d depth) (outcome, error) {
 	if err := q.matchUsers(p.Users); err != nil {
 		return outcome{}, err
 	}
@@ -34,6 +34,9 @@ func (q *query) evaluate(v view, d depth) (outcome, error) {
 	}
 	if !hasSpan(p) {
 		return outcome{absent: errNoSpan}, nil
+	}
+	if p.Absent != "" {
+		return outcome{absent: unread(p)}, nil
 	}
 	places, err := q.layout.placesIn(p, q.instance, d)
 	if errors.Is(err, errNoWorkers) {

@@ -11,7 +11,8 @@ import (
 
 // A Snapshot holds every counter as it stood at one instant. It never changes,
 // and any number of goroutines may use it. The zero value has no workers and
-// no locks.
+// no locks. One that package cluster has gathered holds an instant of each
+// locality.
 type Snapshot reading.Sealed
 
 // Read returns a snapshot of the whole process: every lock, and every runtime,
@@ -38,26 +39,39 @@ func (s *Snapshot) Since(earlier *Snapshot) *Snapshot {
 	if last.To < first.To {
 		last, first = first, last
 	}
+	span := between(last, first)
+	if len(last.Others) > 0 && hasSpan(span) {
+		span = span.With(othersBetween(last, first))
+	}
+	return seal(span)
+}
+
+// between is Since for one locality.
+func between(last, first *reading.Process) *reading.Process {
+	if last.To < first.To {
+		last, first = first, last
+	}
 	switch {
 	case !hasSpan(last) || !hasSpan(first):
 		return spanless()
 	case first.To <= last.From:
-		return seal(last)
-	case first.From != last.From || first.Origin != last.Origin:
+		return last
+	case first.From != last.From || first.Origin != last.Origin || first.Locality != last.Locality:
 		return spanless()
 	}
-	return seal(last.Since(first))
+	return last.Since(first)
 }
 
-// spanless returns a snapshot that ends before it begins, which marks it as
+// spanless returns a reading that ends before it begins, which marks it as
 // having no figures.
-func spanless() *Snapshot { return seal(&reading.Process{From: 1}) }
+func spanless() *reading.Process { return &reading.Process{From: 1} }
 
 func hasSpan(p *reading.Process) bool { return p.From <= p.To }
 
 // Value returns the figure of one counter. Where [Snapshot.Select] would give a
 // total and then its parts, Value gives the total. It is an error for the name
-// to select several counters even so, or none.
+// to select several counters even so, or none. So in a snapshot of several
+// localities, name one, or add them up with /arithmetics/add@NAME.
 func (s *Snapshot) Value(name string) (float64, error) {
 	q, err := ask(Request{Pattern: name})
 	if err != nil {

@@ -122,7 +122,7 @@ func (s *statistic) parseParameters(text string, rolling bool) (size int, err er
 // start begins the first interval.
 func (s *statistic) start(first *Snapshot, now time.Time) {
 	if s.due = now.Add(s.interval); s.resetsBase {
-		s.baseline = first
+		s.baseline = first.asBaseline(nil)
 	}
 }
 
@@ -156,7 +156,7 @@ func (s *statistic) sample(latest *Snapshot, now time.Time) {
 		s.series = kept
 	}
 	if s.resetsBase {
-		s.baseline = latest
+		s.baseline = latest.asBaseline(s.baseline)
 		restart(s.inner)
 	}
 }

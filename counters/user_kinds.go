@@ -67,7 +67,12 @@ func newUserKinds(info *reading.UserInfo) []*kind {
 	}
 }
 
-func kindsOf(info *reading.UserInfo) []*kind { return info.Kinds.([]*kind) }
+func kindsOf(info *reading.UserInfo) []*kind {
+	if kinds, local := info.Kinds.([]*kind); local {
+		return kinds
+	}
+	return newUserKinds(info)
+}
 
 // userClaims returns the types that no other counter may have. A timer keeps its
 // bare name too, which selects all of its types.

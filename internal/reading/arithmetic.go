@@ -9,7 +9,7 @@ import (
 )
 
 // Since returns what happened between an earlier reading and p. Figures marked
-// "now" keep p's values.
+// "now" keep p's values. It leaves out the other localities.
 func (p *Process) Since(earlier *Process) *Process {
 	delta := &Process{
 		Origin: p.Origin,
@@ -20,6 +20,8 @@ func (p *Process) Since(earlier *Process) *Process {
 		Waits:  locksSince(p.Waits, earlier.Waits),
 		Users:  usersSince(p.Users, earlier),
 		System: p.System.since(earlier.System),
+
+		Locality: p.Locality, Localities: p.Localities,
 	}
 	for i, pool := range delta.Pools {
 		if at := slices.IndexFunc(earlier.Pools, func(old Pool) bool { return old.ID == pool.ID }); at >= 0 {

@@ -17,6 +17,11 @@ type Process struct {
 	Users []User // the program's own counters, in order of serial
 
 	System *System // nil if it was not read
+
+	Locality   int        // its number in the job
+	Localities int        // of the job; 0 in a program that is none
+	Others     []*Process // the other localities in order, if they were gathered; each has its own clock
+	Absent     string     // why one of the Others has nothing but its number
 }
 
 // A Pool is the workers of one runtime. Runtimes that are open at the same
