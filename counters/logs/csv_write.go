@@ -96,15 +96,16 @@ func applyLabels(titles []string, samples []counters.Sample) {
 		}
 	}
 	for label, columns := range sharing {
-		parts := make([][3]string, len(columns))
+		parts := make([][4]string, len(columns))
 		for j, i := range columns {
 			n := cutName(samples[i].Name)
-			_, place, _ := strings.Cut(n.instance, "locality#0/")
-			parts[j] = [3]string{":" + n.object + n.counter, ":" + place, n.parameter}
+			_, place, _ := strings.Cut(n.instance, "locality#")
+			locality, place, _ := strings.Cut(place, "/")
+			parts[j] = [4]string{":" + n.object + n.counter, ":locality#" + locality, ":" + place, n.parameter}
 			titles[i] = label
 		}
 		for p := range parts[0] {
-			if slices.ContainsFunc(parts, func(other [3]string) bool { return other[p] != parts[0][p] }) {
+			if slices.ContainsFunc(parts, func(other [4]string) bool { return other[p] != parts[0][p] }) {
 				for j, i := range columns {
 					titles[i] += parts[j][p]
 				}

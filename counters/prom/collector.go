@@ -20,11 +20,13 @@ import (
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/hist"
+	"github.com/spindle/spindle/internal/reading"
 )
 
 // NewCollector returns a collector that takes one snapshot from source for each
 // scrape. With [counters.Read] it covers the whole process, and no counter falls
 // when a runtime closes. With a runtime's Snapshot method it covers that runtime.
+// In a program that runs under cluster.Main, every series has the label "locality".
 //
 // The program's own counters come and go, so the collector is what client_golang
 // calls unchecked: registering two in one registry fails only at the scrape.
@@ -32,19 +34,23 @@ func NewCollector(source func() *counters.Snapshot) prometheus.Collector {
 	if source == nil {
 		panic("prom: NewCollector needs a source, such as counters.Read")
 	}
-	return &collector{source, families()}
+	return &collector{source, families(), families(localityLabel)}
 }
 
 type collector struct {
-	source   func() *counters.Snapshot
-	families []family
+	source       func() *counters.Snapshot
+	alone, inJob []family
 }
 
 func (*collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	snapshot := c.source()
-	for _, f := range c.families {
+	process, families := (*reading.Sealed)(snapshot).Open(), c.alone
+	if process.Localities > 0 {
+		families = c.inJob
+	}
+	for _, f := range families {
 		// What is unavailable here has no series, and the rest is still returned.
 		samples, err := snapshot.Select(f.patterns...)
 		if errors.Is(err, counters.ErrUnknown) {
@@ -58,7 +64,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 			}
 		}
 	}
-	collectUsers(out, snapshot)
+	collectUsers(out, process)
 }
 
 func scalar(desc *prometheus.Desc, valueType prometheus.ValueType, value float64, labels []string) prometheus.Metric {
@@ -70,7 +76,7 @@ func scalar(desc *prometheus.Desc, valueType prometheus.ValueType, value float64
 }
 
 // labelValues takes a sample's labels from its name, which has the form
-// /object{locality#0/pool#P/worker-thread#N}/counter@name.
+// /object{locality#L/pool#P/worker-thread#N}/counter@name.
 func (f family) labelValues(name string) []string {
 	name, parameter, _ := strings.Cut(name, "@")
 	instance, _, _ := strings.Cut(name, "}")
@@ -81,6 +87,9 @@ func (f family) labelValues(name string) []string {
 	values := make([]string, len(f.labels))
 	for i, label := range f.labels {
 		switch label {
+		case localityLabel:
+			_, rest, _ := strings.Cut(instance, "{locality#")
+			values[i], _, _ = strings.Cut(rest, "/")
 		case poolLabel:
 			_, rest, _ := strings.Cut(instance, "/pool#")
 			values[i], _, _ = strings.Cut(rest, "/")

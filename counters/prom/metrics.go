@@ -1,6 +1,7 @@
 package prom
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -9,12 +10,13 @@ import (
 )
 
 const (
-	poolLabel   = "pool"
-	workerLabel = "worker"
-	taskLabel   = "task"
-	lockLabel   = "lock"
-	signalLabel = "signal"
-	siteLabel   = "site"
+	localityLabel = "locality"
+	poolLabel     = "pool"
+	workerLabel   = "worker"
+	taskLabel     = "task"
+	lockLabel     = "lock"
+	signalLabel   = "signal"
+	siteLabel     = "site"
 )
 
 // A split is a way to cut a type's total into parts that do not overlap.
@@ -25,10 +27,10 @@ type split struct {
 }
 
 const (
-	total    = "{locality#0/total/total}"
-	pools    = "{locality#0/pool#*/total}"
-	workers  = "{locality#0/pool#*/worker-thread#*}"
-	external = "{locality#0/external/total}"
+	total    = "{locality#*/total/total}"
+	pools    = "{locality#*/pool#*/total}"
+	workers  = "{locality#*/pool#*/worker-thread#*}"
+	external = "{locality#*/external/total}"
 )
 
 var (
@@ -128,7 +130,8 @@ type family struct {
 	labels    []string
 }
 
-func families() []family {
+// families gives each metric the common labels before its own.
+func families(common ...string) []family {
 	meanings := map[string]string{}
 	for _, t := range counters.Types() {
 		meanings[t.Name] = t.Meaning
@@ -136,7 +139,8 @@ func families() []family {
 	all := make([]family, len(metrics))
 	for i, m := range metrics {
 		help := meanings[m.typeName] + " From " + m.typeName + m.parameter + "."
-		f := family{desc: prometheus.NewDesc("spindle_"+m.name, help, m.labels, nil), valueType: prometheus.GaugeValue, labels: m.labels}
+		labels := slices.Concat(common, m.labels)
+		f := family{desc: prometheus.NewDesc("spindle_"+m.name, help, labels, nil), valueType: prometheus.GaugeValue, labels: labels}
 		if strings.HasSuffix(m.name, "_total") {
 			f.valueType = prometheus.CounterValue
 		}

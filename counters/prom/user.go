@@ -8,21 +8,30 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/reading"
 )
 
 // collectUsers sends a series for each of the program's own counters. Different
 // names can give one metric (a/b and a-b do), so each series has its counter's
 // name as a label, and the oldest counter gives the metric its help.
-func collectUsers(out chan<- prometheus.Metric, s *counters.Snapshot) {
+func collectUsers(out chan<- prometheus.Metric, here *reading.Process) {
 	descs := map[string]*prometheus.Desc{}
-	for _, u := range (*reading.Sealed)(s).Open().Users {
+	for _, p := range here.Each() {
+		if here.Localities > 0 {
+			collectUsersOf(out, p, descs, []string{"counter", localityLabel})
+		} else {
+			collectUsersOf(out, p, descs, []string{"counter"})
+		}
+	}
+}
+
+func collectUsersOf(out chan<- prometheus.Metric, p *reading.Process, descs map[string]*prometheus.Desc, labelNames []string) {
+	for _, u := range p.Users {
 		name := userMetric(u.UserInfo)
 		if descs[name] == nil {
-			descs[name] = prometheus.NewDesc(name, cmp.Or(u.Help, "One of the program's own counters."), []string{"counter"}, nil)
+			descs[name] = prometheus.NewDesc(name, cmp.Or(u.Help, "One of the program's own counters."), labelNames, nil)
 		}
-		desc, labels := descs[name], []string{userLabel(u.Name)}
+		desc, labels := descs[name], []string{userLabel(u.Name), strconv.Itoa(p.Locality)}[:len(labelNames)]
 		switch {
 		case u.Absent != "":
 		case u.Kind == reading.UserTimer:

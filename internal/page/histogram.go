@@ -8,6 +8,7 @@ import (
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/explain"
 	"github.com/spindle/spindle/counters/logs"
+	"github.com/spindle/spindle/internal/hist"
 	"github.com/spindle/spindle/internal/human"
 )
 
@@ -38,8 +39,7 @@ type column struct {
 
 // histograms returns that of the tasks, and those of the worst locks.
 func histograms(samples []counters.Sample, locks []explain.Lock) (all []histogram) {
-	var tasks *counters.Histogram
-	waits := map[string]*counters.Histogram{}
+	tasks, waits := byLocality{}, map[string]byLocality{}
 	for _, sample := range samples {
 		if sample.Histogram == nil || sample.Histogram.Count() <= 0 {
 			continue
@@ -47,22 +47,43 @@ func histograms(samples []counters.Sample, locks []explain.Lock) (all []histogra
 		switch name, err := logs.SplitName(sample.Name); {
 		case err != nil || !name.IsTotal():
 		case name.Type == taskHistogram && !name.Named:
-			tasks = sample.Histogram
+			tasks[name.Locality] = sample.Histogram
 		case name.Type == waitHistogram && name.Named:
-			waits[name.Parameter] = sample.Histogram
+			if waits[name.Parameter] == nil {
+				waits[name.Parameter] = byLocality{}
+			}
+			waits[name.Parameter][name.Locality] = sample.Histogram
 		}
 	}
 	for _, lock := range locks {
-		if counts := waits[lock.Name]; counts != nil && len(all) < waitsShown {
+		if counts := waits[lock.Name].merged(); counts != nil && len(all) < waitsShown {
 			h := newHistogram(counts, explain.LockWait, "Waits for")
 			h.Lock = lock.Name
 			all = append(all, h)
 		}
 	}
-	if tasks != nil {
+	if tasks := tasks.merged(); tasks != nil {
 		all = slices.Insert(all, 0, newHistogram(tasks, explain.Useful, "Tasks"))
 	}
 	return all
+}
+
+type byLocality map[int]*counters.Histogram
+
+// merged returns nil if there are none, or if a log has them in different precisions.
+func (each byLocality) merged() *counters.Histogram {
+	var all hist.Counts
+	for _, h := range each {
+		own := hist.Counts(*h)
+		if all.Total() > 0 && all.Precision() != own.Precision() {
+			return nil
+		}
+		all = all.Plus(own)
+	}
+	if all.Total() <= 0 {
+		return nil
+	}
+	return (*counters.Histogram)(&all)
 }
 
 func newHistogram(counts *counters.Histogram, kind explain.Kind, title string) histogram {

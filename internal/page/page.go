@@ -38,7 +38,7 @@ type Content struct {
 func Patterns() []string {
 	return []string{
 		taskTime, overheadTime, "/threads/time/overhead/*",
-		"/threads{locality#0/total/total}/time/histogram", waitHistogram + "@*",
+		"/threads{locality#*/total/total}/time/histogram", waitHistogram + "@*",
 	}
 }
 

@@ -79,29 +79,38 @@ func splitStack(runs []explain.Run) *stack {
 }
 
 type worker struct {
-	pool  string
-	index int
+	locality int
+	pool     string
+	index    int
 }
 
 // workerStack has a bar for each worker, or is nil if the log has only totals.
 func workerStack(samples []counters.Sample, wall float64) *stack {
 	figures, pools := map[worker]map[string]float64{}, map[string]bool{}
+	inJob := false
 	for _, sample := range samples {
 		name, err := logs.SplitName(sample.Name)
-		if err != nil || name.Worker < 0 || name.Named || name.Locality != 0 || !(sample.Value >= 0 && sample.Value <= math.MaxInt64) {
+		if err != nil || name.Worker < 0 || name.Named || !(sample.Value >= 0 && sample.Value <= math.MaxInt64) {
 			continue
 		}
-		w := worker{cmp.Or(name.Pool, "default"), name.Worker}
+		w := worker{name.Locality, cmp.Or(name.Pool, "default"), name.Worker}
+		inJob = inJob || name.Locality != 0
 		if figures[w] == nil {
 			figures[w], pools[w.pool] = map[string]float64{}, true
 		}
 		figures[w][name.Type] = sample.Value
 	}
 	s := new(stack)
-	for _, w := range slices.SortedFunc(maps.Keys(figures), func(a, b worker) int { return cmp.Or(cmp.Compare(a.pool, b.pool), cmp.Compare(a.index, b.index)) }) {
+	inOrder := func(a, b worker) int {
+		return cmp.Or(cmp.Compare(a.locality, b.locality), cmp.Compare(a.pool, b.pool), cmp.Compare(a.index, b.index))
+	}
+	for _, w := range slices.SortedFunc(maps.Keys(figures), inOrder) {
 		label := "worker"
 		if len(pools) > 1 {
 			label = w.pool
+		}
+		if inJob {
+			label = fmt.Sprint("L", w.locality, " ", label)
 		}
 		s.add(fmt.Sprint(label, " ", w.index), workerParts(figures[w], wall/nanosecond)...)
 	}

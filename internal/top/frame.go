@@ -102,7 +102,7 @@ func section(rows []row, height int, title string, nameWidth int, columns string
 	}
 	lines := []line{nil, text(heading, "%s %s", pad(title, nameWidth), columns)}
 	for _, r := range rows[:shown] {
-		lines = append(lines, text(ordinary, "%s %s", pad(r.name, nameWidth), figures(r)))
+		lines = append(lines, text(ordinary, "%s %s", pad(r.where()+r.name, nameWidth), figures(r)))
 	}
 	return lines
 }
@@ -185,9 +185,17 @@ func bar(r row, width int) (l line) {
 
 func (r row) label() string {
 	if r.name == "" || r.name == "default" {
-		return strconv.Itoa(r.worker)
+		return r.where() + strconv.Itoa(r.worker)
 	}
-	return fmt.Sprint(r.name, "/", r.worker)
+	return fmt.Sprint(r.where(), r.name, "/", r.worker)
+}
+
+// where begins the label of a worker or a lock in a job.
+func (r row) where() string {
+	if !r.inJob {
+		return ""
+	}
+	return fmt.Sprint("L", r.locality, " ")
 }
 
 // format writes a figure over a divisor, or a dash if the source lacks either.

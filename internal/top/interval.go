@@ -15,7 +15,7 @@ import (
 
 // Patterns returns the counters that the view shows.
 func Patterns() []string {
-	const workers, total = "/threads{locality#0/pool#*/worker-thread#*}", "/threads{locality#0/total/total}"
+	const workers, total = "/threads{locality#*/pool#*/worker-thread#*}", "/threads{locality#*/total/total}"
 	return []string{
 		workers + "/time/cumulative", workers + "/time/overhead/*", workers + "/count/cumulative",
 		workers + "/count/instantaneous/pending",
@@ -54,13 +54,15 @@ var measureOf = map[string]measure{
 }
 
 type subject struct {
-	name   string // of a pool, a lock or a task
-	worker int
+	locality int
+	name     string // of a pool, a lock or a task
+	worker   int
 }
 
 // A row is what is known of a worker, a lock or a task name. Times are in nanoseconds.
 type row struct {
 	subject
+	inJob   bool // its label tells its locality
 	figures map[measure]float64
 }
 
@@ -99,10 +101,11 @@ func between(before, after logs.Reading) *Interval {
 	}
 	v := &Interval{at: after.Time(), length: after.Time() - before.Time(), total: row{figures: map[measure]float64{}}}
 	workers, locks, names, totals := table{}, table{}, table{}, table{}
+	inJob := false
 	for _, f := range after.Figures {
 		name, err := logs.SplitName(f.Name)
 		m, wanted := measureOf[name.Type]
-		if err != nil || !wanted || name.Locality != 0 || math.IsNaN(f.Value) || math.IsInf(f.Value, 0) {
+		if err != nil || !wanted || math.IsNaN(f.Value) || math.IsInf(f.Value, 0) {
 			continue
 		}
 		value := f.Value
@@ -112,24 +115,30 @@ func between(before, after logs.Reading) *Interval {
 				continue
 			}
 		}
+		inJob = inJob || name.Locality != 0
 		isLock, whole := name.Type[1] == 'l', name.IsTotal() && name.Pool == ""
 		switch {
 		case value < 0:
 		case isLock && name.Named && whole:
-			locks.set(subject{name: name.Parameter}, m, value)
+			locks.set(subject{locality: name.Locality, name: name.Parameter}, m, value)
 		case isLock:
 		case name.Named && whole:
-			names.set(subject{name: name.Parameter}, m, value)
+			names.set(subject{locality: name.Locality, name: name.Parameter}, m, value)
 		case name.Named:
 		case whole:
-			totals.set(subject{}, m, value)
+			totals.set(subject{locality: name.Locality}, m, value)
 		case name.Worker >= 0:
-			workers.set(subject{name.Pool, name.Worker}, m, value)
+			workers.set(subject{name.Locality, name.Pool, name.Worker}, m, value)
 		}
 	}
-	v.workers, v.locks, v.names = workers.sorted(), locks.sorted(lockTime, waitTime, holdTime), names.sorted(taskTime)
+	v.workers, v.locks, v.names = workers.sorted(), locks.sorted(lockTime, waitTime, holdTime), names.merged().sorted(taskTime)
+	for _, rows := range [][]row{v.workers, v.locks} {
+		for i := range rows {
+			rows[i].inJob = inJob
+		}
+	}
 	v.total.figures = sum(v.workers).figures
-	for m, value := range totals[subject{}] {
+	for m, value := range totals.merged()[subject{}] {
 		if _, summed := v.total.figures[m]; m >= finished || !summed && len(v.workers) == 0 { // only the total counts spares
 			v.total.figures[m] = value
 		}
@@ -160,10 +169,22 @@ func (t table) set(s subject, m measure, value float64) {
 	t[s][m] = value
 }
 
+// merged adds up the localities.
+func (t table) merged() table {
+	all := table{}
+	for s, figures := range t {
+		s.locality = 0
+		for m, value := range figures {
+			all.set(s, m, all[s][m]+value)
+		}
+	}
+	return all
+}
+
 // sorted returns the rows by falling measures, and then by name.
 func (t table) sorted(by ...measure) (rows []row) {
 	for s := range t {
-		rows = append(rows, row{s, t[s]})
+		rows = append(rows, row{subject: s, figures: t[s]})
 	}
 	slices.SortFunc(rows, func(a, b row) int {
 		for _, m := range by {
@@ -171,7 +192,7 @@ func (t table) sorted(by ...measure) (rows []row) {
 				return order
 			}
 		}
-		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.worker, b.worker))
+		return cmp.Or(cmp.Compare(a.locality, b.locality), cmp.Compare(a.name, b.name), cmp.Compare(a.worker, b.worker))
 	})
 	return rows
 }
