@@ -1,0 +1,55 @@
+package collective
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spindle/spindle/internal/mesh"
+	"github.com/spindle/spindle/internal/wire"
+)
+
+var (
+	// ErrMismatch is the cause when localities make different calls.
+	ErrMismatch = errors.New("the localities' calls do not match")
+	// ErrRetry is how one locality sends all back from a [Call] that is Tentative.
+	ErrRetry = errors.New("a tentative call was withdrawn")
+)
+
+// causes are the errors that errors.Is still finds on the other localities.
+var causes = []error{ErrRetry, ErrMismatch, context.Canceled, context.DeadlineExceeded, mesh.ErrLost, mesh.ErrTooLarge}
+
+const maxReason = 1024 // bytes of an error's text that cross over
+
+// A failure is an error of one locality, as all of them see it.
+type failure struct {
+	rank   int
+	cause  int // an index into causes, or beyond it
+	reason string
+}
+
+func failureOf(rank int, err error) *failure {
+	f := &failure{rank: rank, reason: err.Error()}
+	f.reason = f.reason[:min(len(f.reason), maxReason)]
+	for f.cause < len(causes) && !errors.Is(err, causes[f.cause]) {
+		f.cause++
+	}
+	return f
+}
+
+func (f *failure) Error() string { return fmt.Sprintf("on locality %d: %s", f.rank, f.reason) }
+
+func (f *failure) Unwrap() error {
+	if f.cause < len(causes) {
+		return causes[f.cause]
+	}
+	return nil
+}
+
+func (f *failure) encode() []byte {
+	return append(wire.AppendInt(wire.AppendInt(nil, f.rank), f.cause), f.reason...)
+}
+
+func readFailure(r *wire.Reader) *failure {
+	return &failure{rank: r.Int(), cause: r.Int(), reason: string(r.Rest())}
+}
