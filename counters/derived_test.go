@@ -208,6 +208,30 @@ func TestStatistics(t *testing.T) {
 	}
 }
 
+func TestExtremesCoverWhatIsReadBetweenSamples(t *testing.T) {
+	// The samples are 5, 5 and 5. The reads fall between them, on 9, 1 and 4.
+	for operation, want := range map[string][]float64{
+		"max@20":           {9, 9, 9},
+		"min@20":           {5, 1, 1},
+		"max@1h":           {9, 9, 9},
+		"rolling_max@20,2": {9, 5, 5},
+		"rolling_min@20,2": {5, 1, 4},
+		"average@20":       {5, 5, 5},
+		"max@20,1":         {5, 5, 5},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			reader := newReader(t, script(100, 0, 5, 9, 5, 1, 5, 4), counters.Request{Pattern: "/statistics{" + queueLength + "}/" + operation})
+			time.Sleep(15 * time.Millisecond)
+			var got []float64
+			for range want {
+				time.Sleep(20 * time.Millisecond)
+				got = append(got, values(read(t, reader))...)
+			}
+			assert.Equal(t, want, got, operation)
+		})
+	}
+}
+
 func TestStatisticsEndWithTheirRuntime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		running, closes := script(0, 4, 8), time.Now().Add(20*time.Millisecond)

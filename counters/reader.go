@@ -96,6 +96,7 @@ func (r *Reader) Close() { r.stop() }
 
 func (r *Reader) startSampling(first *Snapshot) {
 	now := time.Now()
+	restart(r.statistics) // checking the names was no reading
 	for _, s := range r.statistics {
 		s.start(first, now)
 	}

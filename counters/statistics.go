@@ -32,8 +32,10 @@ type statistic struct {
 	inner      []*statistic // those within base
 	suffix     string       // what follows the base in its name
 	summarize  func() summary
+	choose     func(a, b float64) float64 // nil unless it is a min or a max
 	interval   time.Duration
 	resetsBase bool
+	rolling    bool
 
 	due       time.Time
 	sampledTo int64     // the end of the last sample's snapshot
@@ -60,8 +62,11 @@ func (p *parser) parseStatistic(name string, nesting int) (expression, error) {
 	if summarize == nil {
 		return nil, fmt.Errorf("there is no such operation; the nearest is %s", nearestSummary(word))
 	}
+	if e, ok := summarize().(*extreme); ok {
+		s.choose = e.choose
+	}
 	size := defaultWindow
-	if s.summarize = summarize; rolling {
+	if s.summarize, s.rolling = summarize, rolling; rolling {
 		s.summarize = func() summary { return &window{summarize: summarize, size: size} }
 	}
 	var err error
@@ -140,13 +145,7 @@ func (s *statistic) sample(latest *Snapshot, now time.Time) {
 	s.sampledTo = latest.open().To
 	found, _ := s.evaluateBase(latest, withAllParts)
 	for _, t := range found.terms {
-		own := s.series[t.id]
-		if own == nil {
-			own = &series{summary: s.summarize()}
-			s.series[t.id] = own
-		}
-		own.add(t.Value)
-		own.latest = t
+		s.add(t)
 	}
 	if found.absent == nil && len(s.series) > len(found.terms) { // a user's counter was removed
 		kept := make(map[identity]*series, len(found.terms))
@@ -159,6 +158,16 @@ func (s *statistic) sample(latest *Snapshot, now time.Time) {
 		s.baseline = latest.asBaseline(s.baseline)
 		restart(s.inner)
 	}
+}
+
+func (s *statistic) add(t term) {
+	own := s.series[t.id]
+	if own == nil {
+		own = &series{summary: s.summarize()}
+		s.series[t.id] = own
+	}
+	own.add(t.Value)
+	own.latest = t
 }
 
 // restart empties the series.
@@ -207,9 +216,18 @@ func (s *statistic) evaluate(v view, d depth) (outcome, error) {
 }
 
 // resultFor summarizes a counter's series, or its present figure while it has
-// no samples.
+// no samples. An extreme covers the present figure too, or the line beside it could
+// refute it. That figure would skew the other operations, which weigh their samples
+// alike, and so would one that covers only a part of an interval.
 func (s *statistic) resultFor(t term) float64 {
+	coversPresent := s.choose != nil && !s.resetsBase
+	if coversPresent && !s.rolling {
+		s.add(t) // so that a later reading does not take it back
+	}
 	if own := s.series[t.id]; own != nil {
+		if coversPresent {
+			return s.choose(own.result(), t.Value)
+		}
 		return own.result()
 	}
 	only := s.summarize()
