@@ -111,6 +111,7 @@ func (s *spares) look() {
 	if s.stopped {
 		return
 	}
+	s.rt.stuck.tend() // no worker may ever go idle again
 	start := clock.Now()
 	s.interval = min(2*max(s.interval, firstLook), slowLook)
 	var survey goroutine.Survey

@@ -24,9 +24,9 @@ func StuckAfter(d time.Duration) Option {
 	return func(c *config) error { return inOption("StuckAfter", c.SetStuckAfter(d)) }
 }
 
-// A stuckWatch is a timer that looks for stuck tasks. A worker that goes idle starts
-// it if a task waits, and stops it if none does. It also stops once only a task that
-// runs could change what it sees.
+// A stuckWatch is a timer that looks for stuck tasks. A worker that goes idle, or the
+// spares' watch if none does, starts it if a task waits, and stops it if none does.
+// It also rests once only a task that runs could change what it sees.
 //
 // Ordering: a task is counted as waiting, then its worker reads armed; whoever
 // clears armed then reads the count, or looks at the tasks.
@@ -40,8 +40,17 @@ type stuckWatch struct {
 	timer *time.Timer
 
 	looking sync.Mutex
-	told    map[stuck.Identity]bool // the culprits of earlier findings; guarded by looking
-	doubted stuck.Identity          // the first culprit of the latest finding that a goroutine cast doubt on
+	judge   *stuck.Judge // guarded by looking
+}
+
+// resting has the watches that may have stopped while their tasks wait. A task of any
+// runtime may complete a fault, so any worker that goes idle starts them again.
+//
+// Ordering: a watch joins, then looks at the tasks; a task moves, then its worker reads any.
+var resting struct {
+	mu      sync.Mutex
+	any     atomic.Bool // written under mu
+	watches []*stuckWatch
 }
 
 func (s *stuckWatch) init(rt *Runtime) {
@@ -49,15 +58,31 @@ func (s *stuckWatch) init(rt *Runtime) {
 	if rt.config.StuckAfter == settings.Never || rt.config.guest || rt.inBubble {
 		return
 	}
-	s.after, s.told = cmp.Or(rt.config.StuckAfter, settings.DefaultStuckAfter), map[stuck.Identity]bool{}
+	s.after = cmp.Or(rt.config.StuckAfter, settings.DefaultStuckAfter)
+	s.judge = stuck.NewJudge(s.after, rt.waitGraph)
 	s.timer = time.AfterFunc(math.MaxInt64, s.look)
 	s.timer.Stop()
 }
 
 func (s *stuckWatch) wanted() bool { return s.rt.suspended.Load()+s.blocked.Load() > 0 }
 
-// tend starts or stops the timer, as the waiting tasks require.
+// tend is called when tasks have moved.
 func (s *stuckWatch) tend() {
+	s.adjust()
+	if !resting.any.Load() || s.rt.inBubble { // a bubble's clock is not that of their timers
+		return
+	}
+	resting.mu.Lock()
+	defer resting.mu.Unlock()
+	for _, other := range resting.watches {
+		other.adjust()
+	}
+	resting.watches = nil
+	resting.any.Store(false)
+}
+
+// adjust starts or stops the timer, as the waiting tasks require.
+func (s *stuckWatch) adjust() {
 	if s.after == 0 || s.wanted() == s.armed.Load() {
 		return
 	}
@@ -79,39 +104,23 @@ func (s *stuckWatch) look() {
 	s.mu.Lock()
 	s.armed.Store(false)
 	s.mu.Unlock()
-	graph := s.rt.waitGraph()
-	if len(s.news(graph)) > 0 {
-		s.report()
+	s.rest()
+	report, again := s.judge.Look()
+	if report != "" {
+		tell(fmt.Sprintf("tasks seem stuck, for over %v; the program goes on (SPINDLE_STUCK_AFTER=off silences this)", s.after), report)
 	}
-	if !graph.Settled(s.after) {
-		s.tend()
+	if again {
+		s.adjust()
 	}
 }
 
-func (s *stuckWatch) news(graph *stuck.Graph) []stuck.Finding {
-	return slices.DeleteFunc(graph.Findings(s.after), func(f stuck.Finding) bool {
-		return f.Unproven && f.Culprits[0] == s.doubted || slices.ContainsFunc(f.Culprits, func(id stuck.Identity) bool { return s.told[id] })
-	})
-}
-
-// report looks a second time, because one look does not see all tasks at once.
-func (s *stuckWatch) report() {
-	traces := stuck.TakeTraces()
-	graph := s.rt.waitGraph()
-	news := s.news(graph)
-	if len(news) == 0 {
-		return
+func (s *stuckWatch) rest() {
+	resting.mu.Lock()
+	defer resting.mu.Unlock()
+	if !s.rt.stopped.Load() && !slices.Contains(resting.watches, s) {
+		resting.watches = append(resting.watches, s)
+		resting.any.Store(true)
 	}
-	if news[0].Unproven && !traces.Quiet(graph) {
-		s.doubted = news[0].Culprits[0]
-		return
-	}
-	for _, f := range news {
-		for _, id := range f.Culprits {
-			s.told[id] = true
-		}
-	}
-	tell(fmt.Sprintf("tasks seem stuck, for over %v; the program goes on (SPINDLE_STUCK_AFTER=off silences this)", s.after), graph.Describe(traces))
 }
 
 func tell(headline, report string) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"runtime/metrics"
 	"strings"
 	"sync"
 	"testing"
@@ -36,6 +37,22 @@ func abba(t *sched.Task, a, b sync.Locker) {
 	}
 }
 
+// stackDumps counts the stops of the world that are not the collector's.
+func stackDumps() (n uint64) {
+	sample := []metrics.Sample{{Name: "/sched/pauses/total/other:seconds"}}
+	metrics.Read(sample)
+	for _, count := range sample[0].Value.Float64Histogram().Counts {
+		n += count
+	}
+	return n
+}
+
+func awaitStackDump(before uint64) {
+	for stackDumps() == before {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 func TestStuckTasksAreReportedOnce(t *testing.T) {
 	for name, tc := range map[string]struct {
 		root func(*sched.Task, *lock.Mutex)
@@ -49,6 +66,25 @@ func TestStuckTasksAreReportedOnce(t *testing.T) {
 			func(t *sched.Task, _ *lock.Mutex) { abba(t, new(lock.Mutex), new(lock.Mutex)) },
 			`2 tasks "mover" waiting for mutex "stuck_test.go:\d+" at .*\n  the holder is unknown`,
 		},
+		"unnamed mutexes, and a goroutine that ends late": {func(t *sched.Task, _ *lock.Mutex) {
+			go awaitStackDump(stackDumps())
+			abba(t, new(lock.Mutex), new(lock.Mutex))
+		}, `2 tasks "mover" waiting for mutex`},
+		"no worker goes idle": {func(t *sched.Task, m *lock.Mutex) {
+			m.Lock()
+			t.Apply(func(*sched.Task) { select {} })
+			m.Lock()
+		}, `A cycle of 1 task,`},
+		"holder that ends late in another runtime": {func(t *sched.Task, m *lock.Mutex) {
+			var held lock.Event
+			_ = must(sched.New(sched.Workers(1), sched.Bind(sched.BindNone), sched.StuckAfter(0))).Apply(func(t *sched.Task) {
+				m.Lock()
+				held.Set()
+				_ = sched.Sleep(t.Context(), 10*stuckSoon) // mostly long enough for the watch to rest
+			})
+			_ = held.Wait(t.Context())
+			m.Lock()
+		}, `held by a task that has ended`},
 		"ended holder": {
 			func(t *sched.Task, m *lock.Mutex) { m.Lock(); t.Named("late").Apply(func(*sched.Task) { m.Lock() }) },
 			`1 task "late" waiting for mutex "m" at stuck_test.go:\d+, for .*\n  held by a task that has ended`,

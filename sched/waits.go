@@ -123,7 +123,7 @@ func (r *runner) describe(id goroutine.ID) *stuck.Task {
 }
 
 func (c *record) describeWait(t *stuck.Task) {
-	t.Waited, t.Outside = time.Duration(max(clock.Now()-c.since, 0)), c.outside
+	t.Since, t.Waited, t.Outside = c.since, time.Duration(max(clock.Now()-c.since, 0)), c.outside
 	if held, ok := c.lock.(wait.Held); ok {
 		t.Hold, t.ForName = held.Hold(), c.lock.Row().Name()
 	} else if c.note.Name != nil {

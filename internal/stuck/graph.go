@@ -125,7 +125,10 @@ func (g *Graph) Findings(age time.Duration) (findings []Finding) {
 	return findings
 }
 
-// Settled reports whether time alone cannot change the findings.
-func (g *Graph) Settled(age time.Duration) bool {
-	return !slices.ContainsFunc(g.tasks, func(t *Task) bool { return t.Active || t.Waiting && t.Waited < age })
+// settled reports whether only a task that starts to run can change the findings.
+func (g *Graph) settled(age time.Duration) bool {
+	return !slices.ContainsFunc(g.tasks, func(t *Task) bool {
+		// The writer that makes such a hold weak may be a goroutine, which leaves unseen.
+		return t.Active || t.Waiting && (t.Waited < age || t.Hold.Kind == "RWMutex" && !t.Hold.Firm)
+	})
 }

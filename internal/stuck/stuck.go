@@ -1,6 +1,7 @@
 // Package stuck says who waits for what, from a list of tasks that the scheduler
-// supplies. graph.go finds what cannot end, traces.go finds the user's lines, and
-// text.go puts both in words. docs/stuck.md states the rules.
+// supplies. graph.go finds what cannot end, traces.go finds the user's lines,
+// text.go puts both in words, and judge.go decides when to speak unasked.
+// docs/stuck.md states the rules.
 package stuck
 
 import (
@@ -29,6 +30,7 @@ type Task struct {
 
 	// The rest is set if it waits for something of Spindle's.
 	Waiting  bool
+	Since    int64 // on the clock; it tells the task's waits apart
 	Waited   time.Duration
 	Deadline bool      // its context will end the wait
 	Outside  bool      // it is in Sleep or Blocking

@@ -135,6 +135,19 @@ func (ts Traces) Quiet(g *Graph) bool {
 	return !ts.cut
 }
 
+// asleep reports whether Go, were no timer set, would end the program as deadlocked.
+func (ts Traces) asleep() bool {
+	awake := 0
+	for _, t := range ts.byNumber {
+		if !slices.ContainsFunc([]string{"chan ", "select", "sync.", "semacquire", "coroutine"}, func(wait string) bool {
+			return strings.HasPrefix(t.state, wait)
+		}) {
+			awake++
+		}
+	}
+	return awake <= 1 // whoever took the traces
+}
+
 func awaitsRun(call string) bool {
 	return slices.Contains([]string{"sched.Run", "sched.Runtime.Run", "sched.Runtime.Close"}, call)
 }
