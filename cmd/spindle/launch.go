@@ -114,7 +114,12 @@ func (s *study) describe(err error, t trial) error {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return fmt.Errorf("the program failed (%v): %w", t, exit)
 	}
-	program, status := s.command[0], statusNotExecutable
+	return cannotRun(s.command[0], err)
+}
+
+// cannotRun words the error of a program that did not start.
+func cannotRun(program string, err error) error {
+	status := statusNotExecutable
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		status = statusNotFound
 	}

@@ -44,6 +44,7 @@ func newRootCommand() *cobra.Command {
 		newExplainCommand,
 		newScaleCommand,
 		newTopCommand,
+		newRunCommand,
 	} {
 		root.AddCommand(subcommand())
 	}

@@ -16,8 +16,8 @@ type family struct {
 }
 
 func start(cmd *exec.Cmd) (*family, error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	orphans := openOrphanage(cmd.SysProcAttr)
+	cmd.SysProcAttr = apart()
+	orphans := openOrphanage()
 	if err := cmd.Start(); err != nil {
 		orphans.close()
 		return nil, err

@@ -2,6 +2,7 @@ package child
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -17,8 +18,12 @@ type orphanage struct {
 	strangers []int
 }
 
-func openOrphanage(attr *syscall.SysProcAttr) orphanage {
-	attr.Pdeathsig = syscall.SIGKILL
+// apart gives a program a group of its own, and has it die with the thread that starts it.
+func apart() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
+
+func openOrphanage() orphanage {
 	adopt(1)
 	return orphanage{children()}
 }
@@ -46,18 +51,43 @@ func children() (pids []int) {
 	if unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == unix.ECHILD {
 		return nil
 	}
-	self := strconv.Itoa(os.Getpid())
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		// The line is "PID (NAME) STATE PARENT ...", and NAME may hold anything.
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 && string(fields[1]) == self {
-			pids = append(pids, pid)
+	for _, p := range processes() {
+		if p.parent == os.Getpid() {
+			pids = append(pids, p.id)
 		}
 	}
 	return pids
+}
+
+// stoppedGroups returns the groups that hold a process which a signal has
+// stopped. One that a debugger has stopped has another state.
+func stoppedGroups() (groups []int) {
+	for _, p := range processes() {
+		if p.state == 'T' {
+			groups = append(groups, p.group)
+		}
+	}
+	return groups
+}
+
+type process struct {
+	id, parent, group int
+	state             rune
+}
+
+func processes() (all []process) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		id, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		// The line is "PID (NAME) STATE PARENT GROUP ...", and NAME may hold anything.
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		p := process{id: id}
+		if _, err := fmt.Sscanf(string(stat[bytes.LastIndexByte(stat, ')')+1:]), " %c %d %d", &p.state, &p.parent, &p.group); err == nil {
+			all = append(all, p)
+		}
+	}
+	return all
 }

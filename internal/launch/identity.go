@@ -6,6 +6,7 @@
 package launch
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -119,3 +120,6 @@ func defaultRendezvous(env environment, id Identity, dir string) string {
 	}
 	return filepath.Join(dir, fmt.Sprintf("spindle-%d-%s", os.Getuid(), id.Job))
 }
+
+// NewJob returns a value for SPINDLE_JOB that no other job has.
+func NewJob() string { return rand.Text() }

@@ -1,0 +1,13 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spindle/spindle/internal/child"
+)
+
+var passingSignals []os.Signal
+
+func pass(*child.Crew, os.Signal, bool) bool { return false }
+
+func inputForChild() (*os.File, error) { return os.Stdin, nil }
