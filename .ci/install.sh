@@ -18,7 +18,7 @@ install_linter() {
 }
 
 install_peers() {
-  need install_prometheus install_qemu install_hwloc # apt serves one caller at a time
+  need install_prometheus install_qemu install_hwloc install_mpirun # apt serves one caller at a time
   bench/install-peers.sh
 }
 
@@ -32,6 +32,12 @@ install_hwloc() {
   if have hwloc-calc; then return; fi
   need update_apt
   apt_install hwloc-nox
+}
+
+install_mpirun() {
+  if have mpirun; then return; fi
+  need update_apt
+  apt_install openmpi-bin
 }
 
 # Debian's package is only unpacked. Installing it would start a service on every
