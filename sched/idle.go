@@ -10,8 +10,7 @@ import (
 )
 
 const (
-	// searchFor is how long a worker spins without seeing work before it sleeps:
-	// about what waking a locked thread costs.
+	// searchFor is about what waking a locked thread costs.
 	searchFor = int64(50 * time.Microsecond)
 	lookEvery = int64(200 * time.Nanosecond)
 	// lookAfterMiss is longer, for each look at a busy queue costs its owner a
@@ -26,16 +25,28 @@ const (
 // search spins and sleeps until there is work, or the runtime has stopped.
 // Package sleep gives the protocol and why it loses no wake-up.
 func (w *worker) search() work {
-	rt := w.rt
-	w.account.Enter(account.Spinning, clock.Now())
+	rt, since, stolen := w.rt, clock.Now(), w.stolenTo.Load()
+	w.account.Enter(account.Spinning, since)
 	// A goroutine that this worker has just woken waits for this worker's P.
 	maySpin := !w.returnCredits()
 	rt.idle.BeginSearch()
 	defer rt.spares.watch()
 	defer rt.idle.EndSearch(rt.hasWork)
 	for !rt.stopped.Load() {
-		if found := w.spinForWork(maySpin && rt.idle.Searching() <= rt.maxSpinners); found.any() {
-			w.account.Enter(account.Scheduling, clock.Now())
+		var patience int64
+		if maySpin && rt.idle.Searching() <= rt.maxSpinners {
+			patience = w.patience()
+		}
+		found := w.spinForWork(patience)
+		if !found.any() {
+			w.tidy()
+			found = w.spinWithoutEnd(!maySpin)
+		}
+		if found.any() {
+			now := clock.Now()
+			w.account.Enter(account.Scheduling, now)
+			w.pace.gaps.Add(now - since)
+			w.pace.stole = w.stolenTo.Load() != stolen
 			return found
 		}
 		w.sleep()
@@ -49,7 +60,11 @@ func (w *worker) search() work {
 func (w *worker) searchAsSpare() work {
 	w.account.Enter(account.Spinning, clock.Now())
 	w.returnCredits()
-	found := w.spinForWork(w.rt.maxSpinners > 0 && w.rt.spares.live.Load() <= int64(len(w.rt.workers)))
+	var patience int64
+	if w.rt.maxSpinners > 0 && w.rt.spares.live.Load() <= int64(len(w.rt.workers)) {
+		patience = searchFor // whatever the mode, since another spare would take milliseconds to start
+	}
+	found := w.spinForWork(patience)
 	if !found.any() {
 		w.rt.spares.retire(w)
 	}
@@ -57,27 +72,35 @@ func (w *worker) searchAsSpare() work {
 	return found
 }
 
-func (w *worker) spinForWork(maySpin bool) work {
-	for deadline := clock.Now() + searchFor; ; {
+// spinForWork looks until it has seen no work for a time, and at least once.
+func (w *worker) spinForWork(patience int64) work {
+	for deadline := clock.Now() + patience; ; {
 		found, missed := w.lookAround()
 		switch {
-		case found.any() || !maySpin || w.rt.stopped.Load():
+		case found.any() || patience == 0 || w.rt.stopped.Load():
 			return found
 		case missed:
-			deadline = spin.For(lookAfterMiss) + searchFor
+			deadline = spin.For(lookAfterMiss) + patience
 		case spin.For(lookEvery) > deadline:
 			return work{}
 		}
 	}
 }
 
-func (w *worker) sleep() {
+// tidy prepares for a long time without work.
+func (w *worker) tidy() {
 	w.enter(nil)
 	w.rt.stuck.tend()
+	if w.pace.gaps.Rare(int64(firstLook)) {
+		w.rt.spares.rest()
+	}
 	w.deque.Trim()
 	for _, s := range w.stores {
 		s.trim()
 	}
+}
+
+func (w *worker) sleep() {
 	w.account.Enter(account.Parked, clock.Now())
 	if w.rt.idle.Sleep(w.sleeper, w.rt.hasWork) {
 		w.wakeups.Inc()

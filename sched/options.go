@@ -17,6 +17,7 @@ type Option func(*config) error
 type config struct {
 	settings.Settings
 	placing    placing
+	parker     parker
 	timeline   *timeline.Timeline // nil unless one was asked for
 	onFailure  func(error)
 	maxPending int

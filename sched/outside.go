@@ -26,7 +26,7 @@ type callers struct {
 func (rt *Runtime) runFromOutside(s *scope, root func(*Task)) {
 	c, asleep := &rt.callers, rt.idle.Searching() == 0
 	s.base.submit(root)
-	if rt.cpus > 1 && !rt.inBubble && c.shouldSpin() {
+	if rt.cpus > 1 && rt.limits.Most > 0 && !rt.inBubble && c.shouldSpin() {
 		if asleep {
 			runtime.Gosched() // the woken worker is next in line for this goroutine's P
 		}
@@ -58,7 +58,7 @@ func (c *callers) spun(enough bool) {
 // spinUntilEnded gives up after a while, and at once if a worker needs the CPU.
 func (rt *Runtime) spinUntilEnded(s *scope) (ended bool) {
 	for deadline := clock.Now() + searchFor; !s.ended.IsSet(); {
-		if len(rt.workers)-rt.idle.Asleep() >= rt.cpus || spin.For(lookEvery/4) > deadline {
+		if rt.holdsEveryP() || spin.For(lookEvery/4) > deadline {
 			return false
 		}
 	}

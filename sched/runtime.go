@@ -11,6 +11,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/spindle/spindle/internal/account"
+	"github.com/spindle/spindle/internal/backoff"
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/fifo"
 	"github.com/spindle/spindle/internal/goroutine"
@@ -41,8 +42,9 @@ type Runtime struct {
 	workers     []*worker
 	cpus        int // how many goroutines can run at once
 	maxSpinners int
-	inBubble    bool     // of testing/synctest
-	blocking    sync.Map // the goroutine.ID of each goroutine that Blocking has started
+	limits      backoff.Limits // of an idle worker's spin
+	inBubble    bool           // of testing/synctest
+	blocking    sync.Map       // the goroutine.ID of each goroutine that Blocking has started
 	entry       *registry.Entry
 	span        *span.Meter   // nil unless it was asked for
 	pending     chan struct{} // holds a token for each bounded task that has not started; or nil
@@ -83,6 +85,9 @@ func New(opts ...Option) (*Runtime, error) {
 }
 
 func start(c config) (_ *Runtime, err error) {
+	if err := c.chooseParker(); err != nil {
+		return nil, err
+	}
 	if err := c.place(); err != nil {
 		return nil, err
 	}
@@ -104,6 +109,7 @@ func launch(c config) *Runtime {
 	if rt.cpus = min(defaultWorkers(), runtime.NumCPU()); rt.cpus > 1 {
 		rt.maxSpinners = (min(rt.cpus, len(rt.workers)) + 1) / 2
 	}
+	rt.limits = rt.spinLimits()
 	for i := range rt.workers {
 		rt.workers[i] = newWorker(rt, i)
 		rt.workers[i].account.Open(&rt.ledger, dispatchCost())

@@ -21,6 +21,9 @@ const (
 	quickLook = time.Millisecond
 	firstLook = 2 * time.Millisecond
 	slowLook  = 10 * time.Millisecond
+	// lateLook is the first while rare, short tasks are all there is. An earlier timer than
+	// the program's own would wake one more of Go's threads for each.
+	lateLook = 20 * time.Millisecond
 
 	// How many looks in a row must find a worker blocked. Go's own locks stop one
 	// now and then, and one that helps the collector seems blocked too.
@@ -44,6 +47,7 @@ type spares struct {
 	rt    *Runtime
 	timer *time.Timer
 	armed atomic.Bool
+	calm  atomic.Bool // a hint: rest has stopped the timer since the latest look
 
 	live    atomic.Int64 // started and not retired
 	allowed atomic.Int64 // the watch writes it; a spare above it retires
@@ -101,7 +105,24 @@ func (s *spares) list() []*worker { return *s.victims.Load() }
 // watch is called by a worker that has stopped being idle.
 func (s *spares) watch() {
 	if !s.armed.Load() && s.rt.idle.AllBusy() && !s.rt.stopped.Load() && !s.armed.Swap(true) {
-		s.timer.Reset(firstLook)
+		delay := firstLook
+		if s.calm.Load() {
+			delay = lateLook
+		}
+		s.timer.Reset(delay)
+	}
+}
+
+// rest stops the timer for a worker that expects to sleep through the next look.
+func (s *spares) rest() {
+	if !s.armed.Load() || !s.mu.TryLock() {
+		return
+	}
+	defer s.mu.Unlock()
+	if len(s.members) == 0 && s.timer.Stop() {
+		s.interval = 0
+		s.calm.Store(true)
+		s.armed.Store(false) // the caller is idle, so it will call watch
 	}
 }
 
@@ -112,6 +133,7 @@ func (s *spares) look() {
 		return
 	}
 	s.rt.stuck.tend() // no worker may ever go idle again
+	s.calm.Store(false)
 	start := clock.Now()
 	s.interval = min(2*max(s.interval, firstLook), slowLook)
 	var survey goroutine.Survey

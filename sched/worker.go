@@ -46,6 +46,7 @@ type worker struct {
 	courtesy    courtesy
 	crowdedLock wait.Lock // set by a task that has joined a crowd there
 	sleeper     sleep.Sleeper
+	pace        pace
 
 	carrier     fiber.Carrier
 	idleRunners []*runner
@@ -62,7 +63,7 @@ type worker struct {
 }
 
 func newWorker(rt *Runtime, index int) *worker {
-	w := &worker{rt: rt, index: index, sleeper: sleep.NewSleeper()}
+	w := &worker{rt: rt, index: index, sleeper: rt.config.parker.sleeper()}
 	w.deque.Init(dequeCapacity)
 	return w
 }

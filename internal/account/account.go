@@ -95,6 +95,9 @@ func (a *Account) Enter(state State, now int64) {
 		a.settleUntimed(a.tasks.typical)
 	}
 	a.mu.Unlock()
+	if state == Parked {
+		a.tasks.skip = 0 // a sleep pays for a timing, and an untimed task would start the tick's timer
+	}
 	if idle := state == Spinning || state == Parked; idle != a.idle.Load() {
 		a.idle.Store(idle)
 		a.ledger.idlenessChanged(a)

@@ -19,6 +19,7 @@ type Plan struct {
 	Why      string  // the reason for that number, if a quota has decided it
 	Masks    [][]int // the CPUs of each worker, sorted; nil if they are unpinned
 	Unpinned error   // why Masks is nil
+	Tight    bool    // a quota or a lack of CPUs makes one worker's spin another's loss
 
 	machine *topology.Machine
 	homes   []topology.CPU // where each worker is taken to be, though its mask may be wider
@@ -63,7 +64,22 @@ func Make(r Request, m *topology.Machine, others Neighbours) (*Plan, error) {
 		p.homes = append(p.homes, place[0])
 		p.Masks = append(p.Masks, widen(place, m.CPUs, units[unit]))
 	}
+	p.Tight = m.Quota > 0 && m.Quota < float64(len(m.CPUs)) || p.Workers > p.room()
 	return p, nil
+}
+
+// room returns how many CPUs the workers may use between them.
+func (p *Plan) room() int {
+	if p.Masks == nil {
+		return len(p.machine.CPUs)
+	}
+	used := map[int]bool{}
+	for _, mask := range p.Masks {
+		for _, cpu := range mask {
+			used[cpu] = true
+		}
+	}
+	return len(used)
 }
 
 // weighed makes the process's own CPUs the last to be chosen.

@@ -25,8 +25,8 @@
 //  3. All were busy. None sleeps without first searching, which is case 2.
 //
 // Work that a worker moves from one queue to another is out of sight meanwhile,
-// so the mover acts as its producer afterwards. A wake-up is a token in a
-// one-slot channel, so one that comes before its sleeper blocks is kept.
+// so the mover acts as its producer afterwards. A wake-up is a token, so
+// one that comes before its sleeper blocks is kept.
 //
 // Swap the write and the read in any step and the promise fails
 // (TestNoWakeUpIsLost).
@@ -57,11 +57,20 @@ type Group struct {
 	asleep []Sleeper // the latest is woken first, while its cache is warm
 }
 
-// A Sleeper is one worker's place to sleep.
-type Sleeper chan struct{}
+// A Sleeper is one worker's place to sleep. Each Wake ends one Wait, even if it comes
+// first, and no second Wake comes before that. Sleepers must be comparable.
+type Sleeper interface {
+	Wait()
+	Wake()
+}
 
-// NewSleeper returns a Sleeper.
-func NewSleeper() Sleeper { return make(Sleeper, 1) }
+type channel chan struct{}
+
+func (c channel) Wait() { <-c }
+func (c channel) Wake() { c <- struct{}{} }
+
+// NewSleeper returns the Sleeper that works everywhere. Package park has the choice.
+func NewSleeper() Sleeper { return make(channel, 1) }
 
 // Notify is the producer's step. Call it after publishing work.
 func (g *Group) Notify() {
@@ -80,7 +89,7 @@ func (g *Group) wakeOne() {
 	}
 	s := g.rouse(len(g.asleep) - 1)
 	g.mu.Unlock()
-	s <- struct{}{}
+	s.Wake()
 }
 
 // rouse counts a sleeper as searching. The caller holds mu.
@@ -122,7 +131,7 @@ func (g *Group) Sleep(s Sleeper, hasWork func() bool) (woken bool) {
 	if hasWork() && g.cancel(s) {
 		return false
 	}
-	<-s
+	s.Wait()
 	return true
 }
 
