@@ -195,3 +195,17 @@ $`, filepath.Base(file), line+3, line+5, line+2))
 	_ = rt.Waits() // beside tasks that go on, for the race detector
 	end()
 }
+
+func TestStuckTasksAreReportedHoweverWorkersIdle(t *testing.T) {
+	for _, mode := range []string{"spin", "sleep"} {
+		t.Run(mode, func(t *testing.T) {
+			child := testenv.NewChild(t, func() {
+				time.AfterFunc(testenv.Patience, func() { os.Exit(3) })
+				sched.Main(func(t *sched.Task) error { abba(t, new(lock.Mutex), new(lock.Mutex)); return nil })
+			}, "--threads=1", "--idle="+mode, "--parker=futex,channel", "--stuck-after="+stuckSoon.String())
+			child.AwaitStderr(t, stuckNotice)
+			require.NoError(t, child.Process.Kill())
+			child.Outcome(t)
+		})
+	}
+}
