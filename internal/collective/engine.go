@@ -77,6 +77,8 @@ type round struct {
 	decided bool
 	result  []byte
 	err     error
+
+	onDecided func(error) // if set
 }
 
 type contribution struct {
@@ -149,6 +151,9 @@ func (r *round) decide(result []byte, err error) {
 	if !r.decided {
 		r.decided, r.result, r.err = true, result, err
 		r.wake()
+		if r.onDecided != nil {
+			r.onDecided(err)
+		}
 	}
 }
 

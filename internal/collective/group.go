@@ -69,6 +69,21 @@ func (g *Group) Next() uint64 {
 	return g.next
 }
 
+// UntilNextFails returns a context that also ends if the group's next call fails
+// before this locality has made it. It is for waits that lead up to that call.
+func (g *Group) UntilNextFails(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	g.engine.mu.Lock()
+	defer g.engine.mu.Unlock()
+	r := g.round(g.next)
+	if r.onDecided = cancel; r.decided {
+		cancel(r.err)
+	} else if g.engine.lost != nil {
+		cancel(g.engine.lost)
+	}
+	return ctx, func() { cancel(nil) }
+}
+
 // Close frees a group after its last call. Calls that are still made fail.
 func (g *Group) Close() {
 	e := g.engine
