@@ -13,7 +13,10 @@ require (
 	golang.org/x/sys v0.51.0
 )
 
-require golang.org/x/text v0.45.0 // indirect
+require (
+	github.com/pelletier/go-toml/v2 v2.4.3 // indirect
+	golang.org/x/text v0.45.0 // indirect
+)
 
 require (
 	github.com/HdrHistogram/hdrhistogram-go v1.4.0 // indirect

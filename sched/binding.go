@@ -8,16 +8,11 @@ import (
 	"sync"
 
 	"github.com/spindle/spindle/internal/affinity"
-	"github.com/spindle/spindle/internal/fiber"
 	"github.com/spindle/spindle/internal/placement"
 	"github.com/spindle/spindle/internal/topology"
 )
 
-var (
-	errPureGo = errors.New("a purego build cannot pin workers")
-
-	saidUnpinned sync.Once
-)
+var saidUnpinned sync.Once
 
 // placing is where a runtime's workers go. A runtime that has started by itself
 // has the zero value: it is unpinned, and reads nothing of the machine.
@@ -29,13 +24,13 @@ type placing struct {
 
 // place settles the number of workers and their CPUs.
 func (c *config) place() (err error) {
+	if err := c.chooseBinder(); err != nil {
+		return err
+	}
 	p := &c.placing
 	request := placement.Request{
 		Threads: c.Threads, Bind: c.Bind, BindTo: c.BindTo,
-		Procs: defaultWorkers(), ProcsGiven: os.Getenv("GOMAXPROCS") != "",
-	}
-	if _, p.cannot = affinity.Allowed(); !fiber.CanLock {
-		p.cannot = errPureGo
+		Procs: defaultWorkers(), ProcsGiven: os.Getenv("GOMAXPROCS") != "", Aloof: !c.binder.cooperate,
 	}
 	if p.cannot == nil {
 		p.plan, p.release, err = placement.Claim(request)
@@ -45,7 +40,7 @@ func (c *config) place() (err error) {
 	if err == nil {
 		c.Threads = p.plan.Workers
 	}
-	return err
+	return c.Blame("bind", err)
 }
 
 // end leaves the CPUs to other runtimes.
@@ -63,7 +58,7 @@ func (p placing) unpinned() (chosen bool, why error) {
 	case p.plan.Unpinned != nil:
 		return true, p.plan.Unpinned
 	}
-	return false, p.cannot
+	return errors.Is(p.cannot, errNoBinder), p.cannot
 }
 
 // startWorkers returns when each worker runs and knows whether it is pinned.
@@ -86,7 +81,7 @@ func (rt *Runtime) startWorkers() {
 	}
 	started.Wait()
 	for _, w := range rt.workers {
-		if w.thread == nil && !chosen {
+		if w.thread == nil && !chosen && !rt.config.binder.forced {
 			saidUnpinned.Do(func() {
 				fmt.Fprintf(os.Stderr, "spindle: running unpinned: %v (--bind=none asks for that, without this note)\n", w.unpinned)
 			})

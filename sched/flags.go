@@ -53,11 +53,11 @@ func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
 	if err := c.apply(opts); err != nil {
 		return nil, err
 	}
-	given, err := f.flags.Resolve(os.Args)
+	given, err := f.flags.Resolve(c.Settings, os.Args)
 	if err != nil {
 		return nil, err
 	}
-	c.Settings = given.Or(c.Settings)
+	c.Settings = given
 	if err := printer.Lists(os.Stdout, given.ListCounters, given.ListCounterInfos); err != nil {
 		return nil, err
 	}

@@ -56,6 +56,9 @@ func Main(root func(*Task) error, opts ...Option) {
 	if err == nil {
 		rt, err = flags.start(config{abort: finish}, opts)
 	}
+	if errors.Is(err, errConfigPrinted) {
+		os.Exit(0)
+	}
 	if err != nil {
 		complain(err)
 		os.Exit(statusUsage)

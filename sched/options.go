@@ -6,18 +6,20 @@ import (
 
 	"github.com/spindle/spindle/internal/placement"
 	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/internal/suggest"
 	"github.com/spindle/spindle/internal/timeline"
 )
 
-// An Option configures a runtime. Under [New], options beat the environment.
-// Under [Main] and [Flags.Start] they are the program's defaults, and flags and
-// the environment beat them.
+// An Option configures a runtime. Under [New], options beat the environment and the
+// file that it names. Under [Main] and [Flags.Start] they are the program's defaults,
+// and flags, the environment and the file beat them.
 type Option func(*config) error
 
 type config struct {
 	settings.Settings
 	placing    placing
 	parker     parker
+	binder     binder
 	timeline   *timeline.Timeline // nil unless one was asked for
 	onFailure  func(error)
 	maxPending int
@@ -108,6 +110,12 @@ func OnFailure(handle func(error)) Option {
 		c.onFailure = handle
 		return nil
 	}
+}
+
+// Setting gives any setting a value, as its flag would: Setting("clock", "^tsc") stands
+// for --clock=^tsc, and Setting("config", path) names a file. docs/flags.md lists them.
+func Setting(name, value string) Option {
+	return func(c *config) error { return inOption("Setting("+suggest.Quote(name)+")", c.Set(name, value)) }
 }
 
 func inOption(name string, err error) error {

@@ -36,8 +36,6 @@ func Idle(mode IdleMode) Option {
 	}
 }
 
-func init() { settings.AddPart(&park.Part) }
-
 // yieldEvery is how long a worker that spins without end keeps the last P from others.
 const yieldEvery = int64(500 * time.Microsecond)
 

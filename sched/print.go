@@ -29,6 +29,9 @@ func (rt *Runtime) PrintCounters(caption string) error {
 
 // prepareReports prints what is due at start, and starts the printer.
 func (rt *Runtime) prepareReports() (err error) {
+	if err := rt.checkPinned(); err != nil {
+		return err
+	}
 	plan := rt.config.Print
 	if err := plan.Check(rt.Snapshot); err != nil {
 		// The environment reaches every runtime, and may mean another one.

@@ -64,18 +64,19 @@ type Runtime struct {
 
 // New starts a runtime. The caller must [Runtime.Close] it.
 //
-// It reads the SPINDLE_ variables of the environment, such as SPINDLE_THREADS.
+// It reads the SPINDLE_ variables of the environment, such as SPINDLE_THREADS,
+// and the file that SPINDLE_CONFIG names.
 // With SPINDLE_PRINT_COUNTERS=1, Close prints the counters. Where pinning is
 // refused or absent, the workers run unpinned, and the first such runtime says
 // so on standard error.
 func New(opts ...Option) (*Runtime, error) {
-	fromEnv, err := settings.FromEnv()
+	var c config
+	err := c.apply(opts)
 	if err != nil {
-		return nil, fmt.Errorf("sched: %w", err)
-	}
-	c := config{Settings: fromEnv}
-	if err := c.apply(opts); err != nil {
 		return nil, err
+	}
+	if c.Settings, err = settings.FromEnv(c.Settings); err != nil {
+		return nil, fmt.Errorf("sched: %w", err)
 	}
 	rt, err := start(c)
 	if err != nil {
@@ -88,7 +89,12 @@ func start(c config) (_ *Runtime, err error) {
 	if err := c.chooseParker(); err != nil {
 		return nil, err
 	}
+	asked := c.Settings
 	if err := c.place(); err != nil {
+		return nil, err
+	}
+	if err := c.settle(asked); err != nil {
+		c.placing.end()
 		return nil, err
 	}
 	if c.timeline, err = timeline.Open(c.Timeline, c.Threads); err != nil {

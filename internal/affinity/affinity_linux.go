@@ -1,6 +1,7 @@
 package affinity
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -123,4 +124,20 @@ func pin(cpus []int) (*Thread, error) {
 	thread := &Thread{cpus: cpusIn(actual), original: original}
 	thread.usage.start(unix.Gettid())
 	return thread, nil
+}
+
+// mayPin returns why no thread can be pinned. It asks for an empty mask, which
+// changes nothing: the kernel refuses that as invalid, after its checks of permission.
+func mayPin() error {
+	if _, err := Allowed(); err != nil {
+		return err
+	}
+	switch err := unix.SchedSetaffinityDynamic(0, unix.NewCPUSet(maxCPUs)); {
+	case errors.Is(err, unix.EINVAL):
+		return nil
+	case err == nil:
+		return errors.New("set a CPU mask: the kernel ignored the request")
+	default:
+		return fmt.Errorf("set a CPU mask: %w", err)
+	}
 }

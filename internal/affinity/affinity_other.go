@@ -31,3 +31,5 @@ func (*Thread) Time() CPUTime { return CPUTime{} }
 
 // Turns returns how the thread has been scheduled while pinned.
 func (*Thread) Turns() Turns { return Turns{Missing: errUnsupported} }
+
+func mayPin() error { return errUnsupported }

@@ -5,7 +5,6 @@ package clock
 import (
 	"math"
 	"math/bits"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -20,9 +19,8 @@ type scale struct {
 
 var (
 	epoch      = monotonic()
-	calibrated sync.Once
-	cycleScale atomic.Pointer[scale] // set at most once, by Calibrate
-	readCost   atomic.Int64          // set once, by Calibrate
+	cycleScale atomic.Pointer[scale] // set at most once, by Choose
+	readCost   atomic.Int64          // set once, by Choose
 )
 
 // Now returns the nanoseconds since the process started. Readings taken on
@@ -44,26 +42,15 @@ func InBubble() bool {
 	return now == now.Round(0) //nolint:staticcheck,revive // == also compares the monotonic readings
 }
 
-// ReadCost returns what two calls of Now in a row measure, or 0 before
-// Calibrate. It is the part of a short measurement that the clock itself took.
+// ReadCost returns what two calls of Now in a row measure, or 0 before the
+// clock is chosen. It is the part of a short measurement that the clock itself took.
 func ReadCost() int64 { return readCost.Load() }
 
-// Calibrate moves Now to the CPU's cycle counter, where the kernel keeps its
-// own time with it. The first call takes about half a millisecond.
-func Calibrate() {
-	calibrated.Do(func() {
-		if kernelUsesCycles() {
-			cycleScale.Store(measureScale())
-		}
-		readCost.Store(measureReadCost())
-	})
-}
-
-func measureScale() *scale {
-	// Each end is known to some 20 ns, so the rate is right to about 0.01%.
-	const baseline = int64(500 * time.Microsecond)
+// measureScale compares the clocks at both ends of a baseline. Each end is known to
+// some 20 ns, so half a millisecond gives the rate to about 0.01%.
+func measureScale(baseline time.Duration) *scale {
 	firstCycles, firstNanos := readBoth()
-	for monotonic()-firstNanos < baseline {
+	for monotonic()-firstNanos < int64(baseline) {
 		continue
 	}
 	lastCycles, lastNanos := readBoth()

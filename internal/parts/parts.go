@@ -41,9 +41,11 @@ type Candidate[T any] struct {
 
 // A Choice is the candidate that has won.
 type Choice[T any] struct {
-	Name   string
-	Value  T
-	Tuning Tuning
+	Name    string
+	Value   T
+	Tuning  Tuning
+	Forced  bool  // no other candidate may stand in for it
+	Refusal error // why the first that was tried cannot work, if it is another
 }
 
 // A Verdict says why a candidate was chosen or passed over.
@@ -51,18 +53,23 @@ type Verdict struct {
 	Candidate string
 	Chosen    bool
 	Reason    string
+
+	refusal error
+	allowed bool
 }
 
 // Choose returns the first candidate that works, of those that values[p.Name] allows:
 // "auto" or nothing for all by priority, "a" or "a,b" for only those and in that
 // order, "^a" or "^a,b" for all but those.
 func (p *Part[T]) Choose(values Values) (Choice[T], error) {
-	winner, _, err := p.judge(values)
+	winner, verdicts, err := p.judge(values)
 	if err != nil {
 		return Choice[T]{}, err
 	}
-	tuning, err := tune(p.Name+"-"+winner.Name+"-", winner.Tunables, values)
-	return Choice[T]{winner.Name, winner.Value, tuning}, err
+	tuning, err := tune(p.Setting(winner.Name, ""), winner.Tunables, values)
+	next := 1 + slices.IndexFunc(verdicts, func(v Verdict) bool { return v.Chosen })
+	forced := cmp.Or(values[p.Name], Auto) != Auto && (next == len(verdicts) || !verdicts[next].allowed)
+	return Choice[T]{winner.Name, winner.Value, tuning, forced, verdicts[0].refusal}, err
 }
 
 // Explain returns a verdict on every candidate, whether or not one is chosen.
@@ -85,14 +92,14 @@ func (p *Part[T]) judge(values Values) (winner *Candidate[T], verdicts []Verdict
 	}
 	var refusals []string
 	for _, c := range allowed {
-		v := Verdict{Candidate: c.Name}
+		v := Verdict{Candidate: c.Name, allowed: true}
 		if winner != nil {
 			v.Reason = fmt.Sprintf("its priority is %d, and %s has %d", c.Priority, winner.Name, winner.Priority)
 			if listed {
 				v.Reason = winner.Name + " comes before it in the list"
 			}
 		} else if refusal := c.probe(values); refusal != nil {
-			v.Reason = "it cannot work: " + refusal.Error()
+			v.Reason, v.refusal = "it cannot work: "+refusal.Error(), refusal
 			refusals = append(refusals, fmt.Sprintf("the %s %s cannot work: %v", p.Name, c.Name, refusal))
 		} else {
 			winner, v.Chosen = c, true
@@ -172,6 +179,11 @@ func (p *Part[T]) names() (names []string) {
 		names = append(names, c.Name)
 	}
 	return names
+}
+
+// Setting returns the name of the setting for a candidate's tunable.
+func (p *Part[T]) Setting(candidate, tunable string) string {
+	return p.Name + "-" + candidate + "-" + tunable
 }
 
 // Help describes the setting that chooses the part.

@@ -8,23 +8,33 @@ import (
 	"github.com/spindle/spindle/internal/suggest"
 )
 
-// A Tunable is a number that belongs to one candidate, so that no value has to suit
+// A Tunable is a value that belongs to one candidate, so that no value has to suit
 // two. Its setting is called PART-CANDIDATE-NAME.
 type Tunable struct {
 	Name, Usage string
 	IsDuration  bool
+	IsSwitch    bool
 
 	usual, least, most int64
 }
 
 // Int declares a tunable that is a whole number.
 func Int(name string, usual, least, most int, usage string) Tunable {
-	return Tunable{name, usage, false, int64(usual), int64(least), int64(most)}
+	return Tunable{name, usage, false, false, int64(usual), int64(least), int64(most)}
 }
 
 // Duration declares a tunable that is a time.
 func Duration(name string, usual, least, most time.Duration, usage string) Tunable {
-	return Tunable{name, usage, true, int64(usual), int64(least), int64(most)}
+	return Tunable{name, usage, true, false, int64(usual), int64(least), int64(most)}
+}
+
+// Switch declares a tunable that is on or off.
+func Switch(name string, usual bool, usage string) Tunable {
+	t := Tunable{Name: name, Usage: usage, IsSwitch: true}
+	if usual {
+		t.usual = 1
+	}
+	return t
 }
 
 // Default returns the value that holds unless another is given.
@@ -37,6 +47,9 @@ func (t Tunable) Check(text string) error {
 }
 
 func (t Tunable) format(n int64) string {
+	if t.IsSwitch {
+		return strconv.FormatBool(n != 0)
+	}
 	if t.IsDuration {
 		return time.Duration(n).String()
 	}
@@ -44,6 +57,13 @@ func (t Tunable) format(n int64) string {
 }
 
 func (t Tunable) parse(text string) (int64, error) {
+	if t.IsSwitch {
+		on, err := strconv.ParseBool(text)
+		if on {
+			return 1, nil
+		}
+		return 0, err
+	}
 	kind := "whole number"
 	n, err := strconv.ParseInt(text, 10, 64)
 	if t.IsDuration {
@@ -65,6 +85,9 @@ func (t Tuning) Int(name string) int { return int(t[name]) }
 
 // Duration returns a tunable that [Duration] has declared.
 func (t Tuning) Duration(name string) time.Duration { return time.Duration(t[name]) }
+
+// On returns a tunable that [Switch] has declared.
+func (t Tuning) On(name string) bool { return t[name] != 0 }
 
 func tune(prefix string, tunables []Tunable, values Values) (_ Tuning, err error) {
 	tuning := Tuning{}

@@ -17,6 +17,9 @@ var inProcess struct {
 // Claim decides the placement on this machine, and makes it known to the runtimes
 // that start later, here or in other processes, until release is called.
 func Claim(r Request) (p *Plan, release func(), err error) {
+	if r.Aloof {
+		return claim(r, topology.Host(), "")
+	}
 	return claim(r, topology.Host(), boardFile)
 }
 

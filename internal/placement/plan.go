@@ -17,6 +17,7 @@ var ErrNone = errors.New("the binding is none")
 type Plan struct {
 	Workers  int
 	Why      string  // the reason for that number, if a quota has decided it
+	Named    bool    // the binding names its workers
 	Masks    [][]int // the CPUs of each worker, sorted; nil if they are unpinned
 	Unpinned error   // why Masks is nil
 	Tight    bool    // a quota or a lack of CPUs makes one worker's spin another's loss
@@ -38,7 +39,7 @@ func Make(r Request, m *topology.Machine, others Neighbours) (*Plan, error) {
 	if err = cmp.Or(err, CheckBindTo(unit)); err != nil {
 		return nil, err
 	}
-	p := &Plan{machine: m}
+	p := &Plan{machine: m, Named: len(b.list)+mappedWorkers(b.mappings) > 0}
 	p.Workers, p.Why = count(r, b, m)
 	p.Workers = min(p.Workers, MaxWorkers)
 	var places [][]topology.CPU

@@ -28,6 +28,7 @@ type Request struct {
 
 	Procs      int  // GOMAXPROCS, or 0 for another machine
 	ProcsGiven bool // by the user, so a quota does not lower it
+	Aloof      bool // other processes are neither heeded nor told
 }
 
 // ParseThreads parses N, cores or all.

@@ -1,11 +1,13 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"slices"
+	"strconv"
+	"time"
 
 	"github.com/spindle/spindle/internal/parts"
+	"github.com/spindle/spindle/internal/suggest"
 )
 
 // A Kind is the type that a setting has in a file.
@@ -46,15 +48,17 @@ func Add(rows ...Row) {
 // Call it as [Add].
 func AddPart[T any](p *parts.Part[T]) {
 	Add(Row{Name: p.Name, Usage: p.Help(), Default: parts.Auto, Check: p.Check})
-	table[len(table)-1].explain = p.Explain
+	lookup(p.Name).explain, lookup(p.Name).shape = p.Explain, nameList
 	for _, c := range p.Candidates {
 		for _, t := range c.Tunables {
 			row := Row{
-				Name: p.Name + "-" + c.Name + "-" + t.Name, Kind: Number, Default: t.Default(), Check: t.Check,
+				Name: p.Setting(c.Name, t.Name), Kind: Number, Default: t.Default(), Check: t.Check,
 				Usage: fmt.Sprintf("%s (default %s)", t.Usage, t.Default()),
 			}
 			if t.IsDuration {
 				row.Kind = Duration
+			} else if t.IsSwitch {
+				row.Kind = Switch
 			}
 			Add(row)
 		}
@@ -67,39 +71,55 @@ func Choose[T any](s Settings, p *parts.Part[T]) (parts.Choice[T], error) {
 	return choice, s.Blame(p.Name, err)
 }
 
-// Set gives an added setting a value, for an option in the program's code.
-func (s *Settings) Set(name, value string) error {
-	return lookup(name).apply(s, assignment{value: value})
-}
-
-func lookup(name string) *setting {
-	if at := slices.IndexFunc(table, func(s *setting) bool { return s.name == name }); at >= 0 {
-		return table[at]
-	}
-	return nil
-}
-
 func (r Row) setting() *setting {
-	return &setting{
-		name: r.Name, usage: r.Usage, bare: r.Kind == Switch,
-		valueType: [...]string{Text: "string", Switch: "bool", Number: "int", Duration: "duration", Path: "string"}[r.Kind],
+	row := &setting{
+		name: r.Name, usage: r.Usage, usual: r.Default, secret: r.Secret, valueType: "string", shape: aText,
 		apply: func(s *Settings, a assignment) error {
-			if r.Kind == Switch {
-				on, err := parseBool(a.value)
-				if err != nil {
-					return err
-				}
-				a.value = fmt.Sprint(on)
+			value, err := r.normalize(a.value)
+			if err == nil && r.Check != nil {
+				err = r.Check(value)
 			}
-			if r.Check != nil {
-				if err := r.Check(a.value); err != nil {
-					return err
-				}
+			s.Values = with(s.Values, r.Name, value)
+			return err
+		},
+		show: func(s *Settings) []string {
+			if value, given := s.Values[r.Name]; given {
+				return []string{value}
 			}
-			values := parts.Values{} // copies of s share the old map
-			maps.Copy(values, s.Values)
-			values[r.Name], s.Values = a.value, values
 			return nil
 		},
 	}
+	switch r.Kind {
+	case Switch:
+		row.valueType, row.shape, row.bare, row.usual = "bool", aSwitch, true, cmp.Or(r.Default, "false")
+	case Number:
+		row.valueType, row.shape = "int", aNumber
+	case Duration:
+		row.valueType = "duration"
+	case Path:
+		row.notPaths = []string{""}
+	case Text:
+	}
+	return row
+}
+
+// normalize checks that a value is of the row's kind, and spells it as a file would.
+func (r Row) normalize(value string) (string, error) {
+	switch r.Kind {
+	case Switch:
+		on, err := parseBool(value)
+		return strconv.FormatBool(on), err
+	case Number:
+		n, err := strconv.ParseInt(value, 10, 64)
+		if err != nil {
+			return "", fmt.Errorf("%s is not a whole number", suggest.Quote(value))
+		}
+		return strconv.FormatInt(n, 10), nil
+	case Duration:
+		if _, err := time.ParseDuration(value); err != nil {
+			return "", fmt.Errorf("%s is not a time; give one such as 500us or 30s", suggest.Quote(value))
+		}
+	case Text, Path:
+	}
+	return value, nil
 }

@@ -39,9 +39,10 @@ func Register(fs *flag.FlagSet) *Flags {
 }
 
 // Resolve checks the values, once the set has been parsed. Flags beat the
-// environment. commandLine is that of the process: a parser such as pflag leaves
-// no arguments in the set, so a counter's name that lacks its = shows only there.
-func (f *Flags) Resolve(commandLine []string) (Settings, error) {
+// environment, the file and the code, in that order. commandLine is that of the
+// process: a parser such as pflag leaves no arguments in the set, so a counter's
+// name that lacks its = shows only there.
+func (f *Flags) Resolve(code Settings, commandLine []string) (Settings, error) {
 	bare := slices.IndexFunc(f.given, func(a assignment) bool {
 		return a.setting.name == printCounters && a.value == "true"
 	})
@@ -54,7 +55,7 @@ func (f *Flags) Resolve(commandLine []string) (Settings, error) {
 			return Settings{}, missingEquals(f.given[bare].source, name)
 		}
 	}
-	return resolve(f.given)
+	return resolve(code, f.given, false)
 }
 
 // strayCounter finds "--print-counters /threads/...", which would print the wrong
@@ -100,7 +101,7 @@ type flagValue struct {
 
 func (v *flagValue) Set(value string) error {
 	v.last = value
-	v.flags.given = append(v.flags.given, assignment{v.setting, value, "--" + v.name})
+	v.flags.given = append(v.flags.given, assignment{setting: v.setting, value: value, origin: origin{inFlags, "--" + v.name}})
 	return nil
 }
 

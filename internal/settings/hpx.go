@@ -20,8 +20,8 @@ func foreignFlags() map[string]string {
 		"": "use-process-mask ignore-batch-env run-hpx-main",
 		"there is one scheduler, which steals work":       "queuing high-priority-threads numa-sensitive",
 		"give --threads, and choose the CPUs with --bind": "cores affinity pu-offset pu-step",
-		"there is no such configuration; use flags or SPINDLE_ variables": "ini config app-config options-file " +
-			"dump-config dump-config-initial",
+		"give a TOML file with --config, or flags":        "ini app-config options-file",
+		"--print-config shows the settings":               "dump-config dump-config-initial",
 		"a program is one process, with no AGAS and no parcels": "localities node nodes nodefile endnodes agas hpx console worker " +
 			"connect run-agas-server run-agas-server-only expect-connecting-localities ifsuffix ifprefix iftransform force_ipv4 " +
 			"list-symbolic-names list-component-types",

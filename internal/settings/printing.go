@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -24,7 +25,7 @@ func setReport(s *Settings, a assignment) error {
 	case on:
 		s.Print.Standard = true
 	default:
-		s.Print.Standard, s.Print.Patterns = false, nil
+		dropCounters(s)
 	}
 	return nil
 }
@@ -38,7 +39,7 @@ func addPattern(s *Settings, a assignment) error {
 	if label, name, found := strings.Cut(a.value, ",/"); found && !strings.HasPrefix(a.value, "/") {
 		request.Label, request.Pattern = label, "/"+name
 	}
-	s.Print.Patterns = append(s.Print.Patterns, printer.Pattern{Request: request, Source: a.source})
+	s.Print.Patterns = append(s.Print.Patterns, printer.Pattern{Request: request, Source: cmp.Or(a.source, "option "+a.setting.name)})
 	return nil
 }
 
@@ -96,4 +97,33 @@ func checkSomethingToPrint(s Settings, flags []assignment) error {
 		}
 	}
 	return idle
+}
+
+func dropCounters(s *Settings) { s.Print.Standard, s.Print.Patterns = false, nil }
+
+func dropMoments(s *Settings) { s.Print.AtStartup, s.Print.NoShutdown = false, false }
+
+func showPatterns(resetting bool) func(*Settings) []string {
+	return func(s *Settings) (values []string) {
+		for _, p := range s.Print.Patterns {
+			switch {
+			case p.Reset != resetting:
+			case p.Label != "":
+				values = append(values, p.Label+","+p.Pattern)
+			default:
+				values = append(values, p.Pattern)
+			}
+		}
+		return values
+	}
+}
+
+func showMoments(s *Settings) (moments []string) {
+	if s.Print.AtStartup {
+		moments = append(moments, "startup")
+	}
+	if s.Print.NoShutdown {
+		moments = append(moments, "noshutdown")
+	}
+	return moments
 }

@@ -71,7 +71,7 @@ func TestPatternsHaveLabelsAndResets(t *testing.T) {
 func TestEachLineOfAVariableIsOneUse(t *testing.T) {
 	setEnv(t, "SPINDLE_THREADS=all")
 	t.Setenv("SPINDLE_PRINT_COUNTER", "/a@x y\r\n/b\n")
-	got, err := FromEnv()
+	got, err := FromEnv(Settings{})
 	require.NoError(t, err)
 	assert.Equal(t, []printer.Pattern{pattern("/a@x y", "SPINDLE_PRINT_COUNTER"), pattern("/b", "SPINDLE_PRINT_COUNTER")}, got.Print.Patterns)
 	assert.Equal(t, placement.PerCPU, got.Threads)
@@ -139,7 +139,7 @@ func TestOnlyHPXsFlagsMayFollowTheArguments(t *testing.T) {
 	fs := newSet()
 	flags := Register(fs)
 	require.NoError(t, Parse(fs, strings.Fields("--bind none in --hpx:threads 3 --print-bind out -- --hpx:threads=4")))
-	got, err := flags.Resolve(nil)
+	got, err := values(flags.Resolve(Settings{}, nil))
 	require.NoError(t, err)
 	assert.Equal(t, Settings{Threads: 3, Bind: "none"}, got)
 	assert.Equal(t, strings.Fields("in --print-bind out -- --hpx:threads=4"), fs.Args())
@@ -151,9 +151,9 @@ func TestAMissingEqualsIsCaughtUnderAnotherParser(t *testing.T) {
 	fs := newSet()
 	flags := Register(fs)
 	require.NoError(t, fs.Set("print-counters", "true"))
-	_, err := flags.Resolve(strings.Fields("program run --print-counters /threads/idle-rate"))
+	_, err := flags.Resolve(Settings{}, strings.Fields("program run --print-counters /threads/idle-rate"))
 	require.ErrorContains(t, err, "only after an =")
-	_, err = flags.Resolve(strings.Fields("program run --print-counters /tmp/input --print-counter /threads/idle-rate"))
+	_, err = flags.Resolve(Settings{}, strings.Fields("program run --print-counters /tmp/input --print-counter /threads/idle-rate"))
 	require.NoError(t, err)
 }
 

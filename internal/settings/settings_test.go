@@ -36,7 +36,13 @@ func resolveLine(t *testing.T, env, line string) (Settings, error) {
 	fs := newSet()
 	flags := Register(fs)
 	require.NoError(t, Parse(fs, strings.Fields(line)))
-	return flags.Resolve(nil)
+	return values(flags.Resolve(Settings{}, nil))
+}
+
+// values drops the origins, so that settings can be compared.
+func values(s Settings, err error) (Settings, error) {
+	s.origins = nil
+	return s, err
 }
 
 func pattern(text, source string) printer.Pattern {
@@ -101,12 +107,12 @@ func TestBadValuesNameTheirSourceAndTheCure(t *testing.T) {
 
 func TestFromEnv(t *testing.T) {
 	setEnv(t, "SPINDLE_THREADS=3 SPINDLE_PRINT_COUNTERS=true")
-	got, err := FromEnv()
+	got, err := values(FromEnv(Settings{}))
 	require.NoError(t, err)
 	assert.Equal(t, Settings{Threads: 3, Print: printer.Plan{Standard: true}}, got)
 
 	setEnv(t, "SPINDLE_BIND=all")
-	_, err = FromEnv()
+	_, err = FromEnv(Settings{})
 	assert.EqualError(t, err, "SPINDLE_BIND: "+placement.CheckBind("all").Error())
 }
 
@@ -116,7 +122,7 @@ func TestTheProgramKeepsItsOwnFlag(t *testing.T) {
 	threads, bind := fs.Int("threads", 0, ""), fs.String("bind", "", "")
 	flags := Register(fs)
 	require.NoError(t, Parse(fs, []string{"--threads=100", "--bind=:8080", "--hpx:threads=2"}))
-	got, err := flags.Resolve(nil)
+	got, err := values(flags.Resolve(Settings{}, nil))
 	require.NoError(t, err)
 	assert.Equal(t, Settings{Threads: 2, Bind: "none"}, got)
 	assert.Equal(t, 100, *threads)

@@ -35,3 +35,10 @@ func setStuckAfter(s *Settings, a assignment) error {
 	}
 	return s.SetStuckAfter(d)
 }
+
+func showStuckAfter(s *Settings) []string {
+	if s.StuckAfter == Never {
+		return []string{"off"}
+	}
+	return showNonZero(s.StuckAfter)
+}

@@ -3,28 +3,40 @@ package settings
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/spindle/spindle/internal/affinity"
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/park"
 	"github.com/spindle/spindle/internal/parts"
 	"github.com/spindle/spindle/internal/placement"
+	"github.com/spindle/spindle/internal/printer"
 	"github.com/spindle/spindle/internal/suggest"
 )
 
 // A setting is one row of the table.
 type setting struct {
 	name          string
-	valueType     string // as pflag shows it
-	bare          bool   // its flag needs no value, and takes one only after =
-	partOf        string // the setting that it adds to, if any
-	needsCounters bool   // its flag is refused if no counter was asked for
+	valueType     string   // as pflag shows it
+	shape         shape    // in a file
+	bare          bool     // its flag needs no value, and takes one only after =
+	partOf        string   // the setting that it adds to, if any
+	needsCounters bool     // its flag is refused if no counter was asked for
+	secret        bool     // its value is never printed
+	notPaths      []string // if it takes a path, the values that are none
+	usual         string   // the default
 	usage         string
-	apply         func(*Settings, assignment) error
-	explain       func(parts.Values) []parts.Verdict // if it chooses a part
+
+	apply   func(*Settings, assignment) error
+	show    func(*Settings) []string           // the values that apply would need; nil for the zero value
+	reset   func(*Settings)                    // if its uses add up: drops those of a lower layer
+	explain func(parts.Values) []parts.Verdict // if it chooses a part
 }
 
-// subject returns what the setting decides. A flag silences every variable on
-// the same subject.
+// subject returns what the setting decides. A layer that speaks of a subject
+// silences the layers below on all of it.
 func (s *setting) subject() string { return cmp.Or(s.partOf, s.name) }
 
 func (s *setting) variable() string {
@@ -32,68 +44,82 @@ func (s *setting) variable() string {
 }
 
 const (
+	configFile        = "config"
+	printConfig       = "print-config"
 	printCounters     = "print-counters"
 	printCounterReset = "print-counter-reset"
+
+	auto   = "auto"
+	noFile = "none" // a variable cannot say that by being empty
 )
 
+func init() {
+	AddPart(&clock.Part)
+	AddPart(&affinity.Binder)
+	AddPart(&park.Part)
+}
+
 var table = []*setting{
+	fileName(configFile, "read settings from the TOML file `FILE`", func(s *Settings) *string { return &s.Config }),
 	{
-		name: "threads", valueType: "int", apply: setThreads,
+		name: printConfig, valueType: "bool", shape: switchOrText, bare: true, usual: "false", apply: setPrintConfig, show: showPrintConfig,
+		usage: "print each setting and where it came from at start; with =only, do not run the program",
+	},
+	{
+		name: "threads", valueType: "int", shape: numberOrText, usual: auto,
+		apply: func(s *Settings, a assignment) (err error) { s.Threads, err = parseThreads(a.value); return err },
+		show:  func(s *Settings) []string { return showThreads(s.Threads) },
 		usage: "run `N` workers, or cores or all for one on each core or CPU (default GOMAXPROCS, within the quota)",
 	},
-	{
-		name: "bind", valueType: "string", apply: setBind,
-		usage: "pin workers by `MODE`: auto (the default), none, balanced, compact, scatter, numa-balanced, CPUs such as 0,4-7, or thread:0-3=core:0-3.pu:0",
-	},
-	{
-		name: "bind-to", valueType: "string", apply: setBindTo,
-		usage: "let each worker move within its `UNIT`: hwthread (the default), core, l3 or numa",
-	},
-	{
-		name: "idle", valueType: "string", apply: func(s *Settings, a assignment) error { s.Idle = a.value; return CheckIdle(s.Idle) },
-		usage: "wait for work in `MODE`: adaptive (the default), spin or sleep",
-	},
+	text("bind", numberList, auto, placement.CheckBind, func(s *Settings) *string { return &s.Bind },
+		"pin workers by `MODE`: auto (the default), none, balanced, compact, scatter, numa-balanced, CPUs such as 0,4-7, or thread:0-3=core:0-3.pu:0"),
+	text("bind-to", aText, "hwthread", placement.CheckBindTo, func(s *Settings) *string { return &s.BindTo },
+		"let each worker move within its `UNIT`: hwthread (the default), core, l3 or numa"),
+	text("idle", aText, "adaptive", CheckIdle, func(s *Settings) *string { return &s.Idle },
+		"wait for work in `MODE`: adaptive (the default), spin or sleep"),
 	toggle("print-bind", "print the CPUs of each worker at start",
 		parseBool, func(s *Settings) *bool { return &s.PrintBind }),
-	toggle("annotate-tasks", "show the names of tasks in profiles and execution traces",
-		parseBool, func(s *Settings) *bool { s.AnnotateTasks = new(bool); return s.AnnotateTasks }),
-	toggle("measure-span", "measure work and span, which bound the speed-up; it slows short tasks",
-		parseBool, func(s *Settings) *bool { s.MeasureSpan = new(bool); return s.MeasureSpan }),
+	optional("annotate-tasks", "show the names of tasks in profiles and execution traces",
+		func(s *Settings) **bool { return &s.AnnotateTasks }),
+	optional("measure-span", "measure work and span, which bound the speed-up; it slows short tasks",
+		func(s *Settings) **bool { return &s.MeasureSpan }),
+	fileName("timeline", "at exit, write what each worker did to `FILE`, as a trace for Perfetto",
+		func(s *Settings) *string { return &s.Timeline }),
 	{
-		name: "timeline", valueType: "string", apply: func(s *Settings, a assignment) error { s.Timeline = a.value; return nil },
-		usage: "at exit, write what each worker did to `FILE`, as a trace for Perfetto",
-	},
-	{
-		name: printCounters, valueType: "pattern", bare: true, apply: setReport,
+		name: printCounters, valueType: "pattern", bare: true, usual: "false", apply: setReport, reset: dropCounters,
+		shape: shape{types: aSwitch.types | manyTexts.types, items: manyTexts.items},
+		show:  func(s *Settings) []string { return showNonZero(s.Print.Standard) },
 		usage: "print a report of the counters at exit; with =PATTERN, those counters instead (repeatable)",
 	},
 	{
-		name: "print-counter", valueType: "pattern", partOf: printCounters, apply: addPattern,
+		name: "print-counter", valueType: "pattern", shape: manyTexts, partOf: printCounters, apply: addPattern, show: showPatterns(false),
 		usage: "print the counters that `PATTERN` names at exit (repeatable)",
 	},
 	{
-		name: printCounterReset, valueType: "pattern", partOf: printCounters, apply: addPattern,
+		name: printCounterReset, valueType: "pattern", shape: manyTexts, partOf: printCounters, apply: addPattern, show: showPatterns(true),
 		usage: "like --print-counter, but each sample of `PATTERN` covers only the time since the one before",
 	},
+	forCounters(toggle("reset-counters", "make each sample of every counter cover only the time since the one before",
+		parseBool, func(s *Settings) *bool { return &s.Print.ResetAll })),
 	{
-		name: "reset-counters", valueType: "bool", bare: true, needsCounters: true,
-		apply: setSwitch(parseBool, func(s *Settings) *bool { return &s.Print.ResetAll }),
-		usage: "make each sample of every counter cover only the time since the one before",
-	},
-	{
-		name: "print-counter-interval", valueType: "duration", needsCounters: true, apply: setInterval,
+		name: "print-counter-interval", valueType: "duration", shape: numberOrText, usual: "0", needsCounters: true, apply: setInterval,
+		show:  func(s *Settings) []string { return showNonZero(s.Print.Interval) },
 		usage: "print the counters at start, every `INTERVAL` (milliseconds, or such as 2s), and at exit",
 	},
 	{
-		name: "print-counter-at", valueType: "string", needsCounters: true, apply: addMoments,
+		name: "print-counter-at", valueType: "string", shape: manyTexts, usual: "shutdown", needsCounters: true,
+		apply: addMoments, show: showMoments, reset: dropMoments,
 		usage: "`WHEN` to print the counters: startup, shutdown (the default) or noshutdown (repeatable)",
 	},
 	{
-		name: "print-counter-destination", valueType: "string", needsCounters: true, apply: setDestination,
+		name: "print-counter-destination", valueType: "string", shape: aText, usual: printer.Stdout, needsCounters: true,
+		notPaths: []string{"", "-", printer.Stdout, printer.Stderr, printer.Nowhere}, apply: setDestination,
+		show:  func(s *Settings) []string { return showText(s.Print.Destination) },
 		usage: "append the counters to `FILE`; or cout (the default), cerr or none",
 	},
 	{
-		name: "print-counter-format", valueType: "string", needsCounters: true, apply: setFormat,
+		name: "print-counter-format", valueType: "string", shape: aText, usual: "normal", needsCounters: true, apply: setFormat,
+		show:  func(s *Settings) []string { return showNonZero(s.Print.Format) },
 		usage: "print the counters in `FORMAT`: normal (the default), csv, csv-short, json, table or hdr",
 	},
 	toggle("no-csv-header", "leave the header row out of the CSV formats",
@@ -103,7 +129,7 @@ var table = []*setting{
 	toggle("print-counters-locally", "add the number of the locality, .0, to the name of the counters' file",
 		parseBool, func(s *Settings) *bool { return &s.Print.Locally }),
 	{
-		name: "stuck-after", valueType: "duration", apply: setStuckAfter,
+		name: "stuck-after", valueType: "duration", shape: aText, usual: DefaultStuckAfter.String(), apply: setStuckAfter, show: showStuckAfter,
 		usage: "report tasks that have been stuck for `TIME` on standard error (default 10s), or off",
 	},
 	toggle("explain", "say at exit where the workers' time went, why, and what to try",
@@ -114,15 +140,58 @@ var table = []*setting{
 		parseListing, func(s *Settings) *bool { return &s.ListCounterInfos }),
 }
 
-func toggle(name, usage string, parse func(string) (bool, error), field func(*Settings) *bool) *setting {
-	return &setting{name: name, valueType: "bool", bare: true, usage: usage, apply: setSwitch(parse, field)}
+func lookup(name string) *setting {
+	if at := slices.IndexFunc(table, func(s *setting) bool { return s.name == name }); at >= 0 {
+		return table[at]
+	}
+	return nil
 }
 
-func setSwitch(parse func(string) (bool, error), field func(*Settings) *bool) func(*Settings, assignment) error {
-	return func(s *Settings, a assignment) (err error) {
-		*field(s), err = parse(a.value)
-		return err
+func names() (names []string) {
+	for _, s := range table {
+		names = append(names, s.name)
 	}
+	return names
+}
+
+func text(name string, shape shape, usual string, check func(string) error, field func(*Settings) *string, usage string) *setting {
+	return &setting{
+		name: name, valueType: "string", shape: shape, usual: usual, usage: usage,
+		apply: func(s *Settings, a assignment) error { *field(s) = a.value; return check(a.value) },
+		show:  func(s *Settings) []string { return showText(*field(s)) },
+	}
+}
+
+func fileName(name, usage string, field func(*Settings) *string) *setting {
+	row := text(name, aText, noFile, nil, field, usage)
+	row.notPaths = []string{"", noFile}
+	row.apply = func(s *Settings, a assignment) error {
+		if *field(s) = a.value; a.value == noFile {
+			*field(s) = ""
+		}
+		return nil
+	}
+	return row
+}
+
+func toggle(name, usage string, parse func(string) (bool, error), field func(*Settings) *bool) *setting {
+	return &setting{
+		name: name, valueType: "bool", shape: aSwitch, bare: true, usual: "false", usage: usage,
+		apply: func(s *Settings, a assignment) (err error) { *field(s), err = parse(a.value); return err },
+		show:  func(s *Settings) []string { return showNonZero(*field(s)) },
+	}
+}
+
+// optional is a toggle that an option can set to false.
+func optional(name, usage string, field func(*Settings) **bool) *setting {
+	row := toggle(name, usage, parseBool, func(s *Settings) *bool { *field(s) = new(bool); return *field(s) })
+	row.show = func(s *Settings) []string { return showGiven(*field(s)) }
+	return row
+}
+
+func forCounters(row *setting) *setting {
+	row.needsCounters = true
+	return row
 }
 
 func parseBool(value string) (bool, error) {
@@ -144,17 +213,36 @@ func parseListing(value string) (bool, error) {
 	return parseBool(value)
 }
 
-func setThreads(s *Settings, a assignment) (err error) {
-	s.Threads, err = placement.ParseThreads(a.value)
-	return err
+func setPrintConfig(s *Settings, a assignment) (err error) {
+	if s.OnlyPrintConfig = a.value == "only"; s.OnlyPrintConfig {
+		a.value = "true"
+	}
+	if s.PrintConfig, err = parseBool(a.value); err != nil {
+		return fmt.Errorf("%w, or only", err)
+	}
+	return nil
 }
 
-func setBind(s *Settings, a assignment) error {
-	s.Bind = a.value
-	return placement.CheckBind(s.Bind)
+func showPrintConfig(s *Settings) []string {
+	if s.OnlyPrintConfig {
+		return []string{"only"}
+	}
+	return showNonZero(s.PrintConfig)
 }
 
-func setBindTo(s *Settings, a assignment) error {
-	s.BindTo = a.value
-	return placement.CheckBindTo(s.BindTo)
+func parseThreads(value string) (int, error) {
+	if value == auto {
+		return 0, nil
+	}
+	return placement.ParseThreads(value)
+}
+
+func showThreads(n int) []string {
+	switch n {
+	case placement.PerCore:
+		return []string{"cores"}
+	case placement.PerCPU:
+		return []string{"all"}
+	}
+	return showNonZero(n)
 }

@@ -1,0 +1,92 @@
+package sched
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spindle/spindle/internal/affinity"
+	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/settings"
+)
+
+var (
+	errNoBinder = errors.New("the binder is none")
+	// errConfigPrinted ends Main, with success, for --print-config=only.
+	errConfigPrinted = errors.New("the settings have been printed")
+)
+
+// A binder is the outcome of choosing what pins the workers.
+type binder struct {
+	forced    bool // running unpinned instead is an error
+	cooperate bool
+}
+
+// chooseBinder also tells c.placing if no worker can be pinned.
+func (c *config) chooseBinder() error {
+	// Some sandboxes kill a process for the probe, so --bind=none must be a way around it.
+	if c.Bind == string(BindNone) && len(c.Pools) == 0 && c.Values[affinity.Binder.Name] == "" {
+		return nil
+	}
+	choice, err := settings.Choose(c.Settings, &affinity.Binder)
+	if err != nil {
+		return err
+	}
+	c.binder = binder{choice.Value && choice.Forced, choice.Tuning.On(affinity.Cooperate)}
+	if !choice.Value {
+		c.placing.cannot = cmp.Or(choice.Refusal, errNoBinder)
+	}
+	return nil
+}
+
+// checkPinned returns an error if a forced binder has passed its probe and then failed.
+func (rt *Runtime) checkPinned() error {
+	if chosen, _ := rt.config.placing.unpinned(); chosen || !rt.config.binder.forced {
+		return nil
+	}
+	for _, w := range rt.workers {
+		if w.thread == nil {
+			return rt.config.Blame(affinity.Binder.Name, fmt.Errorf("the binder %s cannot work: %w", affinity.KernelBinder, w.unpinned))
+		}
+	}
+	return nil
+}
+
+// settle chooses the clock and prints the settings, once the workers are placed.
+// asked is what they were before that.
+func (c *config) settle(asked settings.Settings) error {
+	if err := clock.Choose(c.Values); err != nil {
+		return c.Blame(clock.Part.Name, err)
+	}
+	if !c.PrintConfig {
+		return nil
+	}
+	if _, err := io.WriteString(os.Stdout, asked.Describe(c.outcomes(asked))); err != nil {
+		return fmt.Errorf("print the settings: %w", err)
+	}
+	if c.OnlyPrintConfig && c.abort != nil {
+		return errConfigPrinted
+	}
+	return nil
+}
+
+// outcomes says what the machine has made of the settings that depend on it.
+func (c *config) outcomes(asked settings.Settings) map[string]settings.Outcome {
+	plan := c.placing.plan
+	threads := settings.Outcome{Default: fmt.Sprint(plan.Workers), Reason: cmp.Or(plan.Why, "as many as GOMAXPROCS")}
+	switch {
+	case asked.Threads > 0:
+		threads.Reason = ""
+	case asked.Threads < 0:
+		threads.Reason = fmt.Sprintf("that is %d here", plan.Workers)
+	case plan.Named:
+		threads.Reason = "as many as the binding names"
+	}
+	var bind settings.Outcome
+	if _, why := c.placing.unpinned(); why != nil && asked.Bind != string(BindNone) {
+		bind.Reason = "unpinned, since " + why.Error()
+	}
+	return map[string]settings.Outcome{"threads": threads, "bind": bind}
+}
