@@ -1,15 +1,21 @@
 package mesh
 
 import (
+	"cmp"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"net"
 	"time"
+
+	"github.com/spindle/spindle/internal/parts"
 )
 
 // Defaults and limits.
 const (
 	DefaultJoinTime    = time.Minute
 	DefaultFailureTime = 10 * time.Second
+	MinFailureTime     = 10 * time.Millisecond
 
 	MaxMessage = 1 << 30 // bytes; a longer message is refused with ErrTooLarge
 	MaxSize    = 1 << 16 // localities
@@ -22,7 +28,7 @@ type Config struct {
 	// Job names the job's subjects. Any text will do, if it is the same everywhere.
 	Job string
 	// Secret is the same everywhere; see NewSecret. It opens the embedded server,
-	// and signs the messages that pass through an existing one.
+	// and seals the messages that pass through an existing one.
 	Secret string
 	// Program describes the code. A locality whose text differs from locality 0's is refused.
 	Program string
@@ -47,10 +53,9 @@ type Config struct {
 	// declared; locality 0's holds for all. Zero means the default.
 	JoinTime, FailureTime time.Duration
 
-	// Transport forces or bars paths: "embedded", "^in-process".
-	Transport string
-	// Sizes overrides the sizes of a path, where a field is not zero.
-	Sizes map[Path]Sizes
+	// Settings holds the choice of [Transport] and its tunables, by their names:
+	// "transport", "transport-embedded-window". Other names are ignored.
+	Settings parts.Values
 
 	// Wrap, if set, is given the connection to the server. Tests cut it.
 	Wrap func(net.Conn) net.Conn
@@ -74,19 +79,39 @@ type TLS struct {
 // NewSecret returns a random secret for one job.
 func NewSecret() string { return rand.Text() }
 
-// A Path is how a locality reaches the server.
-type Path string
-
-// The paths.
-const (
-	InProcess Path = "in-process" // locality 0 to its own server, or no server at all
-	Embedded  Path = "embedded"   // by TCP to locality 0's server
-	External  Path = "external"   // by TCP to an existing server
-)
-
-// Sizes tune a path. All are in bytes.
-type Sizes struct {
-	Batch  int // small messages share a NATS message of up to this size
-	Chunk  int // a longer message is split into parts of this size
-	Window int // Send waits while a receiver has this much of a channel's messages to deal with
+// Format leaves out the secret and the credentials, whatever the verb.
+func (c Config) Format(f fmt.State, _ rune) {
+	fmt.Fprintf(f, "locality %d of %d in job %q", c.Rank, c.Size, c.Job)
 }
+
+// complete fills in the defaults, and refuses what cannot work.
+func (c *Config) complete() error {
+	c.JoinTime = cmp.Or(c.JoinTime, DefaultJoinTime)
+	c.FailureTime = cmp.Or(c.FailureTime, DefaultFailureTime)
+	switch {
+	case c.Size < 1 || c.Size > MaxSize:
+		return fmt.Errorf("a job has 1 to %d localities, not %d", MaxSize, c.Size)
+	case c.Rank < 0 || c.Rank >= c.Size:
+		return noSuchLocality(c.Rank, c.Size)
+	case c.JoinTime < 0:
+		return fmt.Errorf("the time to join, %v, is negative", c.JoinTime)
+	case c.FailureTime < MinFailureTime:
+		return fmt.Errorf("the failure time, %v, is under %v", c.FailureTime, MinFailureTime)
+	case c.Size == 1:
+		return nil
+	case c.Secret == "":
+		return errors.New("the job has no secret; give every locality the same one")
+	case c.URL == "" && c.Rank != 0 && c.Address == "":
+		return errors.New("the address of locality 0 is unknown")
+	case c.URL == "" && c.Credentials != Credentials{}:
+		return errors.New("NATS credentials are for an existing server, but no URL names one")
+	case c.URL != "" && c.Listen != "":
+		return errors.New("a URL selects an existing NATS server, so locality 0 cannot listen as well")
+	case (c.TLS.Cert == "") != (c.TLS.Key == "") && (c.Rank == 0 || c.URL != ""):
+		return errors.New("a TLS certificate and its key must be given together")
+	}
+	return nil
+}
+
+// grace bounds a wait that only makes another locality's error clearer.
+func (c *Config) grace() time.Duration { return min(time.Second, c.FailureTime/4) }

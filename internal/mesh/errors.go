@@ -3,6 +3,7 @@ package mesh
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 var (
@@ -24,3 +25,15 @@ func (e *LostError) Error() string { return fmt.Sprintf("locality %d is lost: %s
 
 // Is matches ErrLost.
 func (e *LostError) Is(target error) bool { return target == ErrLost }
+
+func noSuchLocality(rank, size int) error {
+	return fmt.Errorf("there is no locality %d in a job of %d", rank, size)
+}
+
+// clip shortens a text that has to fit into a message.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "..."
+}

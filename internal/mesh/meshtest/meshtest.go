@@ -5,6 +5,7 @@ package meshtest
 import (
 	"context"
 	"errors"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/internal/mesh"
+	"github.com/spindle/spindle/internal/parts"
 	"github.com/spindle/spindle/internal/testenv"
 )
 
@@ -21,6 +23,25 @@ type Option func(*mesh.Config)
 // FailureTime sets the time within which a frozen locality is declared lost.
 // Without it that takes longer than any test. Kill needs no such time.
 func FailureTime(d time.Duration) Option { return func(c *mesh.Config) { c.FailureTime = d } }
+
+// Size sets a tunable of every path: "batch", "chunk", "window" or "flight".
+func Size(name string, bytes int) Option {
+	return func(c *mesh.Config) {
+		for _, path := range []mesh.Path{mesh.InProcess, mesh.Embedded, mesh.External} {
+			Setting("transport-"+string(path)+"-"+name, strconv.Itoa(bytes))(c)
+		}
+	}
+}
+
+// Setting adds to the settings.
+func Setting(name, value string) Option {
+	return func(c *mesh.Config) {
+		if c.Settings == nil {
+			c.Settings = parts.Values{}
+		}
+		c.Settings[name] = value
+	}
+}
 
 var wires sync.Map // *mesh.Mesh to its *wire
 
@@ -69,6 +90,10 @@ func TryJob(t testing.TB, n int, options ...Option) ([]*mesh.Mesh, []error) {
 		for _, m := range meshes {
 			if m != nil {
 				Thaw(m)
+			}
+		}
+		for _, m := range meshes {
+			if m != nil {
 				m.Abort(errors.New("the test has ended"))
 				wires.Delete(m)
 			}

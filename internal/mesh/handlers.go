@@ -1,0 +1,119 @@
+package mesh
+
+import "sync"
+
+// handlers is the users' side of a mesh. Their functions run under turn: on the
+// subscription's goroutine for what comes from others, and otherwise as errands.
+type handlers struct {
+	turn    sync.Mutex
+	handler [Channels]func(from int, message []byte)
+	kept    [Channels][]keptParcel
+	onLost  []func(rank int, cause error)
+	losses  []loss
+
+	errands struct {
+		sync.Mutex
+		queue []func()
+		idle  chan struct{} // while a goroutine runs them; it closes this at its end
+	}
+}
+
+type keptParcel struct {
+	data   []byte
+	credit Credit
+}
+
+type loss struct {
+	rank  int
+	cause error
+}
+
+// Handle sets a channel's handler, once. What came before is kept for it.
+//
+// The handlers and loss callbacks of a mesh run one at a time, and never inside a
+// call of its methods. They must not block, nor call Leave or Abort: a locality that
+// takes no message for the failure time is lost. A handler may keep and change its
+// message, which shares memory with the others of its batch.
+func (m *Mesh) Handle(c Channel, handler func(from int, message []byte)) {
+	m.later(func() {
+		m.handler[c] = handler
+		for _, parcel := range m.kept[c] {
+			if l := parcel.credit.link; !l.ended.Load() {
+				handler(l.rank, parcel.data)
+			}
+			parcel.credit.Release()
+		}
+		m.kept[c] = nil
+	})
+}
+
+func (m *Mesh) deliver(l *link, c Channel, parcel []byte) {
+	if handler := m.handler[c]; handler != nil {
+		handler(l.rank, parcel)
+	} else {
+		m.kept[c] = append(m.kept[c], keptParcel{parcel, m.Hold(l.rank, c, parcel)})
+	}
+}
+
+// OnLost adds a function that is called once for each lost locality, those lost
+// already included. No message from that one is delivered afterwards. When the mesh
+// itself fails (see Err), it is called for the locality at fault, which may be this
+// one, and then for every other with the same cause.
+func (m *Mesh) OnLost(f func(rank int, cause error)) {
+	m.later(func() {
+		m.onLost = append(m.onLost, f)
+		for _, l := range m.losses {
+			f(l.rank, l.cause)
+		}
+	})
+}
+
+func (m *Mesh) report(rank int, cause error) {
+	m.later(func() {
+		m.links[rank].in.assembly = assembly{}
+		m.losses = append(m.losses, loss{rank, cause})
+		for _, f := range m.onLost {
+			f(rank, cause)
+		}
+	})
+}
+
+// later runs an errand under turn, after those before it.
+func (m *Mesh) later(errand func()) {
+	m.errands.Lock()
+	defer m.errands.Unlock()
+	m.errands.queue = append(m.errands.queue, errand)
+	if m.errands.idle == nil {
+		m.errands.idle = make(chan struct{})
+		go m.runErrands()
+	}
+}
+
+func (m *Mesh) runErrands() {
+	for {
+		m.errands.Lock()
+		queue := m.errands.queue
+		if m.errands.queue = nil; len(queue) == 0 {
+			close(m.errands.idle)
+			m.errands.idle = nil
+			m.errands.Unlock()
+			return
+		}
+		m.errands.Unlock()
+		for _, errand := range queue {
+			m.lease.await()
+			m.turn.Lock()
+			errand()
+			m.turn.Unlock()
+		}
+	}
+}
+
+func (m *Mesh) awaitErrands() {
+	m.errands.Lock()
+	idle := m.errands.idle
+	m.errands.Unlock()
+	if idle != nil {
+		<-idle
+	}
+}

@@ -1,0 +1,131 @@
+package mesh
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+const loopback = "127.0.0.1"
+
+// isLoopback looks up no name, since the answer could differ when it is used.
+func isLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+// token makes a secret safe for the protocol's JSON, and unlike a bcrypt hash, which
+// the server would take it for.
+func token(secret string) string { return url.QueryEscape(secret) }
+
+type embeddedServer struct {
+	*server.Server
+	url string
+	log serverLog
+}
+
+// serverOptions refuses a server that others could reach, or listen in on, by accident.
+func serverOptions(c *Config) (*server.Options, error) {
+	host, portText, err := net.SplitHostPort(c.Listen)
+	if err != nil { // a host alone, or nothing
+		host, portText = strings.Trim(c.Listen, "[]"), "0"
+	}
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil || strings.ContainsAny(host, "/@ ") {
+		return nil, fmt.Errorf("cannot listen on %q: it is not HOST or HOST:PORT", c.Listen)
+	}
+	if host == "" || strings.EqualFold(host, "localhost") {
+		host = loopback
+	}
+	options := &server.Options{
+		Host: host, Port: cmp.Or(int(port), server.RANDOM_PORT),
+		Authorization: token(c.Secret),
+		NoSigs:        true, NoSystemAccount: true,
+		MaxPayload: maxChunk, MaxPending: int64(backlogLimit(c.Size)), MaxConn: 2 * MaxSize,
+		// The stock times would drop a locality that is only slow, before the watch does.
+		AuthTimeout: c.JoinTime.Seconds(), TLSTimeout: c.JoinTime.Seconds(), WriteDeadline: c.FailureTime,
+	}
+	switch {
+	case c.TLS.Cert != "":
+		certificate, err := loadCertificate(c.TLS)
+		if err != nil {
+			return nil, err
+		}
+		options.TLSConfig = &tls.Config{Certificates: certificate, MinVersion: tls.VersionTLS13}
+	case !isLoopback(host) && !c.Insecure:
+		return nil, fmt.Errorf("will not listen on %s without TLS, since it is not loopback: give a certificate and its key, or allow an insecure network", host)
+	}
+	return options, nil
+}
+
+func startServer(c *Config) (*embeddedServer, error) {
+	options, err := serverOptions(c)
+	if err != nil {
+		return nil, err
+	}
+	address := url.URL{Scheme: "nats"}
+	if options.TLSConfig != nil {
+		address.Scheme = "tls"
+	}
+	host := options.Host
+	if net.ParseIP(host).IsUnspecified() {
+		if host, err = os.Hostname(); err != nil {
+			return nil, fmt.Errorf("cannot tell the others where to connect: %w", err)
+		}
+	}
+	s := new(embeddedServer)
+	if s.Server, err = server.NewServer(options); err != nil {
+		return nil, fmt.Errorf("cannot start the NATS server: %w", err)
+	}
+	s.SetLogger(&s.log, false, false)
+	s.Start() // returns once it listens, or has failed to
+	listener, ok := s.Addr().(*net.TCPAddr)
+	if !ok {
+		s.stop(0)
+		return nil, fmt.Errorf("cannot start the NATS server: %v", s.log.fatal.Load())
+	}
+	address.Host = net.JoinHostPort(host, strconv.Itoa(listener.Port))
+	s.url = address.String()
+	return s, nil
+}
+
+func (s *embeddedServer) hasSubscriber(subject string) bool {
+	return s.GlobalAccount().SubscriptionInterest(subject)
+}
+
+// stop gives the clients some time to read their last messages and hang up.
+func (s *embeddedServer) stop(grace time.Duration) {
+	for end := time.Now().Add(grace); s.NumClients() > 0 && time.Now().Before(end); {
+		time.Sleep(time.Millisecond)
+	}
+	s.Shutdown()
+	s.WaitForShutdown()
+}
+
+// A serverLog prints nothing, and keeps what explains a failure. The stock one
+// would end the process.
+type serverLog struct {
+	fatal      atomic.Value // a string
+	wrongToken atomic.Int64
+}
+
+func (l *serverLog) Fatalf(format string, v ...any) { l.fatal.Store(fmt.Sprintf(format, v...)) }
+
+func (l *serverLog) Errorf(format string, v ...any) {
+	if strings.Contains(fmt.Sprintf(format, v...), server.ErrAuthentication.Error()) {
+		l.wrongToken.Add(1)
+	}
+}
+
+func (*serverLog) Noticef(string, ...any) {}
+func (*serverLog) Warnf(string, ...any)   {}
+func (*serverLog) Debugf(string, ...any)  {}
+func (*serverLog) Tracef(string, ...any)  {}
