@@ -43,6 +43,12 @@ func system() *reading.System {
 func twoWorkers() *reading.Process {
 	return &reading.Process{
 		Origin: 500_000_000, From: 2_515_068_000, To: 2_515_078_000, System: system(),
+		Localities: 1, Network: &reading.Network{
+			Sent:     reading.Flow{Parcels: 301, ParcelBytes: 302, Messages: 303, MessageBytes: 304, TransferTime: 305, CodecTime: 306, Queued: 307},
+			Received: reading.Flow{Parcels: 311, ParcelBytes: 312, Messages: 313, MessageBytes: 314, TransferTime: 315, CodecTime: 316, Queued: 317},
+			Calls:    reading.NetworkWait{Count: 321, Time: 322}, Room: reading.NetworkWait{Count: 323, Time: 324},
+			Collectives: reading.NetworkWait{Count: 325, Time: 326}, Served: reading.NetworkWait{Count: 328, Time: 329}, Refused: 327,
+		},
 		Pools: []reading.Pool{{Name: "default", Queued: 40, Suspended: 9, Span: &reading.Span{Work: 9000, Length: 1200, ByName: map[string]int64{"a": 700, "b": 500}}, Workers: []reading.Worker{
 			{
 				Times:      reading.Times{Task: 9000, Scheduling: 100, Locks: 300, NoWork: 600, Spinning: 250},

@@ -7,7 +7,7 @@ import (
 
 const (
 	neverStaged = "a queued task needs no stack, so none is staged"
-	oneProcess  = "there are no localities to send to"
+	onlyNATS    = "the one transport is nats, whose figures --list-counters shows"
 )
 
 // meaningless lists HPX's types, by prefix, that have no meaning here.
@@ -24,12 +24,12 @@ var meaningless = []struct{ prefix, reason, nearest string }{
 	{"/threads/creation-idle-rate", "starting a task is not timed apart", "/threads/time/overhead/scheduling"},
 	{"/threads/cleanup-idle-rate", "ending a task is not timed apart", "/threads/time/overhead/scheduling"},
 	{"/runtime/count/component", "there are no components", "/runtime/count/goroutines"},
-	{"/runtime/count/action-invocation", "there are no actions", "/threads/count/cumulative"},
-	{"/runtime/count/remote-action-invocation", "there are no actions", "/threads/count/cumulative"},
-	{"/parcels/", oneProcess, "/runtime/io/write_syscalls"},
-	{"/messages/", oneProcess, "/runtime/io/write_syscalls"},
-	{"/data/", oneProcess, "/runtime/io/write_bytes_issued"},
-	{"/serialize/", oneProcess, "/runtime/io/write_bytes_issued"},
+	{"/runtime/count/action-invocation", "an action is a task", "/threads/count/cumulative"},
+	{"/runtime/count/remote-action-invocation", "an action is a task", "/threads/count/cumulative"},
+	{"/parcels/", onlyNATS, "/parcels/count/nats/sent"},
+	{"/messages/", onlyNATS, "/messages/count/nats/sent"},
+	{"/data/", onlyNATS, "/data/count/nats/sent"},
+	{"/serialize/", onlyNATS, "/serialize/count/nats/sent"},
 }
 
 func noSuchType(pattern string) error {

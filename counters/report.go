@@ -19,6 +19,10 @@ var (
 		"/threads/time/average", "/threads/time/overall",
 		"/threads/time/overhead/scheduling", "/threads/time/overhead/locks", "/threads/time/overhead/no-work",
 	})
+	networkReport = []string{
+		"/network/count/localities", "/parcels/count/nats/sent", "/data/count/nats/sent", "/network/count/collectives",
+		"/network/time/collectives", "/network/time/calls", "/network/time/served", "/network/time/room",
+	}
 	lockReport = []string{
 		"/locks/time/wait", "/locks/time/idle-caused", "/locks/time/hold", "/locks/utilization",
 		"/locks/count/acquired", "/locks/count/contended", "/locks/count/waiters", "/locks/count/instances",
@@ -28,7 +32,8 @@ var (
 // WriteTo writes the report of --print-counters in one call of w, a [Sample] a
 // line: each worker, the spare workers if there were any, the total, and then
 // the ten locks that cost the most. The worst lock comes last, where a terminal
-// still shows it. Of several localities come all workers, then all totals, and
+// still shows it. Of several localities come all workers, then all totals with
+// their traffic, and
 // the ten worst locks of them all. If some figures were not measured, it writes the others and
 // returns an error that wraps [ErrUnavailable].
 func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
@@ -73,6 +78,9 @@ func (report) evaluate(v view, d depth) (found outcome, _ error) {
 	for _, total := range totals {
 		if len(total.process.Pools) == 0 {
 			continue
+		}
+		if total.process.Localities > 1 && total.process.Network != nil {
+			add(counter{process: total.process, place: &place{level: levelProcess, label: "total"}}, networkReport...)
 		}
 		add(counter{process: total.process, place: new(externalPlace(true))}, "/threads/count/cumulative")
 		if sparesStarted(total) != 0 {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/explain"
@@ -32,8 +33,11 @@ func (rt *Runtime) prepareReports() (err error) {
 	if err := rt.checkPinned(); err != nil {
 		return err
 	}
-	plan := rt.config.Print
-	if err := plan.Check(rt.Snapshot); err != nil {
+	if !rt.config.guest {
+		rt.job = printer.TakeJob()
+	}
+	plan, source := rt.config.Print.Within(rt.job, rt.Snapshot)
+	if err := plan.Check(sync.OnceValue(source)); err != nil {
 		// The environment reaches every runtime, and may mean another one.
 		if rt.entry.First() || plan.Check(counters.Read) != nil {
 			return err
@@ -45,7 +49,7 @@ func (rt *Runtime) prepareReports() (err error) {
 			return err
 		}
 	}
-	rt.printer, err = printer.Start(plan, rt.Snapshot)
+	rt.printer, err = printer.Start(plan, source)
 	return err
 }
 
@@ -53,11 +57,18 @@ func (rt *Runtime) prepareReports() (err error) {
 func (rt *Runtime) report() (err error) {
 	rt.reported.Do(func() {
 		var last *counters.Snapshot
-		if rt.config.Explain {
-			last = rt.Snapshot() // before a slow destination can add idle time
-		}
 		if rt.printer != nil {
 			registry.Refresh() // after a signal the runtime may still be open
+		}
+		if rt.job != nil {
+			rt.job.Finish(rt.config.Explain || rt.config.Print.Gathered())
+		}
+		switch { // before a slow destination can add idle time
+		case !rt.config.Explain:
+		case rt.job == nil:
+			last = rt.Snapshot()
+		case registry.Locality() == 0:
+			last = rt.job.Sample()
 		}
 		if err = errors.Join(rt.printer.Stop(), rt.saveTimeline()); last != nil {
 			rt.config.Print.TellBeside(explain.Runs(explain.FromSnapshot(last)).String())

@@ -59,6 +59,7 @@ type Runtime struct {
 	closed       wait.Signal
 
 	printer  *printer.Printer // set before New returns; nil if there is nothing to print
+	job      printer.Job      // likewise; nil unless it reports for a job
 	reported sync.Once
 }
 

@@ -12,9 +12,10 @@ import (
 
 // causes puts the losses that are worth mending into words.
 func (s *split) causes(locks []Lock) (causes []Cause) {
-	describe := map[Kind]func(*Cause){
-		Serial: s.serial, LongTask: s.longTask, SmallTasks: s.smallTasks, Blocking: s.blocking, Collector: s.collector,
-		Oversubscribed: s.oversubscribed, Quota: s.throttled, OtherProcess: s.otherProcess, Interference: s.interference,
+	describe := map[Kind]func(*split, *Cause){
+		Serial: (*split).serial, LongTask: (*split).longTask, SmallTasks: (*split).smallTasks, Blocking: (*split).blocking,
+		Collector: (*split).collector, Oversubscribed: (*split).oversubscribed, Quota: (*split).throttled, OtherProcess: (*split).otherProcess,
+		Interference: (*split).interference, Imbalance: (*split).imbalance, Network: (*split).network,
 	}
 	for _, part := range s.list() {
 		listed := part.Share >= listedShare || part.Kind == Interference && s.slowdown() >= listedSlowdown
@@ -23,7 +24,7 @@ func (s *split) causes(locks []Lock) (causes []Cause) {
 			causes = append(causes, s.lockCauses(locks)...)
 		case listed && describe[part.Kind] != nil:
 			cause := Cause{Kind: part.Kind, Cost: part.Time, Share: part.Share}
-			describe[part.Kind](&cause)
+			describe[part.Kind](s.witness(&cause), &cause)
 			causes = append(causes, cause)
 		}
 	}
@@ -85,6 +86,9 @@ func (s *split) serial(c *Cause) {
 		c.say("For most of the run no task ran at all.")
 		c.Try = "Look outside the tasks: at code before or after them, and at what they wait for."
 	}
+	if s.localities != nil {
+		c.Try = "Start more tasks at a time on each locality, and let the localities work at once instead of in turn."
+	}
 	if longest := s.get("/threads/time/max"); longest >= accusedShare*s.wall {
 		c.say("The longest task ran for %s of the run.", human.Percent(min(1, longest/s.wall)))
 	}
@@ -108,7 +112,7 @@ func (s *split) longTask(c *Cause) {
 
 func (s *split) smallTasks(c *Cause) {
 	pieces := s.tasks() + s.get("/threads/count/inlined")
-	c.say("%.0f tasks and forks averaged %s of work, and cost about %s each to make and take.", pieces, human.Duration(s.work/pieces), human.Duration(c.Cost/pieces))
+	c.say("%.0f tasks and forks averaged %s of work, and cost about %s each to make and take.", pieces, human.Duration(s.work/pieces), human.Duration(s.parts[SmallTasks]/pieces))
 	for _, step := range s.ranked("/threads/count/cumulative") {
 		if step.Time > s.tasks()/2 {
 			c.Where = step.Name

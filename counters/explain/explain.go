@@ -42,6 +42,7 @@ func Runs(inputs ...Input) *Report {
 	}
 	splits := r.addRuns(timed, span)
 	r.compare(splits)
+	r.noteMissing(splits[len(splits)-1].figures)
 	r.Verdict = r.Runs[len(r.Runs)-1].Verdict
 	r.Bound = bound(splits, span)
 	return r
@@ -63,7 +64,7 @@ func (r *Report) addRuns(all []*figures, span *figures) (splits []*split) {
 		s.span, base = span, cmp.Or(base, s)
 		locks := s.locks()
 		run := Run{
-			Source: s.source, Input: s.input, Workers: workers, Repeats: len(repeats),
+			Source: s.source, Input: s.input, Workers: workers, Localities: len(s.members), Repeats: len(repeats),
 			Wall: s.wall, WallMin: repeats[0].wall, WallMax: repeats[len(repeats)-1].wall,
 			Tasks: int64(s.tasks()), MeanTask: ratio(s.task, s.tasks()), Busy: s.work / s.wall,
 			Split: s.list(), Locks: locks[:min(len(locks), locksShown)],

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/logs"
 )
 
@@ -19,6 +20,9 @@ const (
 type figures struct {
 	source string
 	input  int
+
+	locality int
+	members  []*figures // the localities, if these are the figures of several
 
 	totals   map[key]float64
 	byWorker map[key]map[worker]float64
@@ -40,12 +44,34 @@ type worker struct {
 
 // read returns nil if the input tells too little to split any time.
 func read(in Input, index int) *figures {
+	byLocality := map[int][]counters.Sample{}
+	for _, sample := range in.Samples {
+		if name, err := logs.SplitName(sample.Name); err == nil {
+			byLocality[name.Locality] = append(byLocality[name.Locality], sample)
+		}
+	}
+	var members []*figures
+	for _, locality := range slices.Sorted(maps.Keys(byLocality)) {
+		if f := readLocality(Input{in.Source, byLocality[locality]}, index); f != nil {
+			f.locality, members = locality, append(members, f)
+		}
+	}
+	switch len(members) {
+	case 0:
+		return nil
+	case 1:
+		return members[0]
+	}
+	return joined(members)
+}
+
+func readLocality(in Input, index int) *figures {
 	f := &figures{source: in.Source, input: index, totals: map[key]float64{}, byWorker: map[key]map[worker]float64{}}
 	ofPools := map[key]float64{}
 	for _, sample := range in.Samples {
 		name, err := logs.SplitName(sample.Name)
 		value := sample.Value
-		if err != nil || name.Locality != 0 || name.External || name.Base != "" || !(value >= 0 && value <= math.MaxInt64) {
+		if err != nil || name.External || name.Base != "" || !(value >= 0 && value <= math.MaxInt64) {
 			continue
 		}
 		if strings.Contains(name.Type, "/time/") || strings.Contains(name.Type, "/sites/") { // CSV has no units

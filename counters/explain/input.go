@@ -14,16 +14,17 @@ type Input struct {
 // Patterns returns the counters that the rules read, as patterns that every
 // snapshot accepts. A program that prints these can be explained in full.
 func Patterns() []string {
-	const total = "{locality#0/total/total}"
+	const total = "{locality#*/total/total}"
 	return []string{
 		"/threads" + total + "/time/*", "/threads" + total + "/count/*", "/threads/time/idle-tail",
 		"/threads" + total + "/time/max@*", "/threads" + total + "/count/cumulative@*",
 		"/scheduler/count/workers", "/runtime/*", "/locks" + total + "/*@*", "/span/*", "/span/time/span@*",
+		"/network/*", "/parcels/count/nats/sent", "/data/count/nats/sent",
 	}
 }
 
-// FromSnapshot returns the input for a snapshot of one runtime, or for the
-// difference of two.
+// FromSnapshot returns the input for a snapshot of one runtime or of a job, or for
+// the difference of two.
 func FromSnapshot(s *counters.Snapshot) Input {
 	var in Input
 	for _, pattern := range Patterns() {

@@ -23,13 +23,14 @@ type Report struct {
 // A Run explains the runs on one number of workers. Of repeats it describes the
 // one with the median wall time, so that its figures add up.
 type Run struct {
-	Source  string  `json:"source,omitempty"` // that of its [Input]
-	Input   int     `json:"input"`            // the index of its [Input]
-	Workers int     `json:"workers"`
-	Repeats int     `json:"repeats"`
-	Wall    float64 `json:"wall_s"`
-	WallMin float64 `json:"wall_min_s"`
-	WallMax float64 `json:"wall_max_s"`
+	Source     string  `json:"source,omitempty"` // that of its [Input]
+	Input      int     `json:"input"`            // the index of its [Input]
+	Workers    int     `json:"workers"`
+	Localities int     `json:"localities,omitempty"` // 0 unless there are several; Workers covers them all
+	Repeats    int     `json:"repeats"`
+	Wall       float64 `json:"wall_s"`
+	WallMin    float64 `json:"wall_min_s"`
+	WallMax    float64 `json:"wall_max_s"`
 
 	Tasks    int64   `json:"tasks,omitempty"`
 	MeanTask float64 `json:"mean_task_s,omitempty"`
@@ -65,6 +66,8 @@ const (
 	Quota          Kind = "cpu-quota"
 	OtherProcess   Kind = "other-process"
 	Interference   Kind = "interference" // tasks slow each other down
+	Imbalance      Kind = "imbalance"    // between the localities of a job
+	Network        Kind = "network"      // waiting for replies, for room or in collective operations
 	Scheduling     Kind = "scheduling"
 	Stolen         Kind = "stolen"  // by the hypervisor of a virtual machine
 	Idle           Kind = "idle"    // outside tasks, for a lock or for want of work
@@ -83,6 +86,8 @@ var titles = map[Kind]string{
 	Quota:          "a CPU quota",
 	OtherProcess:   "another process on our CPUs",
 	Interference:   "tasks slow each other down",
+	Imbalance:      "uneven work between localities",
+	Network:        "waiting for the network",
 	Scheduling:     "scheduling",
 	Stolen:         "taken by the hypervisor",
 	Idle:           "idle, for an unknown reason",
@@ -109,7 +114,7 @@ type Cause struct {
 	Kind     Kind     `json:"kind"`
 	Cost     float64  `json:"cost_s"` // of workers × wall time
 	Share    float64  `json:"share"`
-	Where    string   `json:"where,omitempty"` // the name of the lock or of the tasks
+	Where    string   `json:"where,omitempty"` // the name of the lock, of the tasks or of the busiest locality
 	Evidence []string `json:"evidence"`        // sentences
 	Try      string   `json:"try"`
 }

@@ -16,15 +16,22 @@ type split struct {
 	repeats    int      // of which this run is the median
 	span       *figures // the run that measured the span, or nil; it may be another one
 	base       *split   // the run with the fewest workers, or nil if this is it
+
+	localities []*split // of a job
+	uneven     float64  // the part of its imbalance that shows in their totals
 }
 
 func newSplit(f *figures, repeats int, base *split) *split {
 	s := &split{figures: f, repeats: repeats, base: base, parts: map[Kind]float64{Idle: f.total()}}
-	s.move(f.task, Useful, Idle)
-	s.splitOverhead()
-	s.splitOffCPU()
-	s.findSmallTasks()
-	s.findLongTask()
+	if f.members != nil {
+		s.splitJob()
+	} else {
+		s.move(f.task, Useful, Idle)
+		s.splitOverhead()
+		s.splitOffCPU()
+		s.findSmallTasks()
+		s.findLongTask()
+	}
 	s.work = s.parts[Useful]
 	if base != nil && s.measuredSpan() == base.measuredSpan() && s.knowsCPU() == base.knowsCPU() {
 		s.findInterference()

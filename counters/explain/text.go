@@ -61,7 +61,11 @@ func (t *text) scaling(runs []Run) {
 }
 
 func (t *text) run(run *Run) {
-	t.line("Where the time went: %s × %s = %s", human.Count(run.Workers, "worker"), human.Duration(run.Wall), human.Duration(float64(run.Workers)*run.Wall))
+	workers := human.Count(run.Workers, "worker")
+	if run.Localities > 0 {
+		workers += fmt.Sprintf(" on %d localities", run.Localities)
+	}
+	t.line("Where the time went: %s × %s = %s", workers, human.Duration(run.Wall), human.Duration(float64(run.Workers)*run.Wall))
 	rest := Part{Kind: "the rest"}
 	row := func(p Part) { t.line("  %5.1f%% %9s  %s", 100*p.Share, human.Duration(p.Time), p.Kind.Title()) }
 	for _, part := range run.Split {
@@ -110,6 +114,8 @@ func (c *Cause) title() string {
 	switch {
 	case c.Where == "":
 		return c.Kind.Title()
+	case c.Kind == Imbalance:
+		return c.Kind.Title() + ", most of it on " + c.Where
 	case c.Kind == LockWait:
 		return fmt.Sprintf("the lock %q", c.Where)
 	}

@@ -43,5 +43,8 @@ const (
 	enoughRepeats      = 3
 	listedSlowdown     = 1.25
 
+	longestTrip = 10e-3 // that the network can account for in one collective operation, besides its bytes
+	slowestLink = 100e6 // bytes a second
+
 	manyWorkers = 64 // for which the text gives the bound
 )

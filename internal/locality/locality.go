@@ -18,6 +18,10 @@ type Locality struct {
 	Mesh  *mesh.Mesh
 	Meter codec.Meter // of every layer's values
 
+	// For the counters: each call with a result from its sending to its reply, and
+	// each that is served here from its arrival to its reply.
+	Calls, Served Stopwatch
+
 	states []any // one for each layer; fixed once New has returned
 }
 

@@ -8,10 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/spindle/spindle/internal/registry"
 )
 
 const (
@@ -61,7 +64,7 @@ func openDestination(name string, locally bool, abandoned *atomic.Bool) (*destin
 		return d, nil
 	}
 	if locally {
-		name += ".0"
+		name += "." + strconv.Itoa(registry.Locality())
 	}
 	path, err := filepath.Abs(name) // the program may change its directory
 	if err != nil {

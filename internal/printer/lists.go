@@ -7,12 +7,13 @@ import (
 	"io"
 
 	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/internal/registry"
 )
 
 // Lists writes the lists of --list-counters and --list-counter-infos, if
-// they were asked for.
+// they were asked for. In a job, locality 0 alone does.
 func Lists(out io.Writer, names, infos bool) error {
-	if !names && !infos {
+	if !names && !infos || registry.Locality() != 0 {
 		return nil
 	}
 	types := append(counters.Types(), counters.DerivedTypes()...)

@@ -18,7 +18,7 @@ type output struct {
 	standard bool   // the destination is standard output or error
 
 	plan      Plan
-	source    Source
+	latest    atomic.Pointer[counters.Snapshot] // the reader sets it, from its own goroutine too
 	reader    *counters.Reader
 	writer    *logs.Writer // into unwritten
 	to        *destination
@@ -32,9 +32,14 @@ type output struct {
 }
 
 func openOutput(plan Plan, source Source) (*output, error) {
-	o := &output{plan: plan, source: source}
+	o := &output{plan: plan}
+	remembered := func() *counters.Snapshot { // another would cost a job a round trip
+		s := source()
+		o.latest.Store(s)
+		return s
+	}
 	var err error
-	if o.reader, err = counters.NewReader(source, plan.requests()...); err != nil {
+	if o.reader, err = counters.NewReader(remembered, plan.requests()...); err != nil {
 		return nil, err
 	}
 	if o.to, err = openDestination(plan.Destination, plan.Locally, &o.abandoned); err != nil {
@@ -62,7 +67,7 @@ func (o *output) take(caption string) {
 	o.samples, o.unavailable = o.reader.Append(o.samples[:0])
 	first := o.writer == nil
 	if first {
-		options := logs.Options{NoHeader: o.plan.NoHeader, Growing: !o.last && o.plan.mayGrow(o.source())}
+		options := logs.Options{NoHeader: o.plan.NoHeader, Growing: !o.last && o.plan.mayGrow(o.latest.Load())}
 		o.writer = logs.NewWriter(&o.unwritten, o.plan.Format, options)
 	}
 	if o.plan.Types && (o.plan.Format == "" || o.plan.Format == logs.Normal) {
@@ -111,5 +116,5 @@ func (o *output) shortfall() error {
 	if len(o.plan.Patterns) == 0 {
 		return o.unavailable
 	}
-	return errors.Join(o.unavailable, o.plan.missing(o.source()))
+	return errors.Join(o.unavailable, o.plan.missing(o.latest.Load()))
 }

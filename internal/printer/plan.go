@@ -10,6 +10,7 @@ import (
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/logs"
+	"github.com/spindle/spindle/internal/reading"
 )
 
 // A Plan says what to print, when, where and how. The zero value prints nothing.
@@ -80,8 +81,9 @@ func (p Plan) hasHeader() bool {
 
 // mayGrow reports whether a later snapshot may have counters that s lacks.
 func (p Plan) mayGrow(s *counters.Snapshot) bool {
-	instance := regexp.MustCompile(`\{[^{}]*\}`) // a runtime's workers are all there from the start
-	return p.Standard || slices.ContainsFunc(p.Patterns, func(pattern Pattern) bool {
+	instance := regexp.MustCompile(`\{[^{}]*\}`)         // a runtime's workers are all there from the start
+	inJob := len((*reading.Sealed)(s).Open().Others) > 0 // a locality may be late
+	return p.Standard || inJob || slices.ContainsFunc(p.Patterns, func(pattern Pattern) bool {
 		return strings.Contains(instance.ReplaceAllString(pattern.Pattern, ""), "*") || pattern.unmatched(s)
 	})
 }

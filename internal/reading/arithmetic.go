@@ -21,7 +21,7 @@ func (p *Process) Since(earlier *Process) *Process {
 		Users:  usersSince(p.Users, earlier),
 		System: p.System.since(earlier.System),
 
-		Locality: p.Locality, Localities: p.Localities,
+		Locality: p.Locality, Localities: p.Localities, Network: p.Network.since(earlier.Network),
 	}
 	for i, pool := range delta.Pools {
 		if at := slices.IndexFunc(earlier.Pools, func(old Pool) bool { return old.ID == pool.ID }); at >= 0 {

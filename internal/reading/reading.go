@@ -20,6 +20,7 @@ type Process struct {
 
 	Locality   int        // its number in the job
 	Localities int        // of the job; 0 in a program that is none
+	Network    *Network   // nil in a program that is no job
 	Others     []*Process // the other localities in order, if they were gathered; each has its own clock
 	Absent     string     // why one of the Others has nothing but its number
 }

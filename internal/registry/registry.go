@@ -67,7 +67,9 @@ func Reserve(shared bool) *Entry {
 	slots[e.id].taken = true
 	if e.first = taken == 0; !shared {
 		system.Forget() // or the runtime would be charged with what came before it
-		e.baseline = withProcess(nil, clock.Now(), answers)
+		if e.baseline = withProcess(nil, clock.Now(), answers); e.first {
+			e.baseline.Network = nil // a quicker locality may have sent to this one already
+		}
 	}
 	return e
 }
@@ -177,10 +179,10 @@ func ReadAll() *reading.Process {
 }
 
 func withProcess(pools []reading.Pool, now int64, answers userstat.Answers) *reading.Process {
-	return &reading.Process{
+	return member.Load().Stamp(&reading.Process{
 		To: now, Pools: pools, System: system.Read(now),
 		Locks: lockstat.Locks.Read(now), Waits: lockstat.Signals.Read(now), Users: userstat.Read(answers),
-	}
+	})
 }
 
 func named(pool reading.Pool, id int) reading.Pool {

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/registry"
 )
 
 // The bounds, in slices of at most 152 bytes. docs/timeline.md states them.
@@ -66,6 +67,9 @@ func (t *Timeline) claim(path string) error {
 	path, err := filepath.Abs(path) // the program may change its directory
 	if err != nil {
 		return err
+	}
+	if locality, extension := registry.Locality(), filepath.Ext(path); locality > 0 { // the flags reach every locality too
+		path = fmt.Sprintf("%s.locality-%d%s", strings.TrimSuffix(path, extension), locality, extension)
 	}
 	uses.Lock()
 	defer uses.Unlock()
