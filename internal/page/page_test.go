@@ -97,3 +97,12 @@ func TestOneLongTaskAmongManyShows(t *testing.T) {
 	require.Equal(t, "17.8 ms to 23.7 ms: 1", columns[1].Label)
 	require.Equal(t, []float64{1, smallestColumn}, []float64{columns[0].Height, columns[1].Height})
 }
+
+func TestWorkersOfDifferentLocalitiesHaveBarsOfTheirOwn(t *testing.T) {
+	bars := workerStack([]counters.Sample{
+		{Name: "/threads{locality#1/pool#default/worker-thread#0}/time/cumulative", Value: 2e8},
+		{Name: "/threads{locality#0/pool#default/worker-thread#0}/time/cumulative", Value: 9e8},
+	}, 1).Bars
+	require.Equal(t, []string{"L0 worker 0", "L1 worker 0"}, []string{bars[0].Label, bars[1].Label})
+	require.InDelta(t, 0.2, bars[1].Parts[0].Share, 1e-9)
+}

@@ -152,3 +152,17 @@ func TestAServerThatStallsAndEndsLeavesItsLastFigures(t *testing.T) {
 		}
 	}
 }
+
+func TestLocalitiesKeepTheirWorkersAndLocks(t *testing.T) {
+	job := func(second int) logs.Reading {
+		other := samples(second, 1, "hot")
+		for i := range other {
+			other[i].Name = strings.Replace(other[i].Name, "locality#0", "locality#1", 1)
+		}
+		return reading(append(other, samples(second, 2, "hot")...))
+	}
+	text := Plain(State{Interval: between(job(1), job(2))})
+	require.Regexp(t, `(?m)^all .* 6000 +21\nL0 0 .*\nL0 1 .*\nL1 0 .* 2000 +7$`, text)
+	require.Regexp(t, `L0 hot +0\.60 .*\nL1 hot +0\.60`, text)
+	require.Regexp(t, `parse +1\.50`, text)
+}
