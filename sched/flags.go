@@ -61,8 +61,15 @@ func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
 	if err := printer.Lists(os.Stdout, given.ListCounters, given.ListCounterInfos); err != nil {
 		return nil, err
 	}
+	if c.host != nil {
+		if err := c.host.Prepare(&c.Settings); err != nil {
+			c.endHost(err)
+			return nil, err
+		}
+	}
 	rt, err := start(c)
 	if err != nil {
+		c.endHost(err)
 		return nil, err
 	}
 	if !defaultRuntime.CompareAndSwap(nil, rt) {

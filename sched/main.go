@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/internal/printer"
 	"github.com/spindle/spindle/internal/settings"
 )
@@ -61,6 +62,9 @@ func Main(root func(*Task) error, opts ...Option) {
 	}
 	if err != nil {
 		complain(err)
+		if errors.Is(err, hook.ErrJoin) {
+			os.Exit(statusError)
+		}
 		os.Exit(statusUsage)
 	}
 
@@ -72,8 +76,8 @@ func Main(root func(*Task) error, opts ...Option) {
 		}
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
-	go func() { finish(errors.Join(rt.Run(ctx, root), rt.shutDown())) }()
-	status := awaitEnd(outcome, signals, cancel)
+	go func() { finish(errors.Join(rt.runMain(ctx, root), rt.shutDown())) }()
+	status, failure := awaitEnd(outcome, signals, cancel)
 	cancel(nil)
 	signal.Stop(signals)
 	stopTelling()
@@ -81,25 +85,26 @@ func Main(root func(*Task) error, opts ...Option) {
 	if rt.report() != nil {
 		status = max(status, statusError)
 	}
+	rt.config.endHost(failure)
 	if status != 0 {
 		os.Exit(status)
 	}
 }
 
 // awaitEnd waits for the outcome or a signal, says what went wrong, and returns
-// the exit status.
-func awaitEnd(outcome <-chan error, signals <-chan os.Signal, cancel context.CancelCauseFunc) int {
+// the exit status with its cause.
+func awaitEnd(outcome <-chan error, signals <-chan os.Signal, cancel context.CancelCauseFunc) (int, error) {
 	var received os.Signal
 	select {
 	case err := <-outcome:
 		if err == nil {
-			return 0
+			return 0, nil
 		}
 		complain(err)
 		if _, panicked := errors.AsType[*PanicError](err); panicked {
-			return statusPanic
+			return statusPanic, err
 		}
-		return statusError
+		return statusError, err
 	case received = <-signals:
 	}
 	cause := fmt.Errorf("%w by signal: %v", context.Canceled, received)
@@ -113,9 +118,9 @@ func awaitEnd(outcome <-chan error, signals <-chan os.Signal, cancel context.Can
 		complain(fmt.Errorf("%w; tasks were still running %v later", cause, signalGrace))
 	}
 	if received == os.Interrupt {
-		return 128 + int(syscall.SIGINT)
+		return 128 + int(syscall.SIGINT), cause
 	}
-	return 128 + int(syscall.SIGTERM)
+	return 128 + int(syscall.SIGTERM), cause
 }
 
 func complain(err error) { printer.Tell(fmt.Sprintf("%s: %v", filepath.Base(os.Args[0]), err)) }

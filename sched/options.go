@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/internal/placement"
 	"github.com/spindle/spindle/internal/settings"
 	"github.com/spindle/spindle/internal/suggest"
@@ -25,6 +26,7 @@ type config struct {
 	maxPending int
 	guest      bool        // the runtime started by itself
 	abort      func(error) // Main's way to end the program
+	host       hook.Host   // nil unless package cluster runs the program
 }
 
 // Workers sets the number of workers, from 1 to 4096. The default is GOMAXPROCS,

@@ -1,4 +1,4 @@
-// Package hook gives package par the parts of package sched that are not public.
+// Package hook gives packages par and cluster the parts of package sched that are not public.
 // sched sets the variables when it is initialized.
 //
 // Each runs on the context's runtime, else the calling task's, else the default

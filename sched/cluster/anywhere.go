@@ -1,0 +1,231 @@
+package cluster
+
+import (
+	"container/list"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/sched"
+)
+
+// An action that may run anywhere is queued twice: as a local task, and as an offer
+// to the localities that have room. The first to come takes it. Workers take the
+// newest, and other localities the oldest, as in work stealing. Since the local task
+// can always run, no such action ever waits for another locality to have room.
+//
+// A locality that has been sent some says that it has room again once it has started
+// them all, has no offers of its own, and has had a worker free to say so.
+
+// An offer is one such action.
+type offer struct {
+	task  *sched.Task // whose Run must be kept open while the offer is sent; or nil
+	send  func(to int)
+	place *list.Element // nil once it is taken; guarded by offers.mu
+}
+
+// A room is a locality's wish for work. One batch uses it up.
+type room struct {
+	rank int
+	most int64
+}
+
+type offers struct {
+	mu    sync.Mutex
+	queue list.List // of *offer, oldest first
+	rooms []room    // oldest first
+}
+
+// init starts each locality with its neighbours, so that not all turn to the same one.
+func (os *offers) init(here, size int) {
+	for i := 1; i < size; i++ {
+		os.rooms = append(os.rooms, room{(here + i) % size, 1})
+	}
+}
+
+func (os *offers) forget(rank int) {
+	os.mu.Lock()
+	defer os.mu.Unlock()
+	os.rooms = slices.DeleteFunc(os.rooms, func(r room) bool { return r.rank == rank })
+}
+
+func (n *node) offerApply(t *sched.Task, r *routine, message []byte) {
+	mustRetain(t, "Apply")
+	defer hook.Release(t)
+	o := &offer{task: t, send: func(to int) { n.sendApply(t, to, r, message, offered) }}
+	if n.offer(o) {
+		t.Named(r.name).Apply(func(t *sched.Task) {
+			if n.withdraw(o) {
+				r.runInPlace(t, n, message[headerSize:])
+			}
+		})
+	}
+}
+
+func (n *node) offerCall(c *call) {
+	o := &offer{send: func(to int) { n.sendCall(c, to, offered) }}
+	if !n.offer(o) {
+		return
+	}
+	err := hook.Go(c.ctx, func() {
+		if n.withdraw(o) {
+			n.callHere(c)
+		}
+	})
+	if err != nil && n.withdraw(o) {
+		c.done(nil, err)
+	}
+}
+
+// offer reports whether o is still to be had.
+func (n *node) offer(o *offer) bool {
+	n.offers.mu.Lock()
+	o.place = n.offers.queue.PushBack(o)
+	to, batch := n.takeBatch()
+	left := o.place != nil
+	n.offers.mu.Unlock()
+	n.sendBatch(to, batch)
+	return left
+}
+
+// withdraw reports whether the caller has taken o.
+func (n *node) withdraw(o *offer) bool {
+	n.offers.mu.Lock()
+	taken := o.place != nil
+	if taken {
+		n.offers.queue.Remove(o.place)
+		o.place = nil
+	}
+	last := taken && n.offers.queue.Len() == 0
+	n.offers.mu.Unlock()
+	if last {
+		n.askForWork()
+	}
+	return taken
+}
+
+// takeBatch takes no more than a fair share for the locality that has waited longest.
+// It needs the offers locked.
+func (n *node) takeBatch() (to int, batch []*offer) {
+	os := &n.offers
+	for len(os.rooms) > 0 && os.queue.Len() > 0 && batch == nil {
+		r := os.rooms[0]
+		if os.rooms = os.rooms[1:]; n.mesh.Lost(r.rank) != nil {
+			continue
+		}
+		for range min(r.most, int64((os.queue.Len()-1)/n.size+1)) {
+			o, _ := os.queue.Remove(os.queue.Front()).(*offer)
+			if o.place = nil; o.task != nil {
+				hook.Retain(o.task) // its local task has not ended, for that needs the lock
+			}
+			to, batch = r.rank, append(batch, o)
+		}
+	}
+	return to, batch
+}
+
+func (n *node) sendBatch(to int, batch []*offer) {
+	for _, o := range batch {
+		if o.send(to); o.task != nil {
+			hook.Release(o.task)
+		}
+	}
+	if batch != nil {
+		n.askForWork()
+	}
+}
+
+func (n *node) receiveRoom(from int, most int64) {
+	n.offers.mu.Lock()
+	r := room{from, max(most, 1)}
+	if i := slices.IndexFunc(n.offers.rooms, func(r room) bool { return r.rank == from }); i >= 0 {
+		n.offers.rooms[i] = r
+	} else {
+		n.offers.rooms = append(n.offers.rooms, r)
+	}
+	to, batch := n.takeBatch()
+	n.offers.mu.Unlock()
+	if batch != nil {
+		go n.sendBatch(to, batch) // the arguments may be large
+	}
+}
+
+// An appetite is what a locality knows of the offers that it has been sent.
+type appetite struct {
+	mu        sync.Mutex
+	unstarted int
+	senders   []int     // who have not been told of room since
+	since     time.Time // when the first of them came
+	most      int64     // to ask for
+	asking    bool      // a task is queued to tell them
+}
+
+// A batch should last long enough to dwarf a round trip, and no longer, since it cannot be taken back.
+const (
+	batchTime = 4 * time.Millisecond
+	maxBatch  = 1024
+)
+
+func (a *appetite) take(from int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.unstarted++; len(a.senders) == 0 {
+		a.since = time.Now()
+	}
+	if !slices.Contains(a.senders, from) {
+		a.senders = append(a.senders, from)
+	}
+}
+
+func (n *node) offerBegun() {
+	n.appetite.mu.Lock()
+	n.appetite.unstarted--
+	n.appetite.mu.Unlock()
+	n.askForWork()
+}
+
+// hungry needs the appetite locked.
+func (n *node) hungry() bool {
+	if n.appetite.unstarted > 0 || len(n.appetite.senders) == 0 {
+		return false
+	}
+	n.offers.mu.Lock()
+	defer n.offers.mu.Unlock()
+	return n.offers.queue.Len() == 0
+}
+
+// askForWork follows each change that can make the locality hungry.
+func (n *node) askForWork() {
+	a := &n.appetite
+	a.mu.Lock()
+	ask := !a.asking && n.hungry()
+	a.asking = a.asking || ask
+	a.mu.Unlock()
+	if ask {
+		_ = hook.Go(n.base, n.tellOfRoom) // a runtime that has closed has no room
+	}
+}
+
+func (n *node) tellOfRoom() {
+	a := &n.appetite
+	a.mu.Lock()
+	if a.asking = false; !n.hungry() {
+		a.mu.Unlock()
+		return
+	}
+	senders, workers := a.senders, int64(hook.Workers(n.base))
+	a.senders = nil
+	a.most = max(resized(a.most, time.Since(a.since), maxBatch), workers)
+	most := a.most
+	a.mu.Unlock()
+	for _, rank := range senders {
+		n.tell(rank, header{kind: kindRoom, number: most}, nil)
+	}
+}
+
+// resized returns the size for a batch to last about batchTime, given how long one
+// took. It at most doubles, in case cheap items are followed by dear ones.
+func resized(size int64, took time.Duration, limit int64) int64 {
+	return max(min(size*int64(batchTime)/max(int64(took), 1), 2*size, limit), 1)
+}

@@ -1,0 +1,269 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/sched"
+)
+
+// A Run that applies actions learns of their end by Dijkstra and Scholten's method.
+//
+// It has at most one branch on each locality. An apply that finds none there opens
+// one, as a local Run whose parent is the sender, and is acknowledged when that Run
+// has ended. An apply that finds a branch joins it, and is acknowledged at once, with
+// all that came at the same time. A branch keeps its Run open while it is owed
+// acknowledgements. So the branches form a tree that holds all the work, however long
+// the chains of applies, and its root cannot end early. Failures go up that tree, and
+// cancellation comes down it.
+
+// A runID is the locality where a Run began, and a serial of that locality's.
+type runID struct {
+	origin uint16
+	serial uint64
+}
+
+const noParent = -1
+
+// A branch is guarded by its node's branches.mu, but for what is fixed.
+type branch struct {
+	id     runID // fixed
+	parent int   // fixed
+	// stop is fixed too. It cancels the branch's Run, or at the origin ends the watch on that.
+	stop context.CancelCauseFunc
+
+	task    *sched.Task   // of its Run; nil until that has begun
+	owed    map[int]int64 // acknowledgements, by locality; no entry is 0
+	arrived []arrival     // while there are any, a task of the Run is on its way to spawn them
+}
+
+type branches struct {
+	mu        sync.Mutex
+	serial    uint64
+	byID      map[runID]*branch
+	byContext map[context.Context]*branch // that of the local Run
+}
+
+func (bs *branches) init() {
+	bs.byID, bs.byContext = map[runID]*branch{}, map[context.Context]*branch{}
+}
+
+func (b *branch) header(k kind, number int64) header {
+	return header{kind: k, origin: b.id.origin, serial: b.id.serial, number: number}
+}
+
+func (n *node) apply(t *sched.Task, where int, r *routine, message []byte) {
+	switch {
+	case where == Anywhere && n.size > 1:
+		n.offerApply(t, r, message)
+	case where == Anywhere, where == n.here:
+		t.Named(r.name).Apply(func(t *sched.Task) { r.runInPlace(t, n, message[headerSize:]) })
+	default:
+		n.sendApply(t, where, r, message, 0)
+	}
+}
+
+func (n *node) sendApply(t *sched.Task, to int, r *routine, message []byte, f flags) {
+	run := hook.RunContext(t)
+	b := n.expect(t, run, to)
+	if b == nil {
+		panic(errEnded("Apply"))
+	}
+	h := b.header(kindApply, 0)
+	h.flags, h.routine = f, r.id
+	h.describe(run)
+	switch err := n.send(context.Background(), to, h, message); {
+	case err != nil:
+		n.settle(b.id, to, 1, r.failed(err))
+	case h.flags&cancelled == 0 && wasCancelled(run): // the news may have overtaken the message
+		n.tell(to, b.header(kindCancelRun, 0), context.Cause(run))
+	}
+}
+
+// expect counts one more acknowledgement that a locality owes t's Run. It returns
+// that Run's branch, or nil if it has ended.
+func (n *node) expect(t *sched.Task, run context.Context, from int) *branch {
+	bs := &n.branches
+	bs.mu.Lock()
+	defer bs.mu.Unlock()
+	b := bs.byContext[run]
+	if (b == nil || len(b.owed) == 0) && !hook.Retain(t) {
+		return nil
+	}
+	if b == nil {
+		bs.serial++
+		b = &branch{id: runID{uint16(n.here), bs.serial}, parent: noParent, task: t}
+		stop := context.AfterFunc(run, func() { n.spreadCancellation(b, run) })
+		b.stop = func(error) { stop() }
+		bs.byID[b.id], bs.byContext[run] = b, b
+	}
+	if b.owed == nil {
+		b.owed = map[int]int64{}
+	}
+	b.owed[from]++
+	return b
+}
+
+// settle takes acknowledgements from a locality that owes some, and its error if it has one.
+func (n *node) settle(id runID, from int, count int64, err error) {
+	bs := &n.branches
+	bs.mu.Lock()
+	b := bs.byID[id]
+	if b == nil || b.owed[from] == 0 || count < 0 {
+		bs.mu.Unlock()
+		return
+	}
+	if b.owed[from] -= count; b.owed[from] <= 0 {
+		delete(b.owed, from)
+	}
+	switch {
+	case len(b.owed) > 0:
+		hook.Retain(b.task) // so that there is one to release in each case
+	case b.parent == noParent:
+		b.stop(nil)
+		bs.remove(b)
+	}
+	bs.mu.Unlock()
+	failRun(b.task, err)
+	hook.Release(b.task)
+}
+
+// remove needs the branches locked.
+func (bs *branches) remove(b *branch) {
+	if bs.byID[b.id] == b { // a new one may have been opened since its Run ended
+		delete(bs.byID, b.id)
+	}
+	if b.task != nil {
+		delete(bs.byContext, hook.RunContext(b.task))
+	}
+}
+
+func (n *node) receiveApply(h header, a arrival) {
+	bs, id := &n.branches, runID{h.origin, h.serial}
+	bs.mu.Lock()
+	switch b := bs.byID[id]; {
+	case b != nil && len(b.arrived) > 0:
+		b.arrived = append(b.arrived, a)
+		bs.mu.Unlock()
+	case b != nil && hook.Retain(b.task):
+		b.arrived = append(b.arrived, a)
+		bs.mu.Unlock()
+		b.task.Apply(func(t *sched.Task) { n.spawnArrived(t, b, false) })
+		hook.Release(b.task)
+	default:
+		ctx, cancel := h.context(n.base)
+		b = &branch{id: id, parent: a.from, stop: cancel, arrived: []arrival{a}}
+		bs.byID[id] = b
+		bs.mu.Unlock()
+		if err := hook.Go(n.base, func() { n.closeBranch(b, n.runBranch(ctx, b)) }); err != nil {
+			a.begin()
+			n.closeBranch(b, err)
+		}
+	}
+}
+
+func (n *node) runBranch(ctx context.Context, b *branch) error {
+	return sched.Run(ctx, func(t *sched.Task) error {
+		run := t.Context()
+		context.AfterFunc(run, func() {
+			if !hook.Retain(t) { // it has merely ended
+				return
+			}
+			defer hook.Release(t)
+			if ctx.Err() == nil { // the parent must not wait for the end to learn of a failure
+				n.tell(b.parent, b.header(kindAck, 0), located(context.Cause(run), "", n.here))
+			}
+			n.spreadCancellation(b, run)
+		})
+		n.spawnArrived(t, b, true)
+		return nil
+	})
+}
+
+func (n *node) closeBranch(b *branch, err error) {
+	n.branches.mu.Lock()
+	n.branches.remove(b)
+	n.branches.mu.Unlock()
+	if err != nil {
+		err = located(err, "", n.here)
+	}
+	n.tell(b.parent, b.header(kindAck, 1), err)
+	b.stop(nil)
+}
+
+// spawnArrived makes tasks of a branch's arrivals, on a worker, where that is cheap.
+func (n *node) spawnArrived(t *sched.Task, b *branch, opening bool) {
+	n.branches.mu.Lock()
+	arrived := b.arrived
+	b.arrived = nil
+	joined := arrived
+	if opening {
+		b.task, joined = t, arrived[1:]
+		n.branches.byContext[t.Context()] = b
+	}
+	n.branches.mu.Unlock()
+
+	for len(joined) > 0 {
+		count := 1
+		for count < len(joined) && joined[count].from == joined[0].from {
+			count++
+		}
+		n.tell(joined[0].from, b.header(kindAck, int64(count)), nil)
+		joined = joined[count:]
+	}
+	var named *sched.Task
+	var namedFor *routine
+	for i := range slices.Backward(arrived) { // a worker runs its newest task first
+		if r := arrived[i].routine; r != namedFor {
+			named, namedFor = t.Named(r.name), r
+		}
+		sched.Apply(named, runArrival, &arrived[i])
+	}
+}
+
+func runArrival(t *sched.Task, slot *arrival) {
+	a := *slot
+	slot.arg = nil // its neighbours may last long
+	a.begin()
+	a.routine.runInPlace(t, a.node, a.arg)
+}
+
+func (n *node) spreadCancellation(b *branch, run context.Context) {
+	if !wasCancelled(run) {
+		return
+	}
+	var children []int
+	n.branches.mu.Lock()
+	for rank := range b.owed {
+		children = append(children, rank)
+	}
+	n.branches.mu.Unlock()
+	for _, rank := range children {
+		n.tell(rank, b.header(kindCancelRun, 0), context.Cause(run))
+	}
+}
+
+func (n *node) cancelBranch(id runID, from int, cause error) {
+	n.branches.mu.Lock()
+	b := n.branches.byID[id]
+	n.branches.mu.Unlock()
+	if b != nil && b.parent == from {
+		b.stop(cause)
+	}
+}
+
+// loseBranches fails the Runs that a lost locality had work of, and cancels the branches that hang from it.
+func (n *node) loseBranches(rank int, cause error) {
+	owed := map[runID]int64{}
+	n.branches.mu.Lock()
+	for id, b := range n.branches.byID {
+		owed[id] = b.owed[rank]
+	}
+	n.branches.mu.Unlock()
+	for id, count := range owed {
+		n.cancelBranch(id, rank, cause)
+		n.settle(id, rank, count, cause)
+	}
+}

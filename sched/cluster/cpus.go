@@ -1,0 +1,70 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/spindle/spindle/internal/affinity"
+	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/sched"
+)
+
+// shareCPUs divides the default number of workers among the localities that have the
+// same CPUs of one host. It asks them, for no launcher says whether it has given each
+// its own, and mpirun gives several the same package. --bind=auto then keeps them apart.
+func shareCPUs(ctx context.Context, roll *rollCall, s *settings.Settings) error {
+	if roll.mesh.Size() == 1 {
+		return nil
+	}
+	seat, err := roll.exchange(ctx, note{Seat: ownSeat()}, countSharers)
+	if err != nil || seat.Sharers < 2 || s.Threads != 0 || os.Getenv("GOMAXPROCS") != "" {
+		return err
+	}
+	cpus := runtime.GOMAXPROCS(0)
+	if s.Threads = shareOf(cpus, seat.Sharers, seat.Index); cpus < seat.Sharers && s.Bind == "" {
+		s.Bind = string(sched.BindNone) // pinned, two could be busy on one CPU while another idles
+	}
+	return nil
+}
+
+func ownSeat() string {
+	// Whatever cannot be read is the same for all on the host.
+	host, _ := os.Hostname()
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	cpus, _ := affinity.Allowed()
+	return fmt.Sprintf("%s %s %v", host, boot, cpus)
+}
+
+func countSharers(notes []note) func(rank int) note {
+	sharers, index := map[string]int{}, make([]int, len(notes))
+	for rank, n := range notes {
+		index[rank] = sharers[n.Seat]
+		sharers[n.Seat]++
+	}
+	return func(rank int) note { return note{Sharers: sharers[notes[rank].Seat], Index: index[rank]} }
+}
+
+// shareOf gives what is left over to the last, since locality 0 may have the server to run.
+func shareOf(cpus, sharers, index int) int { return max((cpus+index)/sharers, 1) }
+
+// procs keeps Ps for the goroutines that carry messages. Without them, those would run
+// only when Go preempts a busy worker, every 10 to 20 ms.
+type procs struct{ before atomic.Int64 } // 0 unless raised
+
+// spareProcs lets one goroutine read while another writes.
+const spareProcs = 2
+
+func (p *procs) raise(workers int) {
+	if now := runtime.GOMAXPROCS(0); now < workers+spareProcs && os.Getenv("GOMAXPROCS") == "" {
+		p.before.Store(int64(runtime.GOMAXPROCS(workers + spareProcs)))
+	}
+}
+
+func (p *procs) restore() {
+	if before := p.before.Swap(0); before > 0 {
+		runtime.GOMAXPROCS(int(before))
+	}
+}

@@ -1,0 +1,192 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/locality"
+	"github.com/spindle/spindle/sched"
+)
+
+// A job is one locality's part in the whole, from when it has a runtime.
+type job struct {
+	node *node
+	roll *rollCall
+	// failed is told as soon as the job is known to have failed, maybe more than once.
+	failed func(cause error)
+}
+
+// runJob runs root on locality 0 and serves on the others, on the context's runtime.
+// It returns when all work everywhere has ended, or the job has failed.
+func runJob(ctx context.Context, l *locality.Locality, root func(*sched.Task) error, failed func(error)) (err error) {
+	ctx = locality.With(ctx, l)
+	j := job{nodes.On(l), rollCalls.On(l), failed}
+	// What others ask for is cancelled by them, or by the job's end, but not by a signal:
+	// its errors would fail work that can survive the loss of this locality.
+	base, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer func() {
+		if cancel(err); err != nil {
+			failed(err)
+		}
+	}()
+	if j.node.here != 0 {
+		return j.follow(ctx, base)
+	}
+	err = j.lead(ctx, base, root)
+	j.roll.end(err)
+	return err
+}
+
+// begin waits until every locality has a runtime.
+func (j job) begin(ctx, base context.Context) error {
+	all, err := j.roll.exchange(ctx, note{Workers: []int{hook.Workers(ctx)}}, func(notes []note) func(int) note {
+		workers := make([]int, len(notes))
+		for rank, n := range notes {
+			copy(workers[rank:rank+1], n.Workers)
+		}
+		return func(int) note { return note{Workers: workers} }
+	})
+	if err == nil {
+		copy(j.node.workers, all.Workers)
+		j.node.serve(base)
+	}
+	return err
+}
+
+func (j job) lead(ctx, base context.Context, root func(*sched.Task) error) error {
+	if err := j.begin(ctx, base); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-j.node.mesh.Done():
+			cancel(j.node.mesh.Err())
+		case <-ctx.Done():
+		}
+	}()
+	err := sched.Run(ctx, func(t *sched.Task) error {
+		context.AfterFunc(t.Context(), func() {
+			if hook.Retain(t) { // or else it has merely ended
+				defer hook.Release(t)
+				j.failed(context.Cause(t.Context()))
+			}
+		})
+		return root(t)
+	})
+	if err != nil {
+		return err
+	}
+	return j.outlastAbandoned(ctx)
+}
+
+// outlastAbandoned waits for the only work that root's Run does not: calls whose
+// callers gave up. In each round every locality waits for its own, and says whether
+// it had any. If none had, none was open when the round began, and so there is no
+// work left that could start another.
+func (j job) outlastAbandoned(ctx context.Context) error {
+	for {
+		j.roll.broadcast(note{})
+		had, err := j.node.abandoned.outlast(ctx)
+		if err != nil {
+			return err
+		}
+		notes, err := j.roll.collect(ctx, note{Abandoned: had})
+		if err != nil || !slices.ContainsFunc(notes, func(n note) bool { return n.Abandoned }) {
+			return err
+		}
+	}
+}
+
+// signalLag is how long a locality that got a signal waits to hear that locality 0
+// got one too, as after Ctrl-C. Then it leaves alone, and is lost to the others.
+const signalLag = 500 * time.Millisecond
+
+func (j job) follow(signalled, base context.Context) error {
+	ctx, cancel := context.WithCancelCause(base)
+	defer cancel(nil)
+	defer context.AfterFunc(signalled, func() {
+		select {
+		case <-time.After(signalLag):
+			j.node.mesh.Abort(context.Cause(signalled))
+			cancel(context.Cause(signalled))
+		case <-ctx.Done():
+		}
+	})()
+	err := j.begin(ctx, base)
+	for err == nil {
+		var n note
+		if n, err = j.roll.await(ctx); err != nil || n.End {
+			break
+		}
+		go func() { // a failure may end the job meanwhile
+			if had, err := j.node.abandoned.outlast(ctx); err == nil {
+				j.roll.post(0, note{Abandoned: had})
+			}
+		}()
+	}
+	if err != nil && signalled.Err() != nil {
+		return context.Cause(signalled)
+	}
+	return err
+}
+
+// endedBy is the job's failure as the other localities return it. Locality 0 tells it in full.
+func endedBy(failure error) error {
+	if failure == nil {
+		return nil
+	}
+	first, _, _ := strings.Cut(failure.Error(), "\n")
+	return &locatedError{"locality 0 has ended the job: " + first, []error{failure}}
+}
+
+// abandoned is the calls of one locality that have no reply yet, and no caller.
+type abandoned struct {
+	mu   sync.Mutex
+	open map[chan struct{}]bool // each is removed and closed at its reply
+	any  bool                   // since outlast last returned
+}
+
+func (a *abandoned) add(await func()) {
+	answered := make(chan struct{})
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.open == nil {
+		a.open = map[chan struct{}]bool{}
+	}
+	a.open[answered], a.any = true, true
+	go func() {
+		await()
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		delete(a.open, answered)
+		close(answered)
+	}()
+}
+
+// outlast waits until none is open, and reports whether there were any since the last time.
+func (a *abandoned) outlast(ctx context.Context) (had bool, err error) {
+	for {
+		var one chan struct{}
+		a.mu.Lock()
+		for one = range a.open {
+			break
+		}
+		if one == nil {
+			had, a.any = a.any, false
+			a.mu.Unlock()
+			return had, nil
+		}
+		a.mu.Unlock()
+		select {
+		case <-one:
+		case <-ctx.Done():
+			return true, context.Cause(ctx)
+		}
+	}
+}
