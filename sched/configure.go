@@ -66,11 +66,14 @@ func (c *config) settle(asked settings.Settings) error {
 	if _, err := io.WriteString(os.Stdout, asked.Describe(c.outcomes(asked))); err != nil {
 		return fmt.Errorf("print the settings: %w", err)
 	}
-	if c.OnlyPrintConfig && c.abort != nil {
+	if c.onlyPrintsConfig() {
 		return errConfigPrinted
 	}
 	return nil
 }
+
+// onlyPrintsConfig holds only under Main, since nothing else may exit.
+func (c *config) onlyPrintsConfig() bool { return c.OnlyPrintConfig && c.abort != nil }
 
 // outcomes says what the machine has made of the settings that depend on it.
 func (c *config) outcomes(asked settings.Settings) map[string]settings.Outcome {

@@ -58,7 +58,8 @@ func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
 		return nil, err
 	}
 	c.Settings = given
-	if err := printer.Lists(os.Stdout, given.ListCounters, given.ListCounterInfos); err != nil {
+	lists := !c.onlyPrintsConfig()
+	if err := printer.Lists(os.Stdout, lists && given.ListCounters, lists && given.ListCounterInfos); err != nil {
 		return nil, err
 	}
 	if c.host != nil {

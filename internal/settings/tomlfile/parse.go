@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -100,14 +101,17 @@ func (r *reader) explain(syntax *unstable.ParserError) error {
 	at := min(max(cap(text)-cap(syntax.Highlight), 0), len(text)) // the highlight is a part of text
 	r.line = 1 + bytes.Count(text[:at], []byte("\n"))
 	before := text[bytes.LastIndexByte(text[:at], '\n')+1 : at]
-	hint := ""
+	message := spelling.Printable(syntax.Message)
+	first, _ := utf8.DecodeRune(text[at:])
 	switch _, value, inValue := bytes.Cut(before, []byte("=")); {
-	case bytes.ContainsRune(value, '"') && bytes.HasPrefix(text[at:], []byte(`\`)):
-		hint = "; put a path with backslashes in 'single quotes'"
-	case inValue && !bytes.ContainsAny(value, `"'[{`):
-		hint = `; text, such as "cores", "0-3" or "2s", needs straight quotes`
+	case at < len(text) && first >= utf8.RuneSelf && strings.Contains(message, "U+"): // the library names its first byte
+		message = fmt.Sprintf("unexpected character %#U; outside quotes, use only ASCII, with plain spaces and straight quotes", first)
+	case bytes.ContainsRune(value, '"') && first == '\\':
+		message += "; put a path with backslashes in 'single quotes'"
+	case inValue && first != '\n' && !bytes.ContainsAny(value, `"'[{`):
+		message += `; text, such as "cores", "0-3" or "2s", needs quotes`
 	}
-	return fmt.Errorf("invalid TOML at column %d: %s%s", utf8.RuneCount(before)+1, spelling.Printable(syntax.Message), hint)
+	return fmt.Errorf("invalid TOML at column %d: %s", utf8.RuneCount(before)+1, message)
 }
 
 func (r *reader) header(node *unstable.Node) ([]string, error) {
