@@ -86,6 +86,9 @@ func (s *study) launch(ctx context.Context, t trial) (result trialResult, err er
 	return result, nil
 }
 
+// plainPrinting undoes what a configuration file may say about the counters' log.
+var plainPrinting = []string{"SPINDLE_RESET_COUNTERS=0", "SPINDLE_PRINT_COUNTER_AT=shutdown", "SPINDLE_PRINT_COUNTERS_LOCALLY=0"}
+
 // trialEnvironment replaces the user's settings for printing and measuring, and
 // keeps the others, such as SPINDLE_BIND.
 func trialEnvironment(inherited []string, t trial, destination string) []string {
@@ -93,13 +96,16 @@ func trialEnvironment(inherited []string, t trial, destination string) []string 
 	env := slices.DeleteFunc(inherited, func(variable string) bool {
 		return slices.ContainsFunc(ours, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
+	env = append(env, plainPrinting...)
 	patterns := append(explain.Patterns(), page.Patterns()...)
 	if t.repeat == 0 {
 		env = append(env, "SPINDLE_MEASURE_SPAN=1")
 	} else { // or the program would remark that they are unavailable
+		env = append(env, "SPINDLE_MEASURE_SPAN=0")
 		patterns = slices.DeleteFunc(patterns, func(pattern string) bool { return strings.HasPrefix(pattern, "/span") })
 	}
 	return append(env,
+		"SPINDLE_EXPLAIN=0", "SPINDLE_PRINT_COUNTER_INTERVAL=0",
 		"SPINDLE_THREADS="+strconv.Itoa(t.workers),
 		"SPINDLE_PRINT_COUNTER="+strings.Join(patterns, "\n"),
 		"SPINDLE_PRINT_COUNTER_FORMAT=json",

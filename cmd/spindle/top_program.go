@@ -81,9 +81,9 @@ func (v topView) runProgram(signalled context.Context, hurry <-chan struct{}, ar
 
 // environment replaces whatever the user has set about printing.
 func (v topView) environment(destination string) []string {
-	return append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
+	return append(append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "SPINDLE_PRINT_COUNTER") || strings.HasPrefix(variable, "SPINDLE_RESET_COUNTERS=")
-	}),
+	}), plainPrinting...),
 		"SPINDLE_PRINT_COUNTER="+strings.Join(top.Patterns(), "\n"),
 		"SPINDLE_PRINT_COUNTER_FORMAT=json",
 		"SPINDLE_PRINT_COUNTER_INTERVAL="+v.interval.String(),

@@ -180,7 +180,7 @@ func TestMistakesInTheFileNameLineAndCure(t *testing.T) {
 		"\nthraeds = 2":                               `2: unknown key "thraeds"; the nearest is threads`,
 		"bind_to = 'core'":                            `1: unknown key "bind_to"; the nearest is bind-to`,
 		`"\u001b[2J" = 1`:                             `1: unknown key "\x1b[2J"`,
-		"[clas.batch]":                                `1: unknown table "clas"; the nearest is class (of class, pool)`,
+		"[classes.batch]":                             `1: unknown table "classes"; the nearest is class (of class, pool)`,
 		"threads = 1\nthreads = 1":                    `2: "threads" is repeated: it is already defined on line 1`,
 		"threads = 2.0":                               "1: threads: wrong type: the value is a float; give a string or an integer",
 		"threads = '2'":                               "1: threads: wrong type: the value is a string; leave out the quotes",

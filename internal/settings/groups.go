@@ -10,8 +10,10 @@ import (
 
 // The ranges of a class's keys.
 const (
-	MinPriority, MaxPriority = -100, 100
-	MinWeight, MaxWeight     = 1, 10000
+	MinPriority = -100
+	MaxPriority = 100
+	MinWeight   = 1
+	MaxWeight   = 10000
 )
 
 // A Class is a class of tasks. The program's code declares it, and a [class.NAME]

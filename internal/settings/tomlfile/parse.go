@@ -59,6 +59,7 @@ type reader struct {
 type definition struct {
 	line     int
 	closed   bool // a value or an inline table, to which nothing can be added
+	implied  bool // by the header of a table inside it, so it may yet get its own
 	dottedIn int  // the section whose dotted keys have made this table, or -1
 }
 
@@ -123,9 +124,14 @@ func (r *reader) header(node *unstable.Node) ([]string, error) {
 		return nil, fmt.Errorf("%s has double brackets, for an array of tables; use single ones", Show(key))
 	}
 	for n := 1; n < len(key); n++ {
-		if first := r.defined[Key(key[:n]...)]; first.closed {
+		if first, found := r.defined[Key(key[:n]...)]; first.closed {
 			return nil, repeated(key[:n], first)
+		} else if !found {
+			r.defined[Key(key[:n]...)] = definition{line: r.line, implied: true, dottedIn: -1}
 		}
+	}
+	if r.defined[Key(key...)].implied {
+		delete(r.defined, Key(key...))
 	}
 	return key, r.define(key, Value{Type: Table}, definition{dottedIn: -1})
 }

@@ -132,17 +132,19 @@ func TestOnlyASmallRegularFileIsRead(t *testing.T) {
 
 // The library's decoder is the judge of what is defined twice.
 func TestRepeatsAreThoseOfTOML(t *testing.T) {
-	key := rapid.StringMatching(`[ab](\.[ab]){0,2}`)
-	line := rapid.Custom(func(t *rapid.T) string {
-		form := rapid.SampledFrom([]string{"[%[1]s]", "%[1]s = 1", "%[1]s = {}", "%[1]s = {%[2]s = 1, a.b = 2}"}).Draw(t, "form")
-		return fmt.Sprintf(form, key.Draw(t, "key"), rapid.SampledFrom([]string{"a", "b", "a.a", "a.b"}).Draw(t, "inner"))
-	})
-	rapid.Check(t, func(t *rapid.T) {
-		text := []byte(strings.Join(rapid.SliceOfN(line, 2, 5).Draw(t, "lines"), "\n"))
+	var lines []string
+	for _, key := range []string{"a", "b", "a.a", "a.b", "a.a.a"} {
+		for _, form := range []string{"[%s]\n", "%s = 1\n", "%s = {a.a = 1, a.b = 2}\n"} {
+			lines = append(lines, fmt.Sprintf(form, key))
+		}
+	}
+	lines = append(lines, "a = {a = 1, a.b = 2}\n", "a = {a.b = 1, a = {}}\n")
+	for n, i := len(lines), 0; i < n*n*n; i++ {
+		text := []byte(lines[i%n] + lines[i/n%n] + lines[i/n/n])
 		_, err := Parse("f", text)
 		verdict := toml.Unmarshal(text, new(map[string]any))
-		require.Equal(t, verdict == nil, err == nil, "%s\nours: %v\nthe library's: %v", text, err, verdict)
-	})
+		require.Equal(t, verdict == nil, err == nil, "%sours: %v\nthe library's: %v", text, err, verdict)
+	}
 }
 
 func TestAnyTextSurvivesItsQuotes(t *testing.T) {
