@@ -32,6 +32,7 @@ type contender struct {
 
 	onRequest bool // runs only the cases that name it
 	untimed   bool // its starters run in a build with timing off
+	remote    bool // it implements kinds, as several processes of the program in remote/
 	oneWorker bool // measured once, and shown in every table
 	copies    bool // each worker does the whole job, so a time is divided by their number
 

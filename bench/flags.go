@@ -33,6 +33,8 @@ type config struct {
 
 // sizes holds the shapes and sizes of the workloads.
 type sizes struct {
+	clusterSizes
+
 	depth, fanout int
 	tasks         int
 	locksDepth    int
@@ -109,6 +111,7 @@ func parseFlags(args []string, help io.Writer) (*config, error) {
 	define(fs, &s.silence, "silence", "1s", "trickle: `time` watched after the last task", duration)
 	define(fs, &s.mutexPairs, "mutex-pairs", "5000000", "mutex: `number` of Lock and Unlock pairs", between(1, mostTasks))
 	s.defineJoining(fs)
+	s.defineCluster(fs)
 
 	if err := fs.Parse(args); err != nil {
 		if errors.Is(err, flag.ErrHelp) {

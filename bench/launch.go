@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +19,10 @@ func (c *contender) command() ([]string, error) {
 	if c.program != "" {
 		path, err := nativeProgram(c.program)
 		return []string{path, c.name}, err
+	}
+	if c.remote {
+		command, err := remoteCommand()
+		return append(slices.Clip(command), c.name), err
 	}
 	if c.untimed {
 		path, err := untimedProgram()
@@ -42,6 +47,9 @@ func launch(ctx context.Context, command []string, workers int, c *benchCase, ti
 	child := exec.CommandContext(ctx, command[0], command[1:]...)
 	child.Args = append(child.Args, strconv.Itoa(workers), string(warmUp), string(job))
 	child.Env = append(os.Environ(), "GOMAXPROCS="+strconv.Itoa(workers))
+	if i := slices.Index(child.Args, processesMark); i >= 0 {
+		child.Args[i], child.Env = strconv.Itoa(workers), append(child.Env, "GOMAXPROCS=", "SPINDLE_THREADS=1")
+	}
 	var stderr bytes.Buffer
 	child.Stderr = &stderr
 

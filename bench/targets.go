@@ -87,6 +87,12 @@ var targets = []target{
 		figureOver(spindleName, goroutinesName, (*row).keptMegabytes), atMost(1.1)},
 	{"sleepers", "tasks in time.Sleep: seconds for all", figureOf(spindleName, (*row).seconds), under(2)},
 
+	{"cluster/call", "remote Call: round trip over a bare NATS request", timeOver(clusterName, natsName), atMost(1.5)},
+	{"cluster/apply", "remote Apply: rate over bare NATS publishes", timeOver(natsName, clusterName), atLeast(1)},
+	{"cluster/map", "1 ms tasks: one-worker processes, times as fast as one", speedUp(clusterName), atLeast(1.7)},
+	{"cluster/argument", "a large argument: share of runs in which it arrives whole", figureOf(clusterName, (*row).rightShare), atLeast(1)},
+	{"cluster/argument", "a large argument: MB a second", figureOf(clusterName, (*row).megabytesPerSecond), onlyShown},
+
 	// Growth in proportion reads 1. The rest allows for caches, and for a single round of the larger job.
 	{"tenfold", "time for each unit of work, over the smaller job's", overBase(spindleName, (*row).nanosecondsPerUnit), atMost(1.5)},
 	{"tenfold", "peak memory for each task, over the smaller job's", overBase(spindleName, (*row).peakPerTask), atMost(1.25)},

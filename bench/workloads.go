@@ -52,6 +52,7 @@ var workloads = []*workload{
 	{name: "sleepers", cases: sleepersCases},
 	{name: "counters", cases: countersCases},
 	{name: "crowd", cases: crowdCases},
+	{name: "cluster", cases: clusterCases},
 	{name: "tenfold", cases: tenfoldCases},
 }
 
