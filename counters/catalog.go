@@ -61,7 +61,7 @@ var (
 
 // catalog is the one list of counter types. Selection, the listings and the
 // table in docs/counters.md all come from it.
-var catalog = slices.Concat(workerKinds, spanKinds, runtimeKinds(), lockKinds, networkKinds())
+var catalog = slices.Concat(workerKinds, classKinds, spanKinds, runtimeKinds(), lockKinds, networkKinds())
 
 var workerKinds = []*kind{
 	{workerTime.summed(), "/threads/time/overall", unitNanos, overall,

@@ -70,6 +70,7 @@ type family struct {
 
 	byTaskName bool
 	onSpan     bool              // the names are those on the critical path
+	onClasses  bool              // the names are those of classes
 	histogram  distribution      // what its samples carry, if they are histograms
 	user       *reading.UserInfo // set for the types of a user's counter
 }
@@ -91,6 +92,9 @@ func (f family) takesName() bool { return f.rows != nil || f.byTaskName }
 func (f family) names(p *reading.Process) (names []string) {
 	if f.onSpan {
 		return spanNames(p)
+	}
+	if f.onClasses {
+		return classNames(p)
 	}
 	if f.byTaskName {
 		return taskNames(p)

@@ -69,7 +69,7 @@ func (q *query) reaches(k *kind, d depth) bool {
 // misfit says what a type lacks: the query's parameter, or its instance.
 func (q *query) misfit(k *kind) error {
 	if q.names != nil && !k.takesName() {
-		return fmt.Errorf("%s takes nothing after @; only /locks, /waits, /span, %s do", k.name, typesByTaskName())
+		return fmt.Errorf("%s takes nothing after @; only /locks, /waits, /span, /classes, %s do", k.name, typesByTaskName())
 	}
 	return fmt.Errorf("%s %s", k.name, k.scope.limit)
 }
@@ -79,7 +79,7 @@ func (q *query) misfit(k *kind) error {
 func typesByTaskName() string {
 	leaves := map[string][]string{}
 	for _, k := range catalog {
-		if k.byTaskName && !k.onSpan && k.histogram == nil {
+		if k.byTaskName && !k.onSpan && !k.onClasses && k.histogram == nil {
 			group, leaf := path.Split(k.name)
 			leaves[group] = append(leaves[group], leaf)
 		}

@@ -32,7 +32,7 @@ func (l *label) annotation() annotation {
 	if l == nil || l.name == "" {
 		return annotation{plain: l}
 	}
-	if on := l.scope.rt.config.AnnotateTasks; on == nil || !*on {
+	if !valueOf(l.scope.rt.config.AnnotateTasks) {
 		return annotation{plain: l}
 	}
 	return annotation{labelled: pprof.WithLabels(l.scope.ctx, pprof.Labels("task", l.name))}

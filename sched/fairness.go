@@ -24,14 +24,39 @@ type fairness struct {
 	source   int  // the latest to have had a turn
 	tookTurn bool // the latest task was taken out of order
 
-	oldest      int64 // the number of the oldest task in the queue
-	oldestSince int64
-	patience    int64 // how long it may stay there; 0 while not watching
-	length      int64 // of the queue, when an old task was last taken
+	oldest   int64 // the number of the oldest task in the queue
+	patience patience
+}
+
+// patience says when to take the oldest task of a queue that serves the newest. In a
+// tree that opens a second branch and lengthens the queue, so the wait doubles for as
+// long as the queue grows.
+type patience struct {
+	since  int64
+	wait   int64 // 0 while not watching
+	length int64 // of the queue, when an old task was last taken
+}
+
+func (p *patience) restart(now int64) { p.since, p.wait = now, max(p.wait, minPatience) }
+
+func (p *patience) runsOut(now, length int64) bool {
+	if p.wait == 0 {
+		p.restart(now)
+	}
+	if now-p.since < p.wait {
+		return false
+	}
+	if length >= p.length {
+		p.wait = min(2*p.wait, maxPatience)
+	} else {
+		p.wait = max(p.wait/2, minPatience)
+	}
+	p.since, p.length = now, length
+	return true
 }
 
 // reset is called when the queue is empty.
-func (f *fairness) reset() { f.patience, f.length = 0, 0 }
+func (f *fairness) reset() { f.patience = patience{} }
 
 // takeOverdue returns a task whose turn has come, if there is one.
 func (w *worker) takeOverdue(now int64) (found work) {
@@ -41,13 +66,15 @@ func (w *worker) takeOverdue(now int64) (found work) {
 		return work{}
 	}
 	f.nextTurn = now + turnEvery
-	found.job = w.takeOldest(now)
+	if found.job = w.class.shelf.takeOldest(now); found.job == nil {
+		found.job = w.takeOldest(now)
+	}
 	for i := 0; i < sources && !found.any(); i++ {
 		switch f.source = (f.source + 1) % sources; f.source {
 		case fromOutside:
 			found.job = w.takeSubmissions(1)
 		case fromYielded:
-			found.resume = takeRunner(&w.rt.yielded)
+			found.resume = takeRunner(&w.resumable.yielded)
 		case fromBlocked:
 			if len(w.rt.spares.list()) > 0 {
 				found.job, _ = w.steal()
@@ -58,24 +85,18 @@ func (w *worker) takeOverdue(now int64) (found work) {
 	return found
 }
 
-// takeOldest takes the oldest task of the worker's own queue, if no thief has
-// for a while. In a tree that opens a second branch and lengthens the queue, so
-// the patience doubles for as long as the queue grows.
+// takeOldest takes the oldest task of the worker's own queue, if no thief has for a while.
 func (w *worker) takeOldest(now int64) *job {
 	f, top := &w.fairness, w.deque.Top()
 	oldest, length := top.Look()
-	if length == 0 || oldest != f.oldest || f.patience == 0 {
-		f.oldest, f.oldestSince, f.patience = oldest, now, max(f.patience, minPatience)
+	if length == 0 || oldest != f.oldest {
+		f.oldest = oldest
+		f.patience.restart(now)
 		return nil
 	}
-	if now-f.oldestSince < f.patience {
+	if !f.patience.runsOut(now, length) {
 		return nil
 	}
-	if length >= f.length {
-		f.patience = min(2*f.patience, maxPatience)
-	} else {
-		f.patience = max(f.patience/2, minPatience)
-	}
-	f.oldest, f.oldestSince, f.length = oldest+1, now, length
+	f.oldest++
 	return top.Steal(oldest)
 }

@@ -36,14 +36,16 @@ const (
 const surplus = 3
 
 // hasSurplus reports whether queueing more would be of no use to anyone.
-func (w *worker) hasSurplus() bool { return w.deque.Len() >= surplus && w.rt.idle.AllBusy() }
+func (w *worker) hasSurplus() bool {
+	return w.deque.Len() >= surplus && (w.rt.idle.AllBusy() || !w.class.hasSeat())
+}
 
 // reclaim takes back a job of the worker's scope that nobody has started, so that
 // the running task can do it in place.
 func (w *worker) reclaim(j *job) bool {
 	taken := w.deque.Extract(j)
 	if w.deque.Len() > 0 {
-		w.rt.idle.Notify() // some were out of sight
+		w.class.notify() // some were out of sight
 	}
 	if taken {
 		w.credits++
@@ -62,6 +64,7 @@ func (w *worker) closureJob(s submission) *job {
 // Suspended tasks that are ready come first, for they hold stacks and perhaps
 // locks. Then come the worker's own tasks, the newest first; then those from
 // outside; then those of other workers, the oldest first; last, those that yielded.
+// Where there are classes, that is the order within the one whose turn it is.
 func (w *worker) find(now int64) work {
 	if w.isSpare() && w.rt.spares.retireSurplus(w) {
 		return work{}
@@ -69,17 +72,13 @@ func (w *worker) find(now int64) work {
 	if w.crowdedLock != nil {
 		w.holdBack()
 	}
-	if found := w.takeOverdue(now); found.any() {
-		return found
+	if !w.rt.classed || !w.turnIsOver(now) {
+		if found := w.takeOwn(now); found.any() {
+			return found
+		}
+		w.misses.Inc()
+		w.fairness.reset()
 	}
-	if r := takeRunner(&w.rt.ready); r != nil {
-		return work{resume: r}
-	}
-	if j := w.deque.Pop(); j != nil {
-		return work{job: j}
-	}
-	w.misses.Inc()
-	w.fairness.reset()
 	if found, _ := w.lookAround(); found.any() {
 		return found
 	}
@@ -89,21 +88,41 @@ func (w *worker) find(now int64) work {
 	return w.search()
 }
 
-// lookAround tries every queue but the worker's own, once. If it gets nothing,
-// missed says whether there was work that someone else got.
+// takeOwn returns what needs no search.
+func (w *worker) takeOwn(now int64) work {
+	if found := w.takeOverdue(now); found.any() {
+		return found
+	}
+	if r := takeRunner(&w.resumable.ready); r != nil {
+		return work{resume: r}
+	}
+	return work{job: w.deque.Pop()}
+}
+
+// lookAround tries every other queue, once. If it gets nothing, missed says
+// whether there was work that someone else got.
 func (w *worker) lookAround() (found work, missed bool) {
-	rt := w.rt
-	if r := takeRunner(&rt.ready); r != nil {
+	if w.rt.classed {
+		return w.lookInClasses()
+	}
+	return w.lookInClass()
+}
+
+func (w *worker) lookInClass() (found work, missed bool) {
+	if r := takeRunner(&w.resumable.ready); r != nil {
 		return work{resume: r}, false
 	}
-	if j := w.takeSubmissions(int(rt.inbox.Len())/len(rt.workers) + 1); j != nil {
+	if j := w.takeShelved(); j != nil {
+		return work{job: j}, false
+	}
+	if j := w.takeSubmissions(int(w.class.inbox.Len())/len(w.rt.workers) + 1); j != nil {
 		return work{job: j}, false
 	}
 	j, missed := w.steal()
 	if j != nil {
 		return work{job: j}, false
 	}
-	return work{resume: takeRunner(&rt.yielded)}, missed
+	return work{resume: takeRunner(&w.resumable.yielded)}, missed
 }
 
 // steal tries the near workers, then all of them, and then the spares. In each
@@ -136,11 +155,11 @@ func takeRunner(q *fifo.Queue[*runner]) *runner {
 // takeSubmissions takes up to n tasks from outside. It returns the oldest, and
 // queues the others so that they follow in order.
 func (w *worker) takeSubmissions(n int) *job {
-	if w.rt.inbox.Len() == 0 {
+	if w.class.inbox.Len() == 0 {
 		return nil
 	}
 	var taken [batch]submission
-	if n = w.rt.inbox.TryTake(taken[:min(n, batch)]); n == 0 {
+	if n = w.class.inbox.TryTake(taken[:min(n, batch)]); n == 0 {
 		return nil
 	}
 	for i := n - 1; i > 0; i-- {
@@ -154,13 +173,13 @@ func (w *worker) takeSubmissions(n int) *job {
 func (w *worker) stealFrom(victim *worker) (j *job, seen bool) {
 	top := victim.deque.Top()
 	oldest, count := top.Look()
-	if count == 0 || victim == w {
+	if count == 0 || victim == w || !victim.isIn(w.class) {
 		return nil, false
 	}
 	if count == 1 {
 		spin.For(linger)
 	}
-	if j = top.Steal(oldest); j == nil {
+	if j = w.keep(top.Steal(oldest)); j == nil {
 		return nil, true
 	}
 	stolen := int64(1)
@@ -168,7 +187,7 @@ func (w *worker) stealFrom(victim *worker) (j *job, seen bool) {
 	for ; count > 2*batch && stolen < batch; stolen++ {
 		var extra *job
 		if next, left := top.Look(); left > 0 {
-			extra = top.Steal(next)
+			extra = w.keep(top.Steal(next))
 		}
 		if extra == nil {
 			break
@@ -179,4 +198,13 @@ func (w *worker) stealFrom(victim *worker) (j *job, seen bool) {
 	victim.stolenFrom.Add(stolen)
 	w.account.Stole(victim.index, stolen)
 	return j, true
+}
+
+// keep returns a stolen job, unless its worker has just turned to another class.
+func (w *worker) keep(j *job) *job {
+	if j == nil || !w.rt.classed || j.from.label.class == w.class {
+		return j
+	}
+	j.from.label.class.shelve(j)
+	return nil
 }

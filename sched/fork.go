@@ -23,7 +23,7 @@ func Fork[A, R any](t *Task, f func(*Task, A) R, a, b A) (R, R) {
 	return inline.Pair(func() (R, R) {
 		if t != nil && f != nil {
 			if t.owner.IsCaller() {
-				if w := t.worker; w.hasSurplus() {
+				if w := t.worker; w.deque.Len() >= w.inlineAt && w.rt.idle.AllBusy() {
 					w.account.Inline()
 					return f(t, a), f(t, b)
 				}
@@ -77,6 +77,9 @@ func forkSlowly[A, R any](t *Task, f func(*Task, A) R, a, b A) (R, R) {
 	w := t.callingWorker()
 	if w == nil || w.label != t.label {
 		return forkInNewTask(t, f, a, b)
+	}
+	if s.rt.classed {
+		w = w.offerTurnAtFork()
 	}
 	if t != w.task && t.ctx == s.ctx {
 		t = w.task

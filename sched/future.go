@@ -168,6 +168,9 @@ func (f *Future[R]) runInPlace(ctx context.Context) bool {
 	if w == nil || w.label != f.from.label || ctx != w.scope.ctx && ctx.Done() != nil {
 		return false
 	}
+	if w.rt.classed {
+		w = w.offerTurnAtFork()
+	}
 	// Outside a Run, a Goexit in the body would end the caller unreported.
 	r := w.runner.Load()
 	if r.nested == maxNested || w.scope.isBackground() || !w.reclaim(&f.job) {

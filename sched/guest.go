@@ -108,8 +108,12 @@ func goFor(ctx context.Context, f func()) error {
 	if err != nil {
 		return err
 	}
-	name, _ := nameFor(ctx, callingRunner())
-	rt.background.labelOf(name).submit(func(t *Task) {
+	tags, _, err := rt.tagsFor(ctx, callingRunner())
+	if err != nil {
+		rt.background.release(1)
+		return err
+	}
+	rt.background.labelOf(tags).submit(func(t *Task) {
 		r, returned := t.worker.runner.Load(), false
 		defer func() { r.exitReported = !returned }()
 		f()

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"slices"
 	"time"
 
 	"github.com/spindle/spindle/internal/account"
@@ -31,6 +30,7 @@ func (w *worker) search() work {
 	maySpin := !w.returnCredits()
 	rt.idle.BeginSearch()
 	defer rt.spares.watch()
+	defer rt.relay()
 	defer rt.idle.EndSearch(rt.hasWork)
 	for !rt.stopped.Load() {
 		var patience int64
@@ -102,26 +102,10 @@ func (w *worker) tidy() {
 
 func (w *worker) sleep() {
 	w.account.Enter(account.Parked, clock.Now())
-	if w.rt.idle.Sleep(w.sleeper, w.rt.hasWork) {
+	if w.rt.idle.Sleep(w.sleeper, w.hasWork) {
 		w.wakeups.Inc()
 	}
 	w.account.Enter(account.Spinning, clock.Now())
-}
-
-// hasWork looks at every queue. The order to stop counts as work that nobody
-// uses up, so each worker that stops wakes the next.
-func (rt *Runtime) hasWork() bool {
-	queues := func(w *worker) bool { return w.queued() > 0 }
-	return rt.stopped.Load() || rt.queuedOutside() > 0 ||
-		slices.ContainsFunc(rt.workers, queues) || slices.ContainsFunc(rt.spares.list(), queues)
-}
-
-// queuedOutside counts the runnable tasks that are in no worker's queue.
-func (rt *Runtime) queuedOutside() int64 { return rt.ready.Len() + rt.inbox.Len() + rt.yielded.Len() }
-
-func (w *worker) queued() int64 {
-	_, count := w.deque.Top().Look()
-	return count
 }
 
 // holdBack keeps a worker whose task has just joined a crowd at a lock from
@@ -132,7 +116,7 @@ func (w *worker) holdBack() {
 	w.crowdedLock = nil
 	start := clock.Now()
 	now := start
-	for rt.ready.Len()+rt.yielded.Len() == 0 && rt.crowded() && now-start < holdBackFor && lock.Progressing(now) {
+	for w.resumable.len() == 0 && rt.crowded() && now-start < holdBackFor && lock.Progressing(now) && !w.turnAway() {
 		w.returnCredits()
 		if now-start < searchFor {
 			w.account.Enter(account.Spinning, now)

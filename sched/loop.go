@@ -44,7 +44,7 @@ func (r *runner) runTasks() (finished bool) {
 		w.credits++
 		j = nil
 		if !w.account.Finish() { // nested, as in Apply
-			if w.rt.ready.Len() == 0 {
+			if w.resumable.ready.Len()|w.class.summoned.Load() == 0 {
 				if j = w.deque.Pop(); j != nil && j.from.label == w.annotation.plain {
 					w.dequeued(j)
 					continue

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/spindle/spindle/counters"
@@ -33,11 +34,30 @@ func (rt *Runtime) read() (reading.Pool, int64) {
 	}
 	pool := reading.Pool{Workers: workers, Untimed: !account.Timing, Queued: rt.queuedOutside(), Suspended: rt.suspended.Load()}
 	rt.spares.read(&pool)
+	if rt.classed {
+		pool.Classes = rt.readClasses()
+	}
 	if rt.span != nil {
 		work, longest := rt.span.Read()
 		pool.Span = &reading.Span{Work: work, Length: longest.Length(), ByName: longest.Shares()}
 	}
 	return pool, now
+}
+
+func (rt *Runtime) readClasses() []reading.ClassState {
+	states := make([]reading.ClassState, len(rt.classes))
+	for i, c := range rt.classes {
+		states[i] = reading.ClassState{Name: c.name, Queued: c.queued()}
+	}
+	for _, w := range slices.Concat(rt.workers, rt.spares.list()) {
+		if c := w.shownClass.Load(); c != nil {
+			states[c.number].Queued += w.queued()
+		}
+	}
+	for i, c := range rt.classes {
+		states[i].Seats = c.seats.Load()
+	}
+	return states
 }
 
 // readCounts adds what the worker keeps outside its account.
@@ -52,6 +72,7 @@ func (w *worker) readCounts(into *reading.Worker) {
 var dispatchCost = sync.OnceValue(func() float64 {
 	const tasks = dequeCapacity
 	w := newWorker(new(Runtime), 0)
+	w.class = &class{rt: w.rt}
 	best := int64(math.MaxInt64)
 	for range 8 {
 		for range tasks {

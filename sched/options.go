@@ -136,5 +136,8 @@ func (c *config) apply(opts []Option) error {
 			return err
 		}
 	}
+	if c.Classes != nil {
+		c.Classes = withDefault(c.Classes) // so that a file can adjust that too
+	}
 	return nil
 }

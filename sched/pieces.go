@@ -46,11 +46,13 @@ func runLoop(ctx context.Context, n, grain int, body hook.Body) error {
 	units := (n-1)/max(grain, 1) + 1
 	l := &loop{body: body, n: n, grain: grain, maxStep: int64(max(units/stepsPerWorker/len(rt.workers), 1))}
 	l.step.Store(1)
-	s := rt.runScope(ctx, func(t *Task) {
+	s, err := rt.runScope(ctx, func(t *Task) {
 		l.start = span.Here()
 		runPiece(t, piece{l, 0, units})
 	})
 	switch {
+	case err != nil:
+		return err
 	case s.panic != nil:
 		panic(s.panic)
 	case s.err == nil && l.dropped.Load():
@@ -83,7 +85,10 @@ func runPiece(t *Task, p piece) {
 		p.lo += units
 		now := clock.Now()
 		p.adjust(int64(step), int64(units), now-began)
-		began = now
+		if began = now; s.rt.classed && p.lo < p.hi && r.worker.turnIsOver(now) {
+			Apply(r.worker.task, runPiece, p)
+			return
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spindle/spindle/internal/account"
@@ -43,16 +44,23 @@ func WithName(ctx context.Context, name string) context.Context {
 	return context.WithValue(ctx, nameKey{}, account.Name(name))
 }
 
-// nameFor returns the name of the work that the caller starts with ctx, and the
-// context for that work. There the name is hidden, so that a task's own wins.
-func nameFor(ctx context.Context, caller *runner) (string, context.Context) {
-	if name, given := ctx.Value(nameKey{}).(string); given {
-		return name, context.WithValue(ctx, nameKey{}, nil)
-	}
+// tagsFor returns the name and the class of the work that the caller starts with ctx, and
+// the context for that work. There the two are hidden, so that a task's own win. caller
+// may be nil.
+func (rt *Runtime) tagsFor(ctx context.Context, caller *runner) (t tags, inner context.Context, err error) {
+	t.class = rt.classes[0]
 	if caller != nil {
-		return caller.worker.label.name, ctx
+		own := caller.worker.label.tags
+		t = tags{own.name, cmp.Or(rt.findClass(own.class.name), t.class)} // the caller may be another runtime's
 	}
-	return "", ctx
+	if name, given := ctx.Value(nameKey{}).(string); given {
+		t.name, ctx = name, context.WithValue(ctx, nameKey{}, nil)
+	}
+	if class, given := ctx.Value(classKey{}).(string); given {
+		t.class, err = rt.classNamed(class)
+		ctx = context.WithValue(ctx, classKey{}, nil)
+	}
+	return t, ctx, err
 }
 
 // Run runs root as a task, and waits for it and for every task that it spawns.
@@ -103,34 +111,38 @@ func checkRun(ctx context.Context, root func(*Task) error) error {
 }
 
 func (rt *Runtime) runRoot(ctx context.Context, root func(*Task) error) error {
-	s := rt.runScope(ctx, func(t *Task) { t.Fail(root(t)) })
-	if s.err != nil {
-		return s.err
+	s, err := rt.runScope(ctx, func(t *Task) { t.Fail(root(t)) })
+	if err != nil {
+		return err
 	}
-	return s.cause
+	return cmp.Or(s.err, s.cause)
 }
 
 // runScope runs a scope that has been admitted, and returns it when it has ended.
-func (rt *Runtime) runScope(ctx context.Context, root func(*Task)) *scope {
+func (rt *Runtime) runScope(ctx context.Context, root func(*Task)) (*scope, error) {
 	caller, s := callingRunner(), new(scope)
 	s.nested = caller != nil || rt.gaveOut(ctx)
 	// CloseContext reaches such a Run through its parent's context.
 	inherits := caller != nil && caller.rt == rt && ctx == caller.worker.scope.ctx
-	name, ctx := nameFor(ctx, caller)
-	s.init(ctx, rt, name)
+	tags, ctx, err := rt.tagsFor(ctx, caller)
+	if err != nil {
+		rt.background.release(1)
+		return nil, err
+	}
+	s.init(ctx, rt, tags)
 	if !inherits && !rt.config.guest {
 		defer context.AfterFunc(rt.background.ctx, func() { s.cancel(context.Cause(rt.background.ctx)) })()
 	}
 	if caller == nil {
 		rt.runFromOutside(s, root)
-		return s
+		return s, nil
 	}
 	s.base.submit(root)
 	s.ended.Await()
 	if caller.rt == rt {
 		s.paths.Leave()
 	}
-	return s
+	return s, nil
 }
 
 // admit counts one more task in the background, unless the runtime is closed.

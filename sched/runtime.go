@@ -13,11 +13,11 @@ import (
 	"github.com/spindle/spindle/internal/account"
 	"github.com/spindle/spindle/internal/backoff"
 	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/fifo"
 	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/printer"
 	"github.com/spindle/spindle/internal/registry"
 	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/internal/share"
 	"github.com/spindle/spindle/internal/sleep"
 	"github.com/spindle/spindle/internal/span"
 	"github.com/spindle/spindle/internal/timeline"
@@ -30,9 +30,6 @@ type Runtime struct {
 	ledger    account.Ledger
 
 	idle    sleep.Group
-	inbox   fifo.Queue[submission]
-	ready   fifo.Queue[*runner] // suspended tasks that can go on
-	yielded fifo.Queue[*runner]
 	spares  spares
 	callers callers
 	stuck   stuckWatch
@@ -40,7 +37,11 @@ type Runtime struct {
 	// Fixed before the workers start.
 	config      config
 	workers     []*worker
-	cpus        int // how many goroutines can run at once
+	classes     []*class // the default one first
+	ranks       []share.Class
+	classed     bool // the program has declared classes
+	confines    bool // some may have work that an idle worker cannot take, and a spare could
+	cpus        int  // how many goroutines can run at once
 	maxSpinners int
 	limits      backoff.Limits // of an idle worker's spin
 	inBubble    bool           // of testing/synctest
@@ -94,11 +95,13 @@ func start(c config) (_ *Runtime, err error) {
 	if err := c.place(); err != nil {
 		return nil, err
 	}
-	if err := c.settle(asked); err != nil {
-		c.placing.end()
-		return nil, err
+	if err = c.checkClasses(); err == nil {
+		err = c.settle(asked)
 	}
-	if c.timeline, err = timeline.Open(c.Timeline, c.Threads); err != nil {
+	if err == nil {
+		c.timeline, err = timeline.Open(c.Timeline, c.Threads)
+	}
+	if err != nil {
 		c.placing.end()
 		return nil, err
 	}
@@ -122,13 +125,14 @@ func launch(c config) *Runtime {
 		rt.workers[i].account.Open(&rt.ledger, dispatchCost())
 		rt.workers[i].account.Trace(c.timeline.Worker(i))
 	}
-	if on := c.MeasureSpan; on != nil && *on {
+	rt.makeClasses()
+	if valueOf(c.MeasureSpan) {
 		rt.span = span.NewMeter()
 	}
 	if c.maxPending > 0 {
 		rt.pending = make(chan struct{}, c.maxPending)
 	}
-	rt.background.init(context.Background(), rt, "")
+	rt.background.init(context.Background(), rt, tags{class: rt.classes[0]})
 	rt.inBubble = clock.InBubble()
 	rt.spares.init(rt)
 	rt.stuck.init(rt)

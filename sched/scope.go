@@ -20,7 +20,7 @@ type scope struct {
 	cancel context.CancelCauseFunc
 	nested bool     // a task started it, or a goroutine with a task's context
 	base   label    // of its first task
-	labels sync.Map // name → *label, for the others
+	labels sync.Map // tags → *label, for the others
 
 	// open counts the unfinished tasks, and the credits that workers hold. The
 	// scope ends when it reaches 0, and it never rises from there. Each Run counts
@@ -39,38 +39,43 @@ type scope struct {
 	cause error       // of ctx, when the scope ended
 }
 
-// A label is what a task inherits from its parent: its Run and its name. A worker
+// A label is what a task inherits from its parent: its Run and its tags. A worker
 // stays on its fast path for as long as its tasks have one label.
 type label struct {
-	scope  *scope
-	name   string
+	scope *scope
+	tags
 	handle Task // for tasks that come from no other
 }
 
-func (l *label) init(s *scope, name string) *label {
-	*l = label{s, name, Task{label: l, ctx: s.ctx}}
+type tags struct {
+	name  string // from account.Name
+	class *class
+}
+
+func (l *label) init(s *scope, t tags) *label {
+	*l = label{s, t, Task{label: l, ctx: s.ctx}}
 	return l
 }
 
 // init opens the scope with a count of one.
-func (s *scope) init(ctx context.Context, rt *Runtime, name string) {
+func (s *scope) init(ctx context.Context, rt *Runtime, t tags) {
 	// A runtime that started by itself also ends by itself, so no context keeps it.
 	if !rt.config.guest && !rt.gaveOut(ctx) {
 		ctx = context.WithValue(ctx, runtimeKey{}, ofTask{rt})
 	}
 	s.rt = rt
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
-	s.base.init(s, name)
+	s.base.init(s, t)
 	s.open.Store(1)
 }
 
-func (s *scope) labelOf(name string) *label {
-	if name = account.Name(name); name == s.base.name {
+func (s *scope) labelOf(t tags) *label {
+	if t == s.base.tags {
 		return &s.base
 	}
-	entry, found := s.labels.Load(name)
+	entry, found := s.labels.Load(t)
 	if !found {
-		entry, _ = s.labels.LoadOrStore(name, new(label).init(s, name))
+		entry, _ = s.labels.LoadOrStore(t, new(label).init(s, t))
 	}
 	l, _ := entry.(*label)
 	return l
@@ -82,12 +87,13 @@ func (l *label) submit(f func(*Task)) {
 	if rt.span != nil {
 		f = l.measuredTask(f)
 	}
-	if w := rt.callingWorker(); w != nil {
+	if w := rt.callingWorker(); w != nil && w.class == l.class {
 		w.spawnCounted(newJob(w, &l.handle, callClosure, f))
 		return
 	}
-	rt.inbox.Put(submission{&l.handle, f, account.SharedStamp(rt.inbox.Len())})
-	rt.idle.Notify()
+	c := l.class
+	c.inbox.Put(submission{&l.handle, f, account.SharedStamp(c.inbox.Len())})
+	c.announce()
 }
 
 // retain counts one more task, unless the scope has ended.

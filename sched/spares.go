@@ -13,6 +13,7 @@ import (
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/share"
 	"github.com/spindle/spindle/internal/sleep"
 )
 
@@ -39,7 +40,8 @@ var errSpare = errors.New("it is a spare")
 // is no longer needed.
 //
 // The watch that starts them is a timer, which runs only while no worker is idle
-// or spares exist: an idle worker takes queued work by itself.
+// or spares exist: an idle worker takes queued work by itself. Where a class may
+// bar that, it runs while any worker is busy.
 //
 // Ordering: a worker leaves the idle counts, then reads armed; the watch clears
 // armed, then reads the counts. So the watch runs whenever all are busy.
@@ -49,8 +51,9 @@ type spares struct {
 	armed atomic.Bool
 	calm  atomic.Bool // a hint: rest has stopped the timer since the latest look
 
-	live    atomic.Int64 // started and not retired
-	allowed atomic.Int64 // the watch writes it; a spare above it retires
+	live    atomic.Int64  // started and not retired
+	allowed atomic.Int64  // the watch writes it; a spare above it retires
+	permits atomic.Uint64 // the classes that blocked workers may run; the watch writes it
 
 	// victims has the workers of members. It is replaced, under mu, before a spare starts.
 	victims atomic.Pointer[[]*worker]
@@ -104,7 +107,7 @@ func (s *spares) list() []*worker { return *s.victims.Load() }
 
 // watch is called by a worker that has stopped being idle.
 func (s *spares) watch() {
-	if !s.armed.Load() && s.rt.idle.AllBusy() && !s.rt.stopped.Load() && !s.armed.Swap(true) {
+	if !s.armed.Load() && s.needed() && !s.rt.stopped.Load() && !s.armed.Swap(true) {
 		delay := firstLook
 		if s.calm.Load() {
 			delay = lateLook
@@ -115,7 +118,7 @@ func (s *spares) watch() {
 
 // rest stops the timer for a worker that expects to sleep through the next look.
 func (s *spares) rest() {
-	if !s.armed.Load() || !s.mu.TryLock() {
+	if !s.armed.Load() || s.rt.confines || !s.mu.TryLock() {
 		return
 	}
 	defer s.mu.Unlock()
@@ -124,6 +127,11 @@ func (s *spares) rest() {
 		s.calm.Store(true)
 		s.armed.Store(false) // the caller is idle, so it will call watch
 	}
+}
+
+func (s *spares) needed() bool {
+	rt := s.rt
+	return rt.idle.AllBusy() || rt.confines && rt.idle.Idle() < len(rt.workers)
 }
 
 func (s *spares) look() {
@@ -141,7 +149,7 @@ func (s *spares) look() {
 	if s.tend(&survey) {
 		s.interval = quickLook
 	}
-	if len(s.members) > 0 || s.rt.idle.AllBusy() {
+	if len(s.members) > 0 || s.needed() {
 		// A look is dear among thousands of spares, or where it needs stack traces.
 		s.timer.Reset(max(s.interval, time.Duration(4*(clock.Now()-start))))
 		return
@@ -170,7 +178,21 @@ func (s *spares) countBlocked(survey *goroutine.Survey) {
 // tend is one look. It reports whether a worker seems blocked while work is queued.
 func (s *spares) tend(survey *goroutine.Survey) (suspicious bool) {
 	s.prune()
+	if s.rt.confines {
+		s.freeHandedSeats(survey)
+	}
 	return !s.stopped && s.rt.hasWork() && s.cover(survey)
+}
+
+// freeHandedSeats keeps a blocked worker from holding up a class that it is not even in.
+func (s *spares) freeHandedSeats(survey *goroutine.Survey) {
+	for _, w := range s.rt.workers {
+		if handed := share.Set(w.handed.Load()); handed != 0 {
+			if state, busy := w.state(survey); busy && state != goroutine.Working {
+				w.returnHanded(handed)
+			}
+		}
+	}
 }
 
 // cover allows one spare for each worker or spare that is blocked, and starts those
@@ -188,7 +210,8 @@ func (s *spares) cover(survey *goroutine.Survey) (suspicious bool) {
 		allowed = max(allowed, s.allowed.Load()*3/4) // some may be about to block again
 	}
 	s.allowed.Store(allowed)
-	if s.rt.idle.AllBusy() {
+	s.permits.Store(uint64(c.permits))
+	if s.rt.idle.AllBusy() || s.rt.strands(c.permits) {
 		s.start(min(allowed-live, c.queued))
 	}
 	return c.suspicious
@@ -197,9 +220,10 @@ func (s *spares) cover(survey *goroutine.Survey) (suspicious bool) {
 // A census is what one look finds.
 type census struct {
 	queued     int64
-	blocked    int64 // workers and spares that have been so for enough looks
-	waiting    int64 // those of them that are in no system call
-	suspicious bool  // one is blocked, for however long
+	blocked    int64     // workers and spares that have been so for enough looks
+	waiting    int64     // those of them that are in no system call
+	suspicious bool      // one is blocked, for however long
+	permits    share.Set // the classes that the blocked ones may run
 }
 
 func (s *spares) count(live int64, survey *goroutine.Survey) (c census) {
@@ -223,6 +247,10 @@ func (s *spares) count(live int64, survey *goroutine.Survey) (c census) {
 		}
 		w.blockedFor = looksInCollection // it stays counted until it moves
 		c.blocked++
+		c.permits |= w.turns.allowed
+		if class := w.shownClass.Load(); class != nil { // a spare passes on no more than it uses
+			c.permits |= share.Only(class.number)
+		}
 		if state == goroutine.Waiting {
 			c.waiting++
 		}
@@ -246,6 +274,7 @@ func (s *spares) start(n int64) {
 	first := len(s.members)
 	for range n {
 		w := newWorker(s.rt, -1)
+		w.initTurns()
 		s.members = append(s.members, spare{w, w.account.OpenSpare(), new(atomic.Bool)})
 	}
 	s.started += n
@@ -331,6 +360,10 @@ func (m spare) read() *reading.Worker {
 	for name, named := range figures.Named {
 		named.Task = 0
 		figures.Named[name] = named
+	}
+	for name, class := range figures.Classes {
+		class.Task = 0
+		figures.Classes[name] = class
 	}
 	return figures
 }

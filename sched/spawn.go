@@ -24,7 +24,9 @@ func (w *worker) spawn(j *job) {
 func (w *worker) spawnCounted(j *job) {
 	w.revokeAllowance()
 	j.stamp = w.account.Stamp()
-	w.push(j)
+	if w.push(j); w.class.restricted() {
+		return // the fast path wakes just any worker
+	}
 	w.allowance = w.account.Unstamped(min(w.credits, w.deque.Room()))
 	w.credits -= w.allowance
 }
@@ -39,7 +41,7 @@ func (w *worker) revokeAllowance() {
 func (w *worker) push(j *job) {
 	w.revokeAllowance()
 	w.deque.Push(j)
-	w.rt.idle.Notify()
+	w.class.notify()
 }
 
 // dequeued is called before a task starts.

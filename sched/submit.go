@@ -10,15 +10,19 @@ import (
 // [ErrClosed], and at the bound of [MaxPending] it returns [ErrFull], except to
 // the runtime's own tasks. Otherwise f will run.
 func (rt *Runtime) Apply(f func(*Task)) error {
-	switch {
-	case f == nil:
+	if f == nil {
 		return errNilFunction("Apply")
-	case !rt.bounded():
-		return rt.applyOutsideRuns(f)
+	}
+	return rt.applyAs(&rt.background.base, f)
+}
+
+func (rt *Runtime) applyAs(l *label, f func(*Task)) error {
+	if !rt.bounded() {
+		return rt.applyOutsideRuns(l, f)
 	}
 	select {
 	case rt.pending <- struct{}{}:
-		return rt.applyWithToken(f)
+		return rt.applyWithToken(l, f)
 	default:
 	}
 	if rt.closing.Load() {
@@ -28,7 +32,8 @@ func (rt *Runtime) Apply(f func(*Task)) error {
 }
 
 // Submit is [Runtime.Apply], but at the bound of [MaxPending] it waits for room.
-// If ctx is done first, it returns the cause, and f will not run.
+// If ctx is done first, it returns the cause, and f will not run. The task takes
+// its name and class from [WithName] and [WithClass], or else from the calling task.
 func (rt *Runtime) Submit(ctx context.Context, f func(*Task)) error {
 	switch {
 	case ctx == nil:
@@ -36,13 +41,18 @@ func (rt *Runtime) Submit(ctx context.Context, f func(*Task)) error {
 	case f == nil:
 		return errNilFunction("Submit")
 	}
-	if err := rt.Apply(f); !errors.Is(err, ErrFull) {
+	tags, _, err := rt.tagsFor(ctx, callingRunner())
+	if err != nil {
+		return err
+	}
+	l := rt.background.labelOf(tags)
+	if err := rt.applyAs(l, f); !errors.Is(err, ErrFull) {
 		return err
 	}
 	return Blocking(ctx, func() error {
 		select {
 		case rt.pending <- struct{}{}:
-			return rt.applyWithToken(f)
+			return rt.applyWithToken(l, f)
 		case <-rt.refusing:
 			return ErrClosed
 		case <-ctx.Done():
@@ -53,8 +63,8 @@ func (rt *Runtime) Submit(ctx context.Context, f func(*Task)) error {
 
 func (rt *Runtime) bounded() bool { return rt.pending != nil && rt.callingWorker() == nil }
 
-func (rt *Runtime) applyWithToken(f func(*Task)) error {
-	err := rt.applyOutsideRuns(func(t *Task) {
+func (rt *Runtime) applyWithToken(l *label, f func(*Task)) error {
+	err := rt.applyOutsideRuns(l, func(t *Task) {
 		<-rt.pending
 		f(t)
 	})
@@ -64,10 +74,10 @@ func (rt *Runtime) applyWithToken(f func(*Task)) error {
 	return err
 }
 
-func (rt *Runtime) applyOutsideRuns(f func(*Task)) error {
+func (rt *Runtime) applyOutsideRuns(l *label, f func(*Task)) error {
 	if !rt.admit() {
 		return ErrClosed
 	}
-	rt.background.base.submit(f)
+	l.submit(f)
 	return nil
 }

@@ -25,9 +25,11 @@ type runner struct {
 	track   *span.Track       // nil unless span is measured
 	watched goroutine.Watched // set before the runner is first published
 
-	nested       int           // how many futures are running in place on its stack
-	exitReported bool          // its task is in a Goexit that the task itself has reported
-	yielding     bool          // it goes to the end of the line when it leaves its worker
+	nested       int                  // how many futures are running in place on its stack
+	exitReported bool                 // its task is in a Goexit that the task itself has reported
+	nextQueue    *fifo.Queue[*runner] // where it goes when it leaves its worker, if its task waits for nothing
+	left         *worker              // the worker and the class that it was last suspended in
+	class        *class
 	rethrown     *PanicError   // the panic of a stolen half that its task is raising again
 	region       *trace.Region // of its task, if that is annotated
 
@@ -44,7 +46,7 @@ func (r *runner) Park(lock wait.Lock) {
 		row = lock.Row()
 	}
 	r.handover.Park(func() {
-		if r.fiber.CanSuspend() {
+		if r.canSuspend() {
 			r.suspend(lock, row)
 		} else {
 			r.block(lock, row)
@@ -52,8 +54,22 @@ func (r *runner) Park(lock wait.Lock) {
 	})
 }
 
+// canSuspend reports whether the task may leave its worker. A spare might be gone
+// before a task that must resume on it is ready.
+func (r *runner) canSuspend() bool {
+	w := r.worker
+	return r.fiber.CanSuspend() && (w.class.homes == nil || !w.isSpare())
+}
+
+// stepAside suspends a task that waits for nothing, and queues it.
+func (r *runner) stepAside(q *fifo.Queue[*runner]) {
+	r.nextQueue = q
+	r.suspend(nil, nil)
+}
+
 func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
 	w, label := r.worker, r.worker.label
+	r.left, r.class = w, w.class
 	r.track.Pause()
 	since := clock.Now()
 	ran := w.account.SuspendTask(since)
@@ -81,9 +97,9 @@ func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
 
 // settle is the worker's half of a suspension, once the runner has left it.
 func (r *runner) settle() {
-	if r.yielding {
-		r.yielding = false
-		r.queueIn(&r.rt.yielded)
+	if q := r.nextQueue; q != nil {
+		r.nextQueue = nil
+		r.queueIn(q)
 		return
 	}
 	r.rt.suspended.Inc()
@@ -99,9 +115,14 @@ func (r *runner) block(lock wait.Lock, row *lockstat.Row) {
 	r.rt.stuck.tend()
 	defer r.rt.stuck.blocked.Add(-1)
 	defer r.record.close()
-	r.handover.Block(
-		func() { r.stall(account.Parked, row, clock.Now()) },
-		func() { r.unstall(clock.Now()) })
+	var reclaimSeat func()
+	r.handover.Block(func() {
+		r.stall(account.Parked, row, clock.Now())
+		reclaimSeat = r.worker.lendSeat()
+	}, func() {
+		reclaimSeat()
+		r.unstall(clock.Now())
+	})
 }
 
 // stall records that the task waits, and keeps its worker.
@@ -124,13 +145,20 @@ func (r *runner) Unpark() {
 
 func (r *runner) makeReady() {
 	r.rt.suspended.Dec()
-	r.queueIn(&r.rt.ready)
+	r.queueIn(&r.class.resumableOn(r.left).ready)
 }
 
 func (r *runner) queueIn(q *fifo.Queue[*runner]) {
+	c, home := r.class, r.left // r is another's once it is queued
 	r.stamp = account.SharedStamp(q.Len())
 	q.Put(r)
-	r.rt.idle.Notify()
+	if c.homes == nil {
+		c.announce()
+		return
+	}
+	if c.summon(); c.hasSeat() {
+		home.wake()
+	}
 }
 
 // Parked is part of [wait.Task].

@@ -3,6 +3,7 @@ package sched
 import (
 	"context"
 
+	"github.com/spindle/spindle/internal/account"
 	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/inline"
 )
@@ -79,13 +80,16 @@ func applyFromElsewhere[A any](t *Task, f func(*Task, A), arg A) {
 }
 
 // count counts one more task in t's Run. It returns the caller's worker, or nil
-// if the caller is on none of the runtime's.
+// if the caller is on none that could queue the task.
 func (t *Task) count(call string) *worker {
 	s, w := t.scope(), t.callingWorker()
 	if w != nil && w.scope == s {
 		w.spendCredit()
 	} else {
 		s.mustRetain(call)
+	}
+	if w != nil && w.class != t.label.class {
+		return nil
 	}
 	return w
 }
@@ -109,7 +113,10 @@ func (t *Task) Context() context.Context {
 // counted under a name, as in /threads/time/cumulative@parse. The empty name is
 // none. Spawning through the result costs some tens of nanoseconds more than
 // spawning through a task's own handle.
-func (t *Task) Named(name string) *Task { return &Task{label: t.scope().labelOf(name), ctx: t.ctx} }
+func (t *Task) Named(name string) *Task {
+	s := t.scope()
+	return &Task{label: s.labelOf(tags{account.Name(name), t.label.class}), ctx: t.ctx}
+}
 
 // Fail makes the Run return err, unless it has failed already, and cancels its
 // context. The calling task goes on. A nil err does nothing.

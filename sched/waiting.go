@@ -15,13 +15,12 @@ import (
 // goroutine it is [runtime.Gosched].
 func Yield() {
 	r := callingRunner()
-	if r == nil || !r.fiber.CanSuspend() {
+	if r == nil || !r.canSuspend() {
 		runtime.Gosched()
 		return
 	}
-	r.yielding = true
 	r.worker.fairness.tookTurn = true // or its own turn might come first
-	r.suspend(nil, nil)
+	r.stepAside(&r.worker.resumable.yielded)
 }
 
 // Sleep waits for d, or returns the cause if ctx is done first. A task that

@@ -24,6 +24,10 @@ const (
 type worker struct {
 	stolenTo, stolenFrom, wakeups, misses atomic.Int64 // published; thieves write stolenFrom
 
+	shownClass atomic.Pointer[class] // class, for thieves; nil in a runtime without classes
+	unseated   atomic.Pointer[class] // its task waits to get its seat there back
+	handed     atomic.Uint64         // the classes in which others have left it a seat
+
 	deque deque.Deque[job] // padded at both ends; thieves use its Top
 
 	rt    *Runtime
@@ -37,12 +41,16 @@ type worker struct {
 	task                        *Task                  // the handle for label
 	credits                     int64                  // counted in scope.open, and standing for no task
 	allowance                   int64                  // spawns that need no checks; each holds a credit besides
+	inlineAt                    int64                  // the length of queue from which forks need no further check
+	class                       *class                 // of its task and its queue; nil while it has no work
+	resumable                   *resumable             // class's, for this worker
 	latestFrames, latestFutures store
 	annotation                  annotation // label's
 	account                     account.Account
 
 	stores      []store
 	fairness    fairness
+	turns       turns
 	courtesy    courtesy
 	crowdedLock wait.Lock // set by a task that has joined a crowd there
 	sleeper     sleep.Sleeper
@@ -86,6 +94,9 @@ func (w *worker) carry(thread *affinity.Thread, unpinned error, started func()) 
 	}
 	w.idleRunners, w.stores, w.latestFrames, w.latestFutures = nil, nil, nil, nil
 	w.enter(nil)
+	if w.rt.classed {
+		w.leaveClass()
+	}
 	w.rt.stuck.tend() // a spare never sleeps
 	w.account.Enter(account.Stopped, clock.Now())
 }

@@ -60,6 +60,7 @@ type Account struct {
 	cancelled  int64
 	durations  hist.Recorder
 	names      nameBooks
+	classes    classBooks
 	tracer     tracer
 }
 
@@ -181,6 +182,7 @@ func (l *Ledger) Read() (workers []reading.Worker, now int64) {
 		w.Tasks = a.tasks.ran()
 		w.Inlined, w.Cancelled = a.tasks.inlined.Load(), a.cancelled
 		w.Named = a.names.read(w.Tasks)
+		w.Classes = a.readClasses()
 		w.QueueWait, w.Dequeued = a.queue.wait, a.queue.dequeued
 		w.Phases = w.Tasks + a.waits
 		w.Active, w.Stopped = a.state == Running, a.state == Stopped

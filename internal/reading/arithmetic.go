@@ -110,6 +110,7 @@ func (w *Worker) Add(other *Worker) { w.add(other, +1) }
 func (w *Worker) add(other *Worker, sign int64) {
 	w.Durations = addCounts(w.Durations, other.Durations, sign)
 	w.Named = addNamed(w.Named, other.Named, sign)
+	w.Classes = addClasses(w.Classes, other.Classes, sign)
 	w.Inlined += sign * other.Inlined
 	w.Cancelled += sign * other.Cancelled
 	w.Task += sign * other.Task

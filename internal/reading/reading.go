@@ -43,7 +43,8 @@ type Pool struct {
 	SeenBlocked   int64 // looks of the watch that found a worker blocked, for each worker
 	SparesActive  int64 // now: how many are inside a task
 
-	Span *Span // nil unless it is measured
+	Span    *Span        // nil unless it is measured
+	Classes []ClassState // nil unless the program has declared some
 }
 
 // A Span is a pool's work, and the longest chain in it.
@@ -57,6 +58,7 @@ type Worker struct {
 	Times
 	IdleCaused []int64          // Times.Locks by Lock.Number; it may end early
 	Named      map[string]Named // the part of its work that had a name
+	Classes    map[string]Class // all of its work, if there are classes
 	Durations  hist.Counts      // of finished tasks, without their waits
 
 	Tasks      int64 // finished

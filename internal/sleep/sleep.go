@@ -92,6 +92,24 @@ func (g *Group) wakeOne() {
 	s.Wake()
 }
 
+// NotifyIf is the producer's step for work that only some workers may take. It cannot
+// leave that to a searcher, so it wakes the latest sleeper that fits, if there is one.
+func (g *Group) NotifyIf(fits func(Sleeper) bool) {
+	if g.Asleep() == 0 {
+		return
+	}
+	g.mu.Lock()
+	for i := len(g.asleep) - 1; i >= 0; i-- {
+		if fits(g.asleep[i]) {
+			woken := g.rouse(i)
+			g.mu.Unlock()
+			woken.Wake()
+			return
+		}
+	}
+	g.mu.Unlock()
+}
+
 // rouse counts a sleeper as searching. The caller holds mu.
 func (g *Group) rouse(i int) Sleeper {
 	s := g.asleep[i]
@@ -108,6 +126,12 @@ func (g *Group) Searching() int { return int(g.counts.Load() / oneSearching) }
 
 // Asleep returns how many workers are asleep.
 func (g *Group) Asleep() int { return int(g.counts.Load() % oneSearching) }
+
+// Idle returns how many workers are searching or asleep.
+func (g *Group) Idle() int {
+	counts := g.counts.Load()
+	return int(counts/oneSearching + counts%oneSearching)
+}
 
 // AllBusy reports whether no worker is searching or asleep.
 func (g *Group) AllBusy() bool { return g.counts.Load() == 0 }

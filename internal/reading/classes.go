@@ -1,0 +1,37 @@
+package reading
+
+import "maps"
+
+// DefaultClass is the class of the tasks that were given none.
+const DefaultClass = "default"
+
+// A ClassState is one class of a pool, now.
+type ClassState struct {
+	Name   string
+	Queued int64 // its runnable tasks, wherever they are
+	Seats  int64 // the workers that serve it
+}
+
+// Class is what one worker did for the tasks of one class. Its fields are as in [Worker].
+type Class struct {
+	Task, Tasks int64
+	QueueWait   float64
+	Dequeued    int64
+}
+
+// Plus returns c + sign×other.
+func (c Class) Plus(other Class, sign int64) Class {
+	return Class{c.Task + sign*other.Task, c.Tasks + sign*other.Tasks, c.QueueWait + float64(sign)*other.QueueWait, c.Dequeued + sign*other.Dequeued}
+}
+
+func addClasses(a, b map[string]Class, sign int64) map[string]Class {
+	if len(b) == 0 {
+		return a
+	}
+	sum := make(map[string]Class, len(a))
+	maps.Copy(sum, a)
+	for name, other := range b {
+		sum[name] = sum[name].Plus(other, sign)
+	}
+	return sum
+}

@@ -1,0 +1,183 @@
+package sched
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/spindle/spindle/internal/fifo"
+	"github.com/spindle/spindle/internal/share"
+	"github.com/spindle/spindle/internal/sleep"
+)
+
+// A class holds the runnable tasks of one [Class] that are in no worker's own queue.
+// A worker is in one class at a time, and its own queue holds tasks of that class only.
+type class struct {
+	// Fixed before the workers start.
+	rt         *Runtime
+	name       string
+	number     int
+	cap        int64                  // 0 for none
+	confinedTo map[sleep.Sleeper]bool // the workers that may run it; nil if all may
+
+	// summoned is set while a class of a higher priority may have work. Whoever gives
+	// that class a task or a worker sets it; a worker of this class clears it.
+	summoned atomic.Int64
+
+	inbox  fifo.Queue[submission]
+	shared resumable
+	homes  []resumable // by worker, in place of shared, if tasks resume where they started
+	shelf  shelf
+
+	seats atomic.Int64 // the workers that are in it, or have been handed a seat
+	_     cpu.CacheLinePad
+}
+
+// resumable holds suspended tasks that can go on.
+type resumable struct{ ready, yielded fifo.Queue[*runner] }
+
+func (q *resumable) len() int64 { return q.ready.Len() + q.yielded.Len() }
+
+// resumableOn returns the tasks that w may resume.
+func (c *class) resumableOn(w *worker) *resumable {
+	if c.homes == nil || w.isSpare() {
+		return &c.shared
+	}
+	return &c.homes[w.index]
+}
+
+// forAnyone counts the tasks that any worker of the class may take.
+func (c *class) forAnyone() int64 { return c.inbox.Len() + c.shared.len() + c.shelf.len() }
+
+func (c *class) queued() int64 {
+	count := c.forAnyone()
+	for i := range c.homes {
+		count += c.homes[i].len()
+	}
+	return count
+}
+
+// queuedOutside counts the runnable tasks that are in no worker's queue.
+func (rt *Runtime) queuedOutside() (count int64) {
+	for _, c := range rt.classes {
+		count += c.queued()
+	}
+	return count
+}
+
+func (w *worker) queued() int64 {
+	_, count := w.deque.Top().Look()
+	return count
+}
+
+// hasWork looks at every queue of the class but the homes.
+func (c *class) hasWork() bool {
+	if c.forAnyone() > 0 {
+		return true
+	}
+	rt := c.rt
+	if rt.classed && c.seats.Load() == 0 {
+		return false
+	}
+	queues := func(w *worker) bool { return w.isIn(c) && w.queued() > 0 }
+	return slices.ContainsFunc(rt.workers, queues) || slices.ContainsFunc(rt.spares.list(), queues)
+}
+
+// hasWork reports whether a task could start on one more worker. The order to stop
+// counts as work that nobody uses up, so each worker that stops wakes the next.
+func (rt *Runtime) hasWork() bool {
+	return rt.stopped.Load() || slices.ContainsFunc(rt.classes, func(c *class) bool { return c.hasSeat() && c.hasWork() })
+}
+
+// hasWork reports whether w could take a task, or should stop.
+func (w *worker) hasWork() bool { return w.rt.stopped.Load() || w.offered(w.permits()) != 0 }
+
+// offered returns those of the classes of which w could take a task now.
+func (w *worker) offered(among share.Set) (offered share.Set) {
+	handed := share.Set(w.handed.Load())
+	for number := range among.All() {
+		c := w.rt.classes[number]
+		inside := c == w.class
+		if !inside && handed.Has(number) || (inside || c.hasSeat()) && (c.resumableOn(w).len() > 0 || c.hasWork()) {
+			offered |= share.Only(number)
+		}
+	}
+	return offered
+}
+
+// restricted reports whether an idle worker may be unable to take the class's tasks.
+func (c *class) restricted() bool { return c.cap > 0 || c.confinedTo != nil }
+
+// announce is the producer's step of the sleep protocol, for a task that is queued
+// outside the workers.
+func (c *class) announce() {
+	c.summon()
+	c.notify()
+}
+
+// notify wakes a worker that could take a task of the class, if one is needed.
+//
+// The sleep protocol leaves a task to whoever is searching. That will not do for a
+// confined class, which wakes one of its own workers whenever one is asleep. A full
+// class wakes nobody: whoever frees a seat does.
+func (c *class) notify() {
+	switch rt := c.rt; {
+	case !c.hasSeat():
+	case c.confinedTo == nil:
+		rt.idle.Notify()
+	default:
+		rt.idle.NotifyIf(func(s sleep.Sleeper) bool { return c.confinedTo[s] })
+	}
+}
+
+// relay is called by a worker that has stopped searching. It may have been woken for a
+// confined class, and have taken another, or left more behind.
+func (rt *Runtime) relay() {
+	if !rt.confines {
+		return
+	}
+	for _, c := range rt.classes {
+		if c.confinedTo != nil && rt.idle.Asleep() > 0 && c.hasWork() {
+			c.notify()
+		}
+	}
+}
+
+// strands reports whether one of the classes is confined, and has work for one more worker.
+func (rt *Runtime) strands(among share.Set) bool {
+	return slices.ContainsFunc(rt.classes, func(c *class) bool {
+		return among.Has(c.number) && c.confinedTo != nil && c.hasSeat() && c.hasWork()
+	})
+}
+
+// summon makes the workers of lower priorities look up after their current task.
+func (c *class) summon() {
+	for lower := range c.rt.ranks[c.number].Below.All() {
+		if flag := &c.rt.classes[lower].summoned; flag.Load() == 0 {
+			flag.Store(1)
+		}
+	}
+}
+
+// dismiss clears summoned if there is no reason for it.
+//
+// Ordering: a producer queues a task or takes a seat, then reads the flag; this clears
+// the flag, then looks again.
+func (c *class) dismiss() {
+	if !c.outranked() {
+		if c.summoned.Store(0); c.outranked() {
+			c.summoned.Store(1)
+		}
+	}
+}
+
+func (c *class) outranked() bool {
+	for number := range c.rt.ranks[c.number].Above.All() {
+		// A task on its way from a queue to a worker, or back, is covered by that worker's seat.
+		if higher := c.rt.classes[number]; higher.seats.Load() > 0 || higher.queued() > 0 || higher.seats.Load() > 0 {
+			return true
+		}
+	}
+	return false
+}
