@@ -46,7 +46,7 @@ func (p *patience) runsOut(now, length int64) bool {
 	if now-p.since < p.wait {
 		return false
 	}
-	if length >= p.length {
+	if length > p.length {
 		p.wait = min(2*p.wait, maxPatience)
 	} else {
 		p.wait = max(p.wait/2, minPatience)

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/spindle/spindle/internal/share"
@@ -13,6 +14,13 @@ import (
 //
 // Ordering: a producer queues a task and then looks for a free seat, as does a worker
 // on its way to sleep; whoever frees a seat then looks for a task.
+
+// seating is what other workers see of a worker's classes.
+type seating struct {
+	shownClass atomic.Pointer[class] // the one that it is in; nil in a runtime without classes
+	unseated   atomic.Pointer[class] // its task waits to get its seat there back
+	handed     atomic.Uint64         // the classes in which others have left it a seat
+}
 
 // seatPoll is how often a task that cannot leave its worker asks for its seat back.
 const seatPoll = 50 * time.Microsecond

@@ -23,10 +23,7 @@ const (
 // goroutine itself, except where a comment says otherwise.
 type worker struct {
 	stolenTo, stolenFrom, wakeups, misses atomic.Int64 // published; thieves write stolenFrom
-
-	shownClass atomic.Pointer[class] // class, for thieves; nil in a runtime without classes
-	unseated   atomic.Pointer[class] // its task waits to get its seat there back
-	handed     atomic.Uint64         // the classes in which others have left it a seat
+	seating
 
 	deque deque.Deque[job] // padded at both ends; thieves use its Top
 
