@@ -137,13 +137,18 @@ func TestEveryFormula(t *testing.T) {
 		"/waits/time/wait-p50":                   {7},
 		"/waits/time/wait-p99":                   {17},
 		"/waits/time/wait-max":                   {27},
+		"/classes/time/cumulative":               {10000, 9000, 1000},
+		"/classes/wait-time/pending":             {200, 300, 50},
+		"/classes/count/cumulative":              {40, 30, 10},
+		"/classes/count/instantaneous/pending":   {48},
+		"/classes/count/instantaneous/workers":   {3},
 		"/span/time/work":                        {9000},
 		"/span/time/span":                        {1200},
 		"/span/parallelism":                      {750},
 		"/waits/count/waited":                    {200},
 		"/waits/count/waiters":                   {7},
 	}
-	s := snapshotOf(twoWorkers())
+	s := snapshotOf(withClasses(twoWorkers()))
 	var listed []string
 	for _, typ := range counters.Types() {
 		listed = append(listed, typ.Name)
@@ -178,7 +183,7 @@ func TestOneLockHasItsOwnFigures(t *testing.T) {
 }
 
 func TestTotalsAreTheSumOfTheirPrintedParts(t *testing.T) {
-	s := snapshotOf(withNames())
+	s := snapshotOf(withClasses(withNames()))
 	sum := func(samples []counters.Sample) (total float64) {
 		for _, sample := range samples {
 			total += sample.Value
@@ -297,8 +302,8 @@ func TestHistogramsAreSelectedOnlyByName(t *testing.T) {
 func TestCumulativeTypesAreThoseThatAResetEmpties(t *testing.T) {
 	later := twoWorkers()
 	later.To++
-	whole := snapshotOf(later)
-	rest := whole.Since(snapshotOf(twoWorkers()))
+	whole := snapshotOf(withClasses(later))
+	rest := whole.Since(snapshotOf(withClasses(twoWorkers())))
 	ofInterval := regexp.MustCompile(`average|p\d\d|max|rate|histogram|hottest|wait-time|^/locks/utilization|parallelism`)
 	for _, typ := range counters.Types() {
 		all, left := selected(t, whole, typ.Name)[0], selected(t, rest, typ.Name)[0]
@@ -333,4 +338,20 @@ func TestEachDerivedTypeShowsAFormThatWorks(t *testing.T) {
 		require.NoError(t, err, typ.Name)
 		assert.Len(t, samples, 1, typ.Name)
 	}
+}
+
+func TestEachClassHasItsOwnFigures(t *testing.T) {
+	p := withClasses(twoPools())
+	s := snapshotOf(p)
+	for name, want := range map[string]float64{
+		"/classes/time/cumulative@bulk":                           7000,
+		"/classes/time/cumulative@default":                        8000, // the second pool has no other
+		"/classes{locality#0/pool#default}/count/cumulative@bulk": 11,
+		"/classes/wait-time/pending@bulk":                         400,
+		"/classes/count/instantaneous/pending@bulk":               17,
+		"/classes/count/instantaneous/workers@bulk":               2,
+	} {
+		assert.Equal(t, want, value(t, s, name), name)
+	}
+	assert.Contains(t, report(t, p), "/classes{locality#0/total/total}/count/cumulative@bulk,1,2.015078,[s],11\n")
 }

@@ -87,6 +87,18 @@ func twoWorkers() *reading.Process {
 	}
 }
 
+// withClasses puts part of the first pool's work into a class.
+func withClasses(p *reading.Process) *reading.Process {
+	pool := &p.Pools[0]
+	pool.Classes = []reading.ClassState{{Name: "default", Queued: 31, Seats: 1}, {Name: "bulk", Queued: 17, Seats: 2}}
+	pool.Workers[0].Classes = map[string]reading.Class{
+		"default": {Task: 2000, Tasks: 19, QueueWait: 100, Dequeued: 1},
+		"bulk":    {Task: 7000, Tasks: 11, QueueWait: 800, Dequeued: 2},
+	}
+	pool.Workers[1].Classes = map[string]reading.Class{"default": {Task: 1000, Tasks: 10, QueueWait: 100, Dequeued: 2}}
+	return p
+}
+
 // twoPools returns twoWorkers beside a second runtime of one worker.
 func twoPools() *reading.Process {
 	p := twoWorkers()

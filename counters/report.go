@@ -23,14 +23,15 @@ var (
 		"/network/count/localities", "/parcels/count/nats/sent", "/data/count/nats/sent", "/network/count/collectives",
 		"/network/time/collectives", "/network/time/calls", "/network/time/served", "/network/time/room",
 	}
-	lockReport = []string{
+	classReport = []string{"/classes/count/cumulative", "/classes/time/cumulative", "/classes/wait-time/pending"}
+	lockReport  = []string{
 		"/locks/time/wait", "/locks/time/idle-caused", "/locks/time/hold", "/locks/utilization",
 		"/locks/count/acquired", "/locks/count/contended", "/locks/count/waiters", "/locks/count/instances",
 	}
 )
 
 // WriteTo writes the report of --print-counters in one call of w, a [Sample] a
-// line: each worker, the spare workers if there were any, the total, and then
+// line: each worker, the spare workers and the classes if there are any, the total, and then
 // the ten locks that cost the most. The worst lock comes last, where a terminal
 // still shows it. Of several localities come all workers, then all totals with
 // their traffic, and
@@ -85,6 +86,9 @@ func (report) evaluate(v view, d depth) (found outcome, _ error) {
 		add(counter{process: total.process, place: new(externalPlace(true))}, "/threads/count/cumulative")
 		if sparesStarted(total) != 0 {
 			add(total, "/threads/count/spares")
+		}
+		for _, class := range classNames(total.process) {
+			add(total.ofTasks(class), classReport...)
 		}
 		add(total, totalReport...)
 	}

@@ -98,7 +98,7 @@ func TestBadNamesAreRefusedWithTheCure(t *testing.T) {
 		{"/threads/nope*", "no such type"},
 		{"/threads/[", "malformed pattern"},
 		{"/threads/idle-rate\n", `"/threads/idle-rate\n"`},
-		{"/threads/idle-rate@x", "takes nothing after @; only /locks, /waits, /span, /threads/count/{cumulative,cumulative-phases,cancelled} and "},
+		{"/threads/idle-rate@x", "takes nothing after @; only /locks, /waits, /span, /classes, /threads/count/{cumulative,cumulative-phases,cancelled} and "},
 		{"/threads/count/inlined@*", "/threads/time/{cumulative,average,average-phase,p50,p90,p99,p99.9,max} do"},
 		{"/locks/time/wait@", "nothing follows the @"},
 		{"/threads{locality#0/idle-rate", "not closed"},

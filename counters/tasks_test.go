@@ -73,8 +73,9 @@ func TestSinceKeepsANamesNewWork(t *testing.T) {
 }
 
 func TestSpareWorkIsExternal(t *testing.T) {
-	with, without := snapshotOf(withNames()), snapshotOf(twoPools())
+	with, without := snapshotOf(withClasses(withNames())), snapshotOf(withClasses(twoPools()))
 	added := map[string]float64{
+		"/classes/count/cumulative":            207,
 		"/threads/count/cumulative":            207,
 		"/threads/count/cumulative-phases":     238,
 		"/threads/count/inlined":               17,

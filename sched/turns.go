@@ -51,7 +51,7 @@ func (w *worker) permits() share.Set {
 }
 
 // isIn reports whether w's own queue is c's. Anyone may call it.
-func (w *worker) isIn(c *class) bool { return !c.rt.classed || w.shownClass.Load() == c }
+func (w *worker) isIn(c *class) bool { return !w.rt.classed || w.shownClass.Load() == c }
 
 // turnIsOver reports whether the worker should choose a class anew. Where no other
 // wants it, the turn is renewed.

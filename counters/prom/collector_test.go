@@ -55,8 +55,8 @@ func sumBy(f *dto.MetricFamily, label string) map[string]float64 {
 	return sums
 }
 
-func newRuntime(t *testing.T, workers int) *sched.Runtime {
-	rt, err := sched.New(sched.Workers(workers))
+func newRuntime(t *testing.T, workers int, opts ...sched.Option) *sched.Runtime {
+	rt, err := sched.New(append(opts, sched.Workers(workers))...)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, rt.Close()) })
 	return rt
@@ -99,7 +99,7 @@ func exercise(t *testing.T, rt *sched.Runtime, workers int) {
 }
 
 func TestSumsCountEverythingOnce(t *testing.T) {
-	first, second := newRuntime(t, 2), newRuntime(t, 1)
+	first, second := newRuntime(t, 2, sched.Classes(sched.Class{Name: "bulk"})), newRuntime(t, 1)
 	exercise(t, first, 2)
 	exercise(t, second, 1)
 	s := counters.Read()

@@ -14,6 +14,7 @@ const (
 	poolLabel     = "pool"
 	workerLabel   = "worker"
 	taskLabel     = "task"
+	classLabel    = "class"
 	lockLabel     = "lock"
 	signalLabel   = "signal"
 	siteLabel     = "site"
@@ -96,6 +97,11 @@ var metrics = []metric{
 	{"named_task_phases_total", "/threads/count/cumulative-phases", byPlaceTask},
 	{"named_tasks_cancelled_total", "/threads/count/cancelled", byPlaceTask},
 	{"named_task_duration_seconds", "/threads/time/histogram", byPoolTask},
+
+	{"class_task_seconds_total", "/classes/time/cumulative", byWorker.named(classLabel)},
+	{"class_tasks_finished_total", "/classes/count/cumulative", byPlace.named(classLabel)},
+	{"class_tasks_pending", "/classes/count/instantaneous/pending", byPool.named(classLabel)},
+	{"class_workers", "/classes/count/instantaneous/workers", byPool.named(classLabel)},
 
 	{"lock_wait_seconds_total", "/locks/time/wait", byLock},
 	{"lock_hottest_instance_wait_seconds", "/locks/time/wait-hottest-instance", byLock},

@@ -25,7 +25,7 @@ var leftOut = []struct{ types, instead string }{
 		"Use `histogram_quantile`."},
 	{"/threads/count/instantaneous/all /threadqueue/length",
 		"Add `spindle_tasks_active`, `_pending` and `_suspended`, or use the second."},
-	{"/threads/wait-time/pending", "Watch `spindle_tasks_pending`. A mean since the start cannot be summed or windowed."},
+	{"/*/wait-time/pending", "Watch `spindle_tasks_pending` or `spindle_class_tasks_pending`. A mean since the start cannot be summed or windowed."},
 	{"/span/*", "It is for one run of a program, not for a service: use `spindle scale`."},
 	{"/threads/count/pending-accesses", "Add `spindle_task_phases_total` and `spindle_worker_queue_misses_total`."},
 	{"/runtime/time/cpu-user /runtime/time/cpu-system /runtime/time/gc* /runtime/memory/* /runtime/count/g*",
