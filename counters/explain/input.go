@@ -20,6 +20,7 @@ func Patterns() []string {
 		"/threads" + total + "/time/max@*", "/threads" + total + "/count/cumulative@*",
 		"/scheduler/count/workers", "/runtime/*", "/locks" + total + "/*@*", "/span/*", "/span/time/span@*",
 		"/network/*", "/parcels/count/nats/sent", "/data/count/nats/sent",
+		"/waits" + total + "/time/wait@*", "/waits" + total + "/count/waited@*",
 	}
 }
 

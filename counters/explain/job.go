@@ -17,6 +17,7 @@ const (
 	callTime        = "/network/time/calls"
 	servedTime      = "/network/time/served"
 	collectiveCount = "/network/count/collectives"
+	windowReply     = "window reply" // the name under /waits
 	roomTime        = "/network/time/room"
 	collectiveTime  = "/network/time/collectives"
 )
@@ -70,7 +71,8 @@ func (s *split) busiest() *split { return slices.MinFunc(s.localities, byIdleSha
 // as far as the waits for it cover that part of the run.
 func (s *split) findNetworkWait() {
 	everyone := float64(len(s.localities))
-	waiting := s.callsOnNetwork() + s.get(roomTime) + s.collectivesOnNetwork()/everyone
+	// A call may have waited for room too. Collectives and windows are used by all localities at once.
+	waiting := max(s.callsOnNetwork(), s.get(roomTime)) + (s.collectivesOnNetwork()+s.windowsOnNetwork())/everyone
 	s.move(waiting*float64(s.workers), Network, Serial)
 	straggling := (s.get(collectiveTime) - s.collectivesOnNetwork()) / everyone
 	s.move(straggling*float64(s.workers)-s.uneven, Imbalance, Serial)
@@ -82,6 +84,8 @@ func (s *split) callsOnNetwork() float64 {
 	}
 	return max(0, s.get(callTime)-s.get(servedTime))
 }
+
+func (s *split) windowsOnNetwork() float64 { return s.at("/waits/time/wait", windowReply) }
 
 // collectivesOnNetwork is the wait that the network can account for. The rest is
 // for localities that came late.
@@ -110,17 +114,19 @@ func (s *split) network(c *Cause) {
 	worst := 0.0
 	c.Try = "Give each locality other work to do while it waits."
 	for _, w := range []struct {
-		time             float64
-		count, what, try string
+		time, count float64
+		what, try   string
 	}{
-		{s.callsOnNetwork(), "/network/count/calls", "Calls and their replies were under way",
+		{s.callsOnNetwork(), s.get("/network/count/calls"), "Calls and their replies were under way",
 			"Keep more calls under way with Async, use Apply where no result is needed, or give each call more work."},
-		{s.collectivesOnNetwork(), collectiveCount, "Localities waited in collective operations",
+		{s.collectivesOnNetwork(), s.get(collectiveCount), "Localities waited in collective operations",
 			"Use fewer collective operations, with more work between them, and even out that work."},
-		{s.get(roomTime), "/network/count/room", "Senders waited for room",
+		{s.windowsOnNetwork(), s.at("/waits/count/waited", windowReply), "Tasks waited for replies from windows",
+			"Put and accumulate more before each flush, get more at once, and use the collective forms of the epochs."},
+		{s.get(roomTime), s.get("/network/count/room"), "Senders waited for room",
 			"Send less, or keep the work beside its data: a receiver or the network cannot keep up."},
 	} {
-		switch count := s.get(w.count); {
+		switch count := w.count; {
 		case w.time < listedShare*c.Cost/float64(s.workers):
 			continue
 		case count > 0:

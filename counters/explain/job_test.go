@@ -35,6 +35,7 @@ func jobOf(members ...run) (in explain.Input) {
 func TestCausesOfAJob(t *testing.T) {
 	chatty := working(0.3).with(run{collectives: 690 * ms, rounds: 5000})
 	inTurn := working(0.5).with(run{collectives: 490 * ms, rounds: 4})
+	fetching := working(0.4).with(run{"/waits/time/wait@window reply": 590 * ms})
 	contended := healthy.computing(1000 * ms).with(run{lockIdle: 960 * ms, "/locks/time/idle-caused@queue": 960 * ms})
 	for name, c := range map[string]struct {
 		job        []run
@@ -49,6 +50,7 @@ func TestCausesOfAJob(t *testing.T) {
 		"small calls, one at a time":      {[]run{working(0.1).with(run{calls: 900 * ms, served: 100 * ms}), working(0.1)}, "network", "Async", 0.8},
 		"many small collectives":          {[]run{chatty, chatty}, "network", "10000 times", 0.69},
 		"senders that wait for room":      {[]run{working(0.4).with(run{room: 500 * ms}), working(0.4)}, "network", "cannot keep up", 0.5},
+		"round trips to a window":         {[]run{fetching, fetching}, "network", "each flush", 0.59},
 		"calls that wait for remote work": {[]run{working(0.5).with(run{calls: 500 * ms, served: 499 * ms}), working(0.5)}, "serial", "in turn", 0.5},
 		"a lock, whose idlers had work":   {[]run{working(0.985), contended}, "lock", `the lock "queue"`, 0.24},
 		"a neighbour beside one locality": {[]run{working(0.98), working(0.98).with(run{cpu: 1000 * ms, processCPU: 1000 * ms, delay: 960 * ms})}, "other-process", "locality#1 has 100% of it", 0.24},

@@ -94,6 +94,12 @@ func (s *Service) SpeakForProcess() {
 	printer.OfferJob(s)
 }
 
+// Resign undoes SpeakForProcess, once the job has ended or has failed to start.
+func Resign() {
+	registry.Leave()
+	printer.TakeJob()
+}
+
 // Gather returns the counters of all localities. Those that are lost, or have not
 // answered when ctx ends, are absent.
 func (s *Service) Gather(ctx context.Context) *counters.Snapshot { return s.gather(ctx, ask, false) }

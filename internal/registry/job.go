@@ -17,6 +17,9 @@ var member atomic.Pointer[Member]
 // Join makes every later reading of the process that of a locality.
 func Join(m Member) { member.Store(&m) }
 
+// Leave undoes Join.
+func Leave() { member.Store(nil) }
+
 // Locality returns the number of the process in its job, or 0 if it is in none.
 func Locality() int {
 	if m := member.Load(); m != nil {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/locality"
 	"github.com/spindle/spindle/internal/mesh"
 	"github.com/spindle/spindle/sched"
 )
@@ -36,9 +37,12 @@ type calls struct {
 	serial uint64
 	sent   map[callID]sentCall
 	served map[callID]context.CancelCauseFunc
+
+	timeSent, timeServed *locality.Stopwatch
 }
 
-func (cs *calls) init() {
+func (cs *calls) init(l *locality.Locality) {
+	cs.timeSent, cs.timeServed = &l.Calls, &l.Served
 	cs.sent, cs.served = map[callID]sentCall{}, map[callID]context.CancelCauseFunc{}
 }
 
@@ -125,6 +129,7 @@ func (cs *calls) add(c *call, to int) callID {
 	cs.serial++
 	id := callID{to, cs.serial}
 	cs.sent[id] = sentCall{call: c}
+	cs.timeSent.Begin()
 	return id
 }
 
@@ -144,6 +149,9 @@ func (cs *calls) take(id callID) *call {
 	s := cs.sent[id]
 	delete(cs.sent, id)
 	cs.mu.Unlock()
+	if s.call != nil {
+		cs.timeSent.End()
+	}
 	if s.stopWatching != nil {
 		s.stopWatching()
 	}
@@ -169,7 +177,9 @@ func (n *node) receiveCall(h header, a arrival) {
 	cs.mu.Lock()
 	cs.served[id] = cancel
 	cs.mu.Unlock()
+	cs.timeServed.Begin()
 	answer := func(reply []byte, err error) {
+		cs.timeServed.End()
 		if reply == nil {
 			n.tell(a.from, header{kind: kindError, serial: h.serial}, err)
 		} else {

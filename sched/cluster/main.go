@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spindle/spindle/internal/gather"
 	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/internal/locality"
 	"github.com/spindle/spindle/internal/settings"
@@ -84,6 +85,7 @@ func (p *process) Prepare(s *settings.Settings) error {
 	if err == nil {
 		p.locality = locality.New(m)
 		locality.SetDefault(p.locality)
+		gatherers.On(p.locality).SpeakForProcess()
 		err = shareCPUs(p.joinWithin, rollCalls.On(p.locality), s)
 	}
 	if err != nil {
@@ -121,6 +123,7 @@ func (p *process) End(failure error) {
 		return
 	}
 	defer locality.SetDefault(nil)
+	defer gather.Resign()
 	defer p.procs.restore()
 	m, ctx := p.locality.Mesh, context.Background()
 	if failure != nil {

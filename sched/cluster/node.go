@@ -28,7 +28,7 @@ type node struct {
 var nodes = locality.NewLayer(func(l *locality.Locality) *node {
 	n := &node{mesh: l.Mesh, meter: &l.Meter, here: l.Mesh.Rank(), size: l.Mesh.Size()}
 	n.workers = make([]int, n.size)
-	n.calls.init()
+	n.calls.init(l)
 	n.branches.init()
 	n.offers.init(n.here, n.size)
 	return n
