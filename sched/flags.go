@@ -58,15 +58,16 @@ func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
 		return nil, err
 	}
 	c.Settings = given
-	lists := !c.onlyPrintsConfig()
-	if err := printer.Lists(os.Stdout, lists && given.ListCounters, lists && given.ListCounterInfos); err != nil {
-		return nil, err
-	}
 	if c.host != nil {
 		if err := c.host.Prepare(&c.Settings); err != nil {
 			c.endHost(err)
 			return nil, err
 		}
+	}
+	lists := !c.onlyPrintsConfig()
+	if err := printer.Lists(os.Stdout, lists && given.ListCounters, lists && given.ListCounterInfos); err != nil {
+		c.endHost(err)
+		return nil, err
 	}
 	rt, err := start(c)
 	if err != nil {

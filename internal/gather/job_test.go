@@ -17,6 +17,7 @@ import (
 	"github.com/spindle/spindle/counters/explain"
 	"github.com/spindle/spindle/counters/logs"
 	"github.com/spindle/spindle/internal/launch"
+	"github.com/spindle/spindle/internal/locality"
 	"github.com/spindle/spindle/internal/testenv"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
@@ -80,10 +81,10 @@ var (
 	leaves = counters.Must(counters.NewCount("leaves", "", "Leaves."))
 
 	burn = cluster.NewAction("burn", func(_ *sched.Task, d time.Duration) (time.Duration, error) { return testenv.Burn(d), nil })
-	die  = cluster.NewAction("die", func(*sched.Task, none) (none, error) {
-		self, _ := os.FindProcess(os.Getpid())
-		_ = self.Kill()
-		select {}
+	die  = cluster.NewAction("die", func(t *sched.Task, _ none) (none, error) {
+		locality.From(t.Context()).Mesh.Abort(errors.New("it has died")) // so that no test waits for the failure time
+		os.Exit(1)
+		return none{}, nil
 	})
 )
 
@@ -165,7 +166,7 @@ func TestReadingNeedsNoWorkerAndChangesNoCount(t *testing.T) {
 		fmt.Println(text)
 		return err
 	})
-	assert.Regexp(t, `^1 0 [01] /network{locality#1/total}/count/localities\n$`, job[0].Stdout, job[0].Stderr) // locality 0 may offer its room
+	assert.Regexp(t, `^1 0 [01] /network{locality#1/total}/count/localities\n$`, job[0].Stdout, job[0].Stderr) // the call itself may be counted late
 }
 
 func TestALostLocalityIsLeftOutOfThePrint(t *testing.T) {
@@ -207,14 +208,13 @@ func TestPlantedCausesAreNamed(t *testing.T) {
 			return err
 		},
 	} {
-		t.Run(want[:6], func(t *testing.T) {
+		t.Run(strings.Fields(want)[0], func(t *testing.T) {
 			t.Parallel()
 			job := runJob(t, 2, plant(step), "--explain", "--print-counters")
 			listed := `(?m)^\d\. ` + want + `: `
 			assert.Regexp(t, listed, job[0].Stderr)
 			assert.Empty(t, job[1].Stderr)
 			assert.Regexp(t, listed, explain.Runs(explain.FromLog("", onlyRun(t, job[0].Stdout))).String(), "from the saved report")
-			t.Log(job[0].Stdout, job[0].Stderr)
 		})
 	}
 }

@@ -126,7 +126,7 @@ var table = []*setting{
 		parseBool, func(s *Settings) *bool { return &s.Print.NoHeader }),
 	toggle("print-counter-types", "end each line of the normal format in the kind of its counter",
 		parseBool, func(s *Settings) *bool { return &s.Print.Types }),
-	toggle("print-counters-locally", "add the number of the locality, .0, to the name of the counters' file",
+	toggle("print-counters-locally", "let each locality print its own counters, and add its number to the file's name",
 		parseBool, func(s *Settings) *bool { return &s.Print.Locally }),
 	{
 		name: "stuck-after", valueType: "duration", shape: aText, usual: DefaultStuckAfter.String(), apply: setStuckAfter, show: showStuckAfter,
