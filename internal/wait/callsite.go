@@ -53,6 +53,6 @@ func siteOf(pc uintptr) site {
 // into which its function is inlined.
 func isForeign(file string) bool {
 	module := strings.TrimSuffix(goroutine.FolderOf(Current), "internal/wait")
-	own := []string{goroutine.FolderOf(sync.NewCond), goroutine.FolderOf(runtime.Callers), module + "lock", module + "sched", module + "sched/par", module + "internal/wait"}
+	own := []string{goroutine.FolderOf(sync.NewCond), goroutine.FolderOf(runtime.Callers), module + "lock", module + "sched", module + "sched/par", module + "sched/cluster/rma", module + "internal/wait"}
 	return !slices.Contains(own, path.Dir(file)) || strings.HasSuffix(file, "_test.go")
 }
