@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -87,13 +88,14 @@ func (s *split) callsOnNetwork() float64 {
 
 func (s *split) windowsOnNetwork() float64 { return s.at("/waits/time/wait", windowReply) }
 
-// collectivesOnNetwork is the wait that the network can account for. The rest is
-// for localities that came late.
+// collectivesOnNetwork is the wait that the network can account for. Long waits are
+// for localities that came late, but for the time that the bytes may have taken.
 func (s *split) collectivesOnNetwork() float64 {
-	if !s.has(collectiveCount) {
-		return s.get(collectiveTime)
+	wait, transfer := s.get(collectiveTime), s.get("/data/count/nats/sent")/slowestLink
+	if s.has(collectiveCount) && wait > longestTrip*s.get(collectiveCount)+transfer {
+		return transfer
 	}
-	return min(s.get(collectiveTime), longestTrip*s.get(collectiveCount)+s.get("/data/count/nats/sent")/slowestLink)
+	return wait
 }
 
 func (s *split) imbalance(c *Cause) {
@@ -126,11 +128,11 @@ func (s *split) network(c *Cause) {
 		{s.get(roomTime), s.get("/network/count/room"), "Senders waited for room",
 			"Send less, or keep the work beside its data: a receiver or the network cannot keep up."},
 	} {
-		switch count := w.count; {
+		switch {
 		case w.time < listedShare*c.Cost/float64(s.workers):
 			continue
-		case count > 0:
-			c.say("%s for %s: %.0f times, for %s each.", w.what, human.Duration(w.time), count, human.Duration(w.time/count))
+		case w.count > 0:
+			c.say("%s for %s: %s, for %s on average.", w.what, human.Duration(w.time), human.Count(int(min(w.count, math.MaxInt32)), "time"), human.Duration(w.time/w.count))
 		default:
 			c.say("%s for %s.", w.what, human.Duration(w.time))
 		}

@@ -46,7 +46,7 @@ func TestCausesOfAJob(t *testing.T) {
 		"waits that other work hides":     {[]run{working(0.97).with(run{calls: 9000 * ms, room: 900 * ms}), working(0.97)}, "healthy", "", 0},
 		"one has most of the work":        {[]run{working(0.2), working(1), working(0.3)}, "imbalance", "most of it on locality#1", 0.5},
 		"the others wait at a barrier":    {[]run{working(1), working(0.5).with(run{collectives: 500 * ms, rounds: 900})}, "imbalance", "locality#1 for 50%", 0.25},
-		"the slow one changes":            {[]run{inTurn, inTurn}, "imbalance", "not at the same time", 0.45},
+		"the slow one changes":            {[]run{inTurn, inTurn}, "imbalance", "not at the same time", 0.49},
 		"small calls, one at a time":      {[]run{working(0.1).with(run{calls: 900 * ms, served: 100 * ms}), working(0.1)}, "network", "Async", 0.8},
 		"many small collectives":          {[]run{chatty, chatty}, "network", "10000 times", 0.69},
 		"senders that wait for room":      {[]run{working(0.4).with(run{room: 500 * ms}), working(0.4)}, "network", "cannot keep up", 0.5},
