@@ -35,6 +35,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	needProgram(t, "go")
 	for pattern, barred := range map[string][]string{
 		"counters":     {module + "sched", module + "lock", module + "internal/wait"},
+		"cmd/spindle":  {"github.com/nats-io/nats.go", "github.com/nats-io/nats-server/v2/server"},
 		"lock":         {module + "sched"},
 		"counters/web": {"expvar", "github.com/prometheus/client_golang/prometheus"},
 		"internal/...": {module + "sched", module + "lock"},

@@ -143,7 +143,7 @@ func TestAWrongSecretIsRefusedAndHarmsNobody(t *testing.T) {
 	right, wrong := launch.NewSecret(), launch.NewSecret()
 	first := s.locality(0, 2, "SPINDLE_SECRET="+right, as("sum"), self)
 	intruder := s.locality(1, 2, "SPINDLE_SECRET="+wrong, as("sum"), self)
-	intruder.expectFailure("locality 1 .*secret")
+	intruder.expectFailure("locality 1 of 2 could not join the job: locality 0.*secret")
 	second := s.locality(1, 2, as("sum"), self)
 	first.expect(0, "sum on 0 of 2: 3\n")
 	second.expect(0, "sum on 1 of 2: 3\n")

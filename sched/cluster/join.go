@@ -84,7 +84,8 @@ func (j joining) join(ctx context.Context) (*mesh.Mesh, error) {
 			c.Address = cmp.Or(c.Address, address.URL)
 		}
 	}
-	return mesh.Join(ctx, c)
+	m, err := mesh.Join(ctx, c)
+	return m, cmp.Or(errors.Unwrap(err), err) // the caller says who could not join
 }
 
 // fingerprint tells programs apart by their files, so two builds of changed code differ
