@@ -47,6 +47,7 @@ type sizes struct {
 	mutexPairs    int
 
 	fib, skynetDepth, queens int
+	classWork                int
 	halves                   int
 	patience                 time.Duration
 	loopItems, loopSteps     int
@@ -132,6 +133,7 @@ func parseFlags(args []string, help io.Writer) (*config, error) {
 func (s *sizes) defineJoining(fs *flag.FlagSet) {
 	count := between(1, mostTasks)
 	define(fs, &s.fib, "fib", "32", "fib: which Fibonacci `number`", between(2, 44))
+	define(fs, &s.classWork, "class-work", "100", "classes: the light class's backlog, as a `number` of long tasks", between(1, 10_000))
 	define(fs, &s.halves, "halves", "10", "halves: `number` of forks", count)
 	define(fs, &s.patience, "half-length", "50ms", "halves: `time` that a half computes for if the other does not start", duration)
 	define(fs, &s.skynetDepth, "skynet-depth", "6", "skynet: `levels` of ten children below the root", between(0, 9))

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 
 const tiny = "-rounds 1 -depth 4 -fanout 3 -tasks 200 -locks-depth 3 -task-length 1us -held 50 " +
 	"-uts-depth 3 -trickle-tasks 2 -gap 1ms -silence 1ms -mutex-pairs 100 " +
-	"-fib 9 -halves 2 -half-length 1ms -skynet-depth 2 -queens 6 -loop-items 1001 -matrix 131 -sort-items 5003 " +
+	"-class-work 1 -fib 9 -halves 2 -half-length 1ms -skynet-depth 2 -queens 6 -loop-items 1001 -matrix 131 -sort-items 5003 " +
 	"-alloc-depth 2 -live 1 -trips 3 -rested-trips 2 -small-loop 7 -grains 1us -grain-work 20us " +
 	"-remote-calls 20 -remote-applies 500 -remote-tasks 8 -remote-bytes 3000000 " +
 	"-suspended 50 -sleepers 5 -sleep 1ms " +

@@ -76,6 +76,8 @@ func columnsFor(job *work.Job) []column {
 		return trafficColumns
 	case job.Kind == work.Suspended:
 		return memoryColumns
+	case job.Kind == work.Shares:
+		return []column{roundsColumn, rowColumn("worst second, off the weights", "%", (*row).shareErrorPercent)}
 	case job.Kind == work.Halves:
 		return meetingColumns
 	default:

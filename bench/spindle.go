@@ -48,6 +48,7 @@ func init() {
 				work.Snapshot:     onRuntime(snapshots),
 				work.Increment:    incrementing(1),
 				work.IncrementAll: incrementing(math.MaxInt),
+				work.Shares:       onRuntime(shares, twoClasses),
 				work.Fib:          onRuntime(forkFib),
 				work.Halves:       onRuntime(forkHalves),
 				work.Skynet:       onRuntime(asyncSkynet),
@@ -84,6 +85,10 @@ func init() {
 		{name: untimedName, role: own, onRequest: true, untimed: true, note: "built with -tags=" + untimedTag, starters: work.Starters{
 			work.Tree:  onSpindle(inTask(treeRoot)),
 			work.Grain: onSpindle(inTask(grainRoot)),
+		}},
+		{name: classedName, role: own, onRequest: true, note: "in a runtime with three classes", starters: work.Starters{
+			work.Tree: onSpindle(inTask(treeRoot), twoClasses),
+			work.Fib:  onRuntime(forkFib, twoClasses),
 		}},
 		{name: printingName, role: own, onRequest: true, note: "prints every counter every 10ms", starters: work.Starters{
 			work.Tree:  printing(onSpindle(inTask(treeRoot))),

@@ -87,6 +87,10 @@ var targets = []target{
 		figureOver(spindleName, goroutinesName, (*row).keptMegabytes), atMost(1.1)},
 	{"sleepers", "tasks in time.Sleep: seconds for all", figureOf(spindleName, (*row).seconds), under(2)},
 
+	{"classes/long-heavy", sharesClaim, figureOf(spindleName, (*row).shareErrorPercent), atMost(10)},
+	{"classes/long-light", sharesClaim, figureOf(spindleName, (*row).shareErrorPercent), atMost(10)},
+	{"classes/price", "time over a runtime without classes", timeOver(classedName, spindleName), onlyShown},
+
 	{"cluster/call", "remote Call: round trip over a bare NATS request", timeOver(clusterName, natsName), atMost(1.5)},
 	{"cluster/apply", "remote Apply: rate over bare NATS publishes", timeOver(natsName, clusterName), atLeast(1)},
 	{"cluster/map", "1 ms tasks: one-worker processes, times as fast as one", speedUp(clusterName), atLeast(1.7)},
@@ -113,5 +117,7 @@ var targets = []target{
 	{"counters/snapshot", "milliseconds for one", figureOf(spindleName, (*row).millisecondsPerTask), under(5)},
 	{"counters/increment", "a user's count: nanoseconds for one", figureOf(spindleName, (*row).nanosecondsPerTask), atMost(5)},
 }
+
+const sharesClaim = "weights 3:1: percent off that ratio, in the worst second"
 
 const speedUpClaim = "speed-up, as a share of independent serial runs'"

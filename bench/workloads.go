@@ -51,6 +51,7 @@ var workloads = []*workload{
 	{name: "suspended", cases: suspendedCases},
 	{name: "sleepers", cases: sleepersCases},
 	{name: "counters", cases: countersCases},
+	{name: "classes", cases: classesCases},
 	{name: "crowd", cases: crowdCases},
 	{name: "cluster", cases: clusterCases},
 	{name: "tenfold", cases: tenfoldCases},

@@ -142,6 +142,8 @@ func TestEveryFormula(t *testing.T) {
 		"/classes/count/cumulative":              {40, 30, 10},
 		"/classes/count/instantaneous/pending":   {48},
 		"/classes/count/instantaneous/workers":   {3},
+		"/classes/count/limit":                   {9},
+		"/classes/time/held-back":                {640},
 		"/span/time/work":                        {9000},
 		"/span/time/span":                        {1200},
 		"/span/parallelism":                      {750},

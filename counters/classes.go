@@ -23,6 +23,10 @@ var classKinds = []*kind{
 		exact, "The class's tasks that could run now, and wait for a worker or for room under its cap."},
 	{classState, "/classes/count/instantaneous/workers", unitCount, sumClassStates(func(s reading.ClassState) int64 { return s.Seats }),
 		exact, "The workers that serve the class now, spares included. Its cap bounds this."},
+	{classState, "/classes/count/limit", unitCount, sumClassStates(func(s reading.ClassState) int64 { return s.Limit }),
+		exact, "The most workers that the class's cap and its allowed workers leave it."},
+	{classState.summed(), "/classes/time/held-back", unitNanos, heldBack,
+		"sampled every 2 to 10 ms; it reads low if those looks are late", "Wall time in which the class was at its limit and had tasks queued, while a worker was idle."},
 }
 
 func noClasses(c counter) error {
@@ -75,6 +79,17 @@ func classQueueWait(c counter) int64 {
 		all = all.Plus(c.inClass(m.Worker), +1)
 	}
 	return int64(all.QueueWait / float64(max(all.Dequeued, 1)))
+}
+
+func heldBack(c counter) int64 {
+	return sumLarge(c.place.pools, func(p *reading.Pool) (total int64) {
+		for name, nanos := range p.HeldBack {
+			if c.task == nil || *c.task == name {
+				total += nanos
+			}
+		}
+		return total
+	})
 }
 
 func sumClassStates(figure func(reading.ClassState) int64) formula {

@@ -190,7 +190,7 @@ func (rt *Runtime) makeClasses() {
 		if valueOf(d.SameWorker) {
 			c.homes = make([]resumable, len(rt.workers))
 		}
-		rt.confines = rt.confines || c.confinedTo != nil || c.homes != nil && c.cap > 0
+		rt.confines = rt.confines || c.restricted()
 		rt.classes = append(rt.classes, c)
 		priorities, weights = append(priorities, valueOf(d.Priority)), append(weights, cmp.Or(valueOf(d.Weight), 1))
 	}

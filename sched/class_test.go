@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -260,6 +262,9 @@ func TestALimitIdlesNoWorker(t *testing.T) {
 			testenv.Await(t, "the class is at its limit", inside.Load)
 			awaitValue(t, rt, "/classes/count/instantaneous/pending@limited", 9)
 			awaitValue(t, rt, "/classes/count/instantaneous/workers@limited", 1)
+			testenv.Await(t, "it shows as held back", func() bool { return ofClass(t, rt, "time/held-back@limited") > 0 })
+			require.Zero(t, ofClass(t, rt, "time/held-back@default"))
+			require.EqualValues(t, 1, ofClass(t, rt, "count/limit@limited"))
 			attend := meeting(workers - 1)
 			run(t, rt, func(task *sched.Task) {
 				for range workers - 1 {
@@ -430,5 +435,20 @@ func TestRandomProgramsKeepTheRulesOfTheirClasses(t *testing.T) {
 		seats, err := rt.Snapshot().Value("/classes/count/instantaneous/workers")
 		require.NoError(t, err)
 		require.Zero(t, seats)
+	})
+}
+
+func TestAFileAdjustsTheClasses(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "spindle.toml")
+	require.NoError(t, os.WriteFile(path, []byte("[class.io]\nmax-concurrent = 2\n[class.default]\nexclude = [0]\n"), 0o600))
+	main := mainOf(func(*sched.Task) error { return nil }, sched.Classes(sched.Class{Name: "io", MaxConcurrent: 1}))
+	t.Run("limits", func(t *testing.T) {
+		got := testenv.NewChild(t, main, "--config="+path, "--threads=4", "--print-counter=/classes/count/limit@*").Outcome(t)
+		require.Regexp(t, `^\S+@default,\S+,3\n\S+@io,\S+,2\n$`, got.Stdout)
+	})
+	t.Run("no worker is left", func(t *testing.T) {
+		got := testenv.NewChild(t, main, "--config="+path, "--threads=1").Outcome(t)
+		require.Equal(t, 2, got.Status)
+		require.Contains(t, got.Stderr, `spindle.toml:3: no worker may run class "default"`)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/account"
@@ -35,7 +36,7 @@ func (rt *Runtime) read() (reading.Pool, int64) {
 	pool := reading.Pool{Workers: workers, Untimed: !account.Timing, Queued: rt.queuedOutside(), Suspended: rt.suspended.Load()}
 	rt.spares.read(&pool)
 	if rt.classed {
-		pool.Classes = rt.readClasses()
+		rt.readClasses(&pool)
 	}
 	if rt.span != nil {
 		work, longest := rt.span.Read()
@@ -44,20 +45,26 @@ func (rt *Runtime) read() (reading.Pool, int64) {
 	return pool, now
 }
 
-func (rt *Runtime) readClasses() []reading.ClassState {
-	states := make([]reading.ClassState, len(rt.classes))
-	for i, c := range rt.classes {
-		states[i] = reading.ClassState{Name: c.name, Queued: c.queued()}
+func (rt *Runtime) readClasses(into *reading.Pool) {
+	into.HeldBack = map[string]int64{}
+	for _, c := range rt.classes {
+		into.Classes = append(into.Classes, reading.ClassState{Name: c.name, Queued: c.queued(), Seats: c.seats.Load(), Limit: c.limit()})
+		into.HeldBack[c.name] = c.heldBack.Load()
 	}
 	for _, w := range slices.Concat(rt.workers, rt.spares.list()) {
 		if c := w.shownClass.Load(); c != nil {
-			states[c.number].Queued += w.queued()
+			into.Classes[c.number].Queued += w.queued()
 		}
 	}
-	for i, c := range rt.classes {
-		states[i].Seats = c.seats.Load()
+}
+
+// sampleHeldBack books the interval before a look to each class that its limit keeps from an idle worker.
+func (rt *Runtime) sampleHeldBack(interval time.Duration) {
+	for _, c := range rt.classes {
+		if c.restricted() && !rt.idle.AllBusy() && c.seats.Load() >= c.limit() && c.hasWork() {
+			c.heldBack.Add(int64(interval))
+		}
 	}
-	return states
 }
 
 // readCounts adds what the worker keeps outside its account.

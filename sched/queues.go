@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"slices"
 	"sync/atomic"
 
@@ -30,8 +31,9 @@ type class struct {
 	homes  []resumable // by worker, in place of shared, if tasks resume where they started
 	shelf  shelf
 
-	seats atomic.Int64 // the workers that are in it, or have been handed a seat
-	_     cpu.CacheLinePad
+	heldBack atomic.Int64 // nanoseconds at its limit beside an idle worker; the spares' watch writes it
+	seats    atomic.Int64 // the workers that are in it, or have been handed a seat
+	_        cpu.CacheLinePad
 }
 
 // resumable holds suspended tasks that can go on.
@@ -108,6 +110,12 @@ func (w *worker) offered(among share.Set) (offered share.Set) {
 
 // restricted reports whether an idle worker may be unable to take the class's tasks.
 func (c *class) restricted() bool { return c.cap > 0 || c.confinedTo != nil }
+
+// limit returns the most workers that the class can have.
+func (c *class) limit() int64 {
+	workers := int64(cmp.Or(len(c.confinedTo), len(c.rt.workers)))
+	return min(workers, cmp.Or(c.cap, workers))
+}
 
 // announce is the producer's step of the sleep protocol, for a task that is queued
 // outside the workers.

@@ -40,7 +40,7 @@ type Runtime struct {
 	classes     []*class // the default one first
 	ranks       []share.Class
 	classed     bool // the program has declared classes
-	confines    bool // some may have work that an idle worker cannot take, and a spare could
+	confines    bool // some are restricted, and so may have work that an idle worker cannot take
 	cpus        int  // how many goroutines can run at once
 	maxSpinners int
 	limits      backoff.Limits // of an idle worker's spin

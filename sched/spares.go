@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"runtime"
@@ -143,6 +144,7 @@ func (s *spares) look() {
 	s.rt.stuck.tend() // no worker may ever go idle again
 	s.calm.Store(false)
 	start := clock.Now()
+	s.rt.sampleHeldBack(cmp.Or(s.interval, firstLook))
 	s.interval = min(2*max(s.interval, firstLook), slowLook)
 	var survey goroutine.Survey
 	s.countBlocked(&survey)

@@ -45,6 +45,8 @@ var cases = map[string]struct {
 	"a lock":                     {locked, "lock"},
 	"a lock, unpinned":           {locked.unpinned(), "lock"},
 	"a serial phase":             {halfIdle.with(run{longest: 600 * ms}), "serial"},
+	"a cap":                      {halfIdle.with(run{"/classes/time/held-back@io": 550 * ms, "/classes/count/limit@io": 1}), "class-limit"},
+	"a cap that is seldom met":   {halfIdle.with(run{"/classes/time/held-back@io": 20 * ms, "/classes/count/limit@io": 1}), "serial"},
 	"a chain at the end":         {halfIdle.with(run{tail1: 580 * ms}), "serial"},
 	"one task in all":            {healthy.computing(995 * ms).with(run{longest: 995 * ms, tail1: 995 * ms}), "serial"},
 	"all idle at the end":        {halfIdle.with(run{longest: 300 * ms, tail0: 290 * ms, tail1: 290 * ms}), "serial"},

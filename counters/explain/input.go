@@ -19,6 +19,7 @@ func Patterns() []string {
 		"/threads" + total + "/time/*", "/threads" + total + "/count/*", "/threads/time/idle-tail",
 		"/threads" + total + "/time/max@*", "/threads" + total + "/count/cumulative@*",
 		"/scheduler/count/workers", "/runtime/*", "/locks" + total + "/*@*", "/span/*", "/span/time/span@*",
+		"/classes/time/held-back@*", "/classes/count/limit@*",
 		"/network/*", "/parcels/count/nats/sent", "/data/count/nats/sent",
 		"/waits" + total + "/time/wait@*", "/waits" + total + "/count/waited@*",
 	}

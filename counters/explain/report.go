@@ -57,8 +57,9 @@ type Kind string
 const (
 	Useful         Kind = "useful"
 	LockWait       Kind = "lock"
-	Serial         Kind = "serial"    // too little parallelism, or a serial phase
-	LongTask       Kind = "long-task" // one long task at the end
+	Serial         Kind = "serial"      // too little parallelism, or a serial phase
+	LongTask       Kind = "long-task"   // one long task at the end
+	ClassLimit     Kind = "class-limit" // a class's cap, or the workers that it is allowed
 	SmallTasks     Kind = "small-tasks"
 	Blocking       Kind = "blocking"
 	Collector      Kind = "gc"
@@ -79,6 +80,7 @@ var titles = map[Kind]string{
 	LockWait:       "waiting for a lock",
 	Serial:         "too little parallelism",
 	LongTask:       "one long task at the end",
+	ClassLimit:     "a class at its limit",
 	SmallTasks:     "tasks too small",
 	Blocking:       "tasks block their worker",
 	Collector:      "the garbage collector",

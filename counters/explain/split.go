@@ -30,6 +30,7 @@ func newSplit(f *figures, repeats int, base *split) *split {
 		s.splitOverhead()
 		s.splitOffCPU()
 		s.findSmallTasks()
+		s.findClassLimit()
 		s.findLongTask()
 	}
 	s.work = s.parts[Useful]

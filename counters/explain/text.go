@@ -116,6 +116,8 @@ func (c *Cause) title() string {
 		return c.Kind.Title()
 	case c.Kind == Imbalance:
 		return c.Kind.Title() + ", most of it on " + c.Where
+	case c.Kind == ClassLimit:
+		return fmt.Sprintf("the limit on the class %q", c.Where)
 	case c.Kind == LockWait:
 		return fmt.Sprintf("the lock %q", c.Where)
 	}

@@ -101,6 +101,8 @@ var metrics = []metric{
 	{"class_task_seconds_total", "/classes/time/cumulative", byWorker.named(classLabel)},
 	{"class_tasks_finished_total", "/classes/count/cumulative", byPlace.named(classLabel)},
 	{"class_tasks_pending", "/classes/count/instantaneous/pending", byPool.named(classLabel)},
+	{"class_worker_limit", "/classes/count/limit", byPool.named(classLabel)},
+	{"class_held_back_seconds_total", "/classes/time/held-back", byPool.named(classLabel)},
 	{"class_workers", "/classes/count/instantaneous/workers", byPool.named(classLabel)},
 
 	{"lock_wait_seconds_total", "/locks/time/wait", byLock},

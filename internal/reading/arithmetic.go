@@ -30,6 +30,7 @@ func (p *Process) Since(earlier *Process) *Process {
 			delta.Pools[i].Spares.add(&old.Spares, -1)
 			delta.Pools[i].SparesStarted -= old.SparesStarted
 			delta.Pools[i].SeenBlocked -= old.SeenBlocked
+			delta.Pools[i].HeldBack = addMap(pool.HeldBack, old.HeldBack, -1)
 			delta.Pools[i].Span = pool.Span.plus(old.Span, -1)
 		}
 	}
@@ -81,6 +82,7 @@ func (p Pool) After(predecessor Pool) Pool {
 	p.Spares.Add(&predecessor.Spares)
 	p.SparesStarted += predecessor.SparesStarted
 	p.SeenBlocked += predecessor.SeenBlocked
+	p.HeldBack = addMap(p.HeldBack, predecessor.HeldBack, +1)
 	p.Span = p.Span.plus(predecessor.Span, +1)
 	own := len(p.Workers)
 	p.Workers = slices.Clone(p.Workers)

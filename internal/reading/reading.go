@@ -43,8 +43,9 @@ type Pool struct {
 	SeenBlocked   int64 // looks of the watch that found a worker blocked, for each worker
 	SparesActive  int64 // now: how many are inside a task
 
-	Span    *Span        // nil unless it is measured
-	Classes []ClassState // nil unless the program has declared some
+	Span     *Span            // nil unless it is measured
+	Classes  []ClassState     // nil unless the program has declared some
+	HeldBack map[string]int64 // by class: time with queued tasks at its limit, beside an idle worker
 }
 
 // A Span is a pool's work, and the longest chain in it.

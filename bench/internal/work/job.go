@@ -34,6 +34,7 @@ const (
 	SortPattern  Kind = "sort-pattern"  // sorts Size numbers that follow a Pattern
 	RoundTrip    Kind = "roundtrip"     // see [Tripping]
 	Suspended    Kind = "suspended"     // see [Suspending]
+	Shares       Kind = "shares"        // two classes with backlogs of Tasks in all; a short task spins FreeSteps
 	Increment    Kind = "increment"     // a task adds one to a user's counter Tasks times
 	IncrementAll Kind = "increment-all" // a task on each worker does the same, to one counter
 	Snapshot     Kind = "snapshot"      // as RoundTrip; a trip reads every counter, once Size named locks have been used
@@ -49,7 +50,8 @@ type Job struct {
 	Size        int           `json:"size,omitempty"`
 	Rising      bool          `json:"rising,omitempty"`
 	Pattern     Pattern       `json:"pattern,omitempty"`
-	Traffic     bool          `json:"traffic,omitempty"` // asks for the readings of steals and wake-ups
+	LongClass   string        `json:"long_class,omitempty"` // the class whose tasks are the long ones
+	Traffic     bool          `json:"traffic,omitempty"`    // asks for the readings of steals and wake-ups
 	LiveBytes   int           `json:"live_bytes,omitempty"`
 	Patience    time.Duration `json:"patience_ns,omitempty"`
 	FreeSteps   int           `json:"free_steps,omitempty"`

@@ -23,6 +23,7 @@ type Readings struct {
 	KeptBytes    int64         `json:"kept_bytes,omitempty"`    // likewise
 	Steals       int64         `json:"steals,omitempty"`        // from the runtime's counters, if the job asks for its Traffic
 	WakeUps      int64         `json:"wake_ups,omitempty"`      // likewise
+	ShareError   float64       `json:"share_error,omitempty"`   // of two classes' work against their weights, in the worst second
 	Printed      int           `json:"printed,omitempty"`       // prints of the counters during the timed part
 }
 
