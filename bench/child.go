@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"strconv"
 	"time"
@@ -54,6 +55,9 @@ func serveChild(args []string, out io.Writer) error {
 	runner, err := c.starters[job.Kind](workers)
 	if err != nil {
 		return err
+	}
+	if os.Getenv(neighbourVariable) != "" {
+		return keepBusy(runner, warmUp, job, out)
 	}
 	s, err := takeSample(runner, warmUp, job)
 	if err == nil && runner.Close != nil {

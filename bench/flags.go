@@ -65,6 +65,7 @@ type sizes struct {
 	longDepth, countersDepth  int
 	snapshotLocks, increments int
 	crowds                    []int
+	tuned                     []string
 }
 
 // mostTasks is far more than any contender finishes in a sitting, and fits an int everywhere.
@@ -111,6 +112,8 @@ func parseFlags(args []string, help io.Writer) (*config, error) {
 	define(fs, &s.gap, "gap", "10ms", "trickle, roundtrip, halves: `time` of rest between tasks", duration)
 	define(fs, &s.silence, "silence", "1s", "trickle: `time` watched after the last task", duration)
 	define(fs, &s.mutexPairs, "mutex-pairs", "5000000", "mutex: `number` of Lock and Unlock pairs", between(1, mostTasks))
+	define(fs, &s.tuned, "tuned", "", "defaults, defaults-quota, defaults-pair: `names` of the workloads that they run (default all)",
+		pick(tunableWorkloads, func(name string) string { return name }))
 	s.defineJoining(fs)
 	s.defineCluster(fs)
 

@@ -32,23 +32,32 @@ func (c *contender) command() ([]string, error) {
 	return []string{self, childCommand, c.name}, err
 }
 
-// launch takes one sample in a child process. Its errors are one line long.
-func launch(ctx context.Context, command []string, workers int, c *benchCase, timeout time.Duration) (sample, error) {
+// childFor prepares the process for a case, with some more variables.
+func childFor(ctx context.Context, command []string, workers int, c *benchCase, env []string) (*exec.Cmd, error) {
 	warmUp, err := json.Marshal(c.WarmUp)
 	if err != nil {
-		return sample{}, err
+		return nil, err
 	}
 	job, err := json.Marshal(c.Job)
 	if err != nil {
-		return sample{}, err
+		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
 	child := exec.CommandContext(ctx, command[0], command[1:]...)
 	child.Args = append(child.Args, strconv.Itoa(workers), string(warmUp), string(job))
-	child.Env = append(os.Environ(), "GOMAXPROCS="+strconv.Itoa(workers))
+	child.Env = append(append(os.Environ(), "GOMAXPROCS="+strconv.Itoa(workers)), env...)
 	if i := slices.Index(child.Args, processesMark); i >= 0 {
 		child.Args[i], child.Env = strconv.Itoa(workers), append(child.Env, "GOMAXPROCS=", "SPINDLE_THREADS=1")
+	}
+	return child, nil
+}
+
+// launch takes one sample in a child process. Its errors are one line long.
+func launch(ctx context.Context, command []string, workers int, c *benchCase, timeout time.Duration, env []string) (sample, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	child, err := childFor(ctx, command, workers, c, env)
+	if err != nil {
+		return sample{}, err
 	}
 	var stderr bytes.Buffer
 	child.Stderr = &stderr

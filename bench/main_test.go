@@ -31,7 +31,7 @@ const tiny = "-rounds 1 -depth 4 -fanout 3 -tasks 200 -locks-depth 3 -task-lengt
 	"-alloc-depth 2 -live 1 -trips 3 -rested-trips 2 -small-loop 7 -grains 1us -grain-work 20us " +
 	"-remote-calls 20 -remote-applies 500 -remote-tasks 8 -remote-bytes 3000000 " +
 	"-suspended 50 -sleepers 5 -sleep 1ms " +
-	"-long-length 10us -long-depth 2 -counters-depth 3 -snapshot-locks 3 -crowds 5 -increments 100 "
+	"-long-length 10us -long-depth 2 -counters-depth 3 -snapshot-locks 3 -crowds 5 -increments 100 -tuned tree "
 
 func bench(flags string) (status int, stdout, stderr string) {
 	var out, errOut strings.Builder

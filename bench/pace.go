@@ -15,6 +15,7 @@ type pace int
 const (
 	everyRound   pace = iota
 	halfRounds        // a sample is long enough to even out the noise by itself
+	doubleRounds      // its samples are short, and its two rows often differ only by noise
 	tripleRounds      // its target is a few percent, which is less than the noise
 	withinBudget      // a sample is so long that one may have to do
 )
@@ -25,6 +26,8 @@ func (p pace) rounds(cfg *config) int {
 		return cfg.rounds
 	case p == halfRounds:
 		return max(cfg.rounds/2, min(cfg.rounds, targetRounds))
+	case p == doubleRounds && cfg.rounds >= targetRounds:
+		return 2 * cfg.rounds
 	case p == tripleRounds && cfg.rounds >= targetRounds:
 		return 3 * cfg.rounds
 	default:
@@ -34,7 +37,7 @@ func (p pace) rounds(cfg *config) int {
 
 func (r *result) leastRounds(who *contender, cfg *config) int {
 	switch {
-	case cfg.all || cfg.targetsOnly && r.pace != withinBudget:
+	case cfg.all || r.on != nil || cfg.targetsOnly && r.pace != withinBudget:
 		return r.pace.rounds(cfg)
 	case targetsRead(r.Name, who.name) && r.pace != withinBudget:
 		return targetRounds

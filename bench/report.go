@@ -40,7 +40,7 @@ var (
 	// cpuColumns suit a job that mostly sleeps, whose wall time says nothing.
 	cpuColumns = []column{
 		roundsColumn,
-		rowColumn("core used in trickle", "%", func(row *row) float64 { return median(row.runPercents()) }),
+		rowColumn("core used in trickle", "%", (*row).tricklePercent),
 		rowColumn("spread", "%", func(row *row) float64 { return spread(row.runPercents()) }),
 		rowColumn("core used in silence", "%", (*row).silencePercent),
 		peakColumn,
@@ -148,7 +148,9 @@ func (r *row) satOut() bool { return r.Status == cannotRun || r.Status == leftOu
 
 func (r *row) excuse() string { return fmt.Sprintf("%s: %s", r.Status, r.Reason) }
 
-func (r *row) notes(kind work.Kind) string { return joinRemarks(r.who.note, r.who.notes[kind]) }
+func (r *row) notes(kind work.Kind) string {
+	return joinRemarks(r.who.note, r.who.notes[kind], r.Settings)
+}
 
 func formatRows(r *result, workers int, columns []column) string {
 	titles := []string{workerCount(workers)}

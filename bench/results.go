@@ -36,7 +36,8 @@ type row struct {
 	Contender string   `json:"contender"`
 	Workers   int      `json:"workers"`
 	Status    status   `json:"status"`
-	Reason    string   `json:"reason,omitempty"` // for any status but healthy
+	Reason    string   `json:"reason,omitempty"`   // for any status but healthy
+	Settings  string   `json:"settings,omitempty"` // the flags that the heats have picked
 	Samples   []sample `json:"samples"`
 
 	who         *contender
@@ -158,6 +159,8 @@ func (r *row) allocsPerTask() float64 {
 func (r *row) runPercents() []float64 {
 	return r.values(func(s sample) float64 { return s.Run.percentOfCore() })
 }
+
+func (r *row) tricklePercent() float64 { return median(r.runPercents()) }
 
 func (r *row) silencePercent() float64 {
 	return median(r.values(func(s sample) float64 { return s.Silence.percentOfCore() }))

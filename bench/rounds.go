@@ -54,17 +54,24 @@ func (r *result) planRow(who *contender, workers int, cfg *config) *row {
 	return row
 }
 
-// measure gives the rows a sample each in turn, so that a drift in the
-// machine's speed falls on them all alike.
 func (r *result) measure(ctx context.Context, cfg *config) error {
-	for round := range r.pace.rounds(cfg) {
-		for i := range r.Rows {
-			row := r.Rows[(i+round)%len(r.Rows)] // nobody always goes first
+	if r.on != nil {
+		return r.measureTuned(ctx, cfg)
+	}
+	return r.takeTurns(ctx, cfg, r.Rows, r.pace.rounds(cfg))
+}
+
+// takeTurns gives the rows a sample each in turn, so that a drift in the
+// machine's speed falls on them all alike.
+func (r *result) takeTurns(ctx context.Context, cfg *config, rows []*row, rounds int) error {
+	for round := range rounds {
+		for i := range rows {
+			row := rows[(i+round)%len(rows)] // nobody always goes first
 			if !row.wantsRound(cfg.budget) || !cfg.all && row.settled() {
 				continue
 			}
 			start := time.Now()
-			s, err := launch(ctx, row.command, row.Workers, &r.benchCase, cfg.timeout)
+			s, err := row.launch(ctx, cfg.timeout)
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -106,6 +107,7 @@ func init() {
 		{name: "spindle-unnamed", role: own, starters: mutexStarters(unnamedPairs), note: "the zero lock.Mutex"},
 		{name: "sync.Mutex", starters: mutexStarters(syncPairs)},
 	}, contenders...)
+	contenders = append(contenders, &contender{name: tunedName, role: own, onRequest: true, starters: contenders[0].starters})
 }
 
 // A spindleRun is what the tasks of one job share.
@@ -127,6 +129,9 @@ type spindleRun struct {
 type driver func(*spindleRun) error
 
 func newRuntime(workers int, opts []sched.Option) (*sched.Runtime, error) {
+	if os.Getenv(ownWorkersVariable) != "" {
+		return sched.New(opts...)
+	}
 	return sched.New(append([]sched.Option{sched.Workers(workers)}, opts...)...)
 }
 

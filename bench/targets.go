@@ -37,6 +37,8 @@ var targets = []target{
 	{"locks", "time over one worker's", timeOverOneWorker(spindleName), atMost(1.1)},
 	{"locks", "time over goroutines with sync.Mutex", timeOver(spindleName, goroutinesName), under(1)},
 
+	{"trickle", "a rare empty task: percent of a core", figureOf(spindleName, (*row).tricklePercent), under(2)},
+	{"trickle", "the same with no runtime", figureOf(serialName, (*row).tricklePercent).on(oneWorker), onlyShown},
 	{"trickle", "idle runtime: percent of a core", figureOf(spindleName, (*row).silencePercent), under(0.1)},
 
 	{"fib", "Fork: time over Rayon's join", timeOver(spindleName, "rayon"), atMost(0.7)},
@@ -116,8 +118,13 @@ var targets = []target{
 	{"counters/tools", "--measure-span: time over a plain run", timeOver(spanName, spindleName), onlyShown},
 	{"counters/snapshot", "milliseconds for one", figureOf(spindleName, (*row).millisecondsPerTask), under(5)},
 	{"counters/increment", "a user's count: nanoseconds for one", figureOf(spindleName, (*row).nanosecondsPerTask), atMost(5)},
+
+	{plain.workload, tunedClaim, figureOver(spindleName, tunedName, (*row).cost), atMost(1.1)},
+	{underQuota.workload, tunedClaim, figureOver(spindleName, tunedName, (*row).cost), atMost(1.1)},
+	{inPair.workload, tunedClaim, figureOver(spindleName, tunedName, (*row).cost), atMost(1.1)},
 }
 
 const sharesClaim = "weights 3:1: percent off that ratio, in the worst second"
+const tunedClaim = "default settings: time, or in trickle CPU, over the best hand-picked ones'"
 
 const speedUpClaim = "speed-up, as a share of independent serial runs'"

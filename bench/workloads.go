@@ -27,6 +27,7 @@ type benchCase struct {
 	only    []string                 // if set, the contenders that run it
 	workers func(chosen []int) []int // if set, the counts that it runs on
 	pace    pace
+	on      *condition // if set, Spindle has its default settings, or those of its row
 }
 
 var workloads = []*workload{
@@ -55,6 +56,9 @@ var workloads = []*workload{
 	{name: "crowd", cases: crowdCases},
 	{name: "cluster", cases: clusterCases},
 	{name: "tenfold", cases: tenfoldCases},
+	{name: plain.workload, cases: plain.cases},
+	{name: underQuota.workload, cases: underQuota.cases},
+	{name: inPair.workload, cases: inPair.cases},
 }
 
 func treeCases(s *sizes) []benchCase {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spindle/spindle/bench/internal/quota"
 	"github.com/spindle/spindle/counters/explain"
 	"github.com/spindle/spindle/sched"
 )
@@ -128,12 +129,12 @@ func record(ctx context.Context, set string, p program, s strength) ([]byte, err
 }
 
 func (on stage) perform(ctx context.Context, r role, log io.Writer) (err error) {
-	var group quotaGroup
+	var group quota.Group
 	if on.quota > 0 {
-		if group, err = newQuotaGroup(on.quota); err != nil {
+		if group, err = quota.New(on.quota); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, group.remove()) }()
+		defer func() { err = errors.Join(err, group.Remove()) }()
 	}
 	c, err := start(ctx, r, cmp.Or(on.maxProcs, 2))
 	if err != nil {
@@ -147,7 +148,7 @@ func (on stage) perform(ctx context.Context, r role, log io.Writer) (err error) 
 		}
 	}
 	if group != "" {
-		err = errors.Join(err, group.add(c.Process.Pid))
+		err = errors.Join(err, group.Add(c.Process.Pid))
 	}
 	err = errors.Join(err, c.finish(log))
 	for _, neighbour := range neighbours {

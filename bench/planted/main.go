@@ -14,6 +14,8 @@ import (
 	"regexp"
 	"slices"
 	"syscall"
+
+	"github.com/spindle/spindle/bench/internal/quota"
 )
 
 var (
@@ -79,7 +81,7 @@ func runSet(ctx context.Context, results *tally, wanted *regexp.Regexp) error {
 
 func runOnce(ctx context.Context, results *tally, p program, s strength, name string) error {
 	log, err := record(ctx, *set, p, s)
-	if errors.Is(err, errNoCgroup) {
+	if errors.Is(err, quota.ErrNoCgroup) {
 		results.skip(fmt.Sprintf("%s: %v", p.name, err))
 		return nil
 	}
