@@ -49,6 +49,11 @@ func externalPlace(implied bool) place {
 	return place{level: levelExternal, label: "external/total", implied: implied}
 }
 
+// poolPlace takes a slice of one.
+func poolPlace(pool []reading.Pool) place {
+	return place{level: levelPool, label: "pool#" + pool[0].Name + "/total", members: membersOf(pool...), pools: pool}
+}
+
 func workerLabel(pool, number string) string { return "pool#" + pool + "/worker-thread#" + number }
 
 func workerPlace(m member) place {
@@ -84,11 +89,11 @@ func (in instance) places(p *reading.Process, d depth) ([]place, error) {
 		return in.workers(membersOf(pools...))
 	}
 	var places []place
-	for i, pool := range pools {
-		members := membersOf(pool)
-		places = append(places, place{level: levelPool, label: "pool#" + pool.Name + "/total", members: members, pools: pools[i : i+1]})
+	for i := range pools {
+		pool := poolPlace(pools[i : i+1])
+		places = append(places, pool)
 		if in.hasParts && d != totalsOnly {
-			places = append(places, workerPlaces(members)...)
+			places = append(places, workerPlaces(pool.members)...)
 		}
 	}
 	return places, nil

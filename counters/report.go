@@ -31,12 +31,11 @@ var (
 )
 
 // WriteTo writes the report of --print-counters in one call of w, a [Sample] a
-// line: each worker, the spare workers and the classes if there are any, the total, and then
-// the ten locks that cost the most. The worst lock comes last, where a terminal
-// still shows it. Of several localities come all workers, then all totals with
-// their traffic, and
-// the ten worst locks of them all. If some figures were not measured, it writes the others and
-// returns an error that wraps [ErrUnavailable].
+// line: each worker, each pool if there are several, the spare workers and the classes
+// if there are any, the total, and then the ten locks that cost the most. The worst lock comes
+// last, where a terminal still shows it. Of several localities come all workers, then
+// all totals with their traffic, and the ten worst locks of them all. If some figures
+// were not measured, it writes the others and returns an error that wraps [ErrUnavailable].
 func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
 	found, _ := report{}.evaluate(view{process: s.open()}, withParts)
 	var text []byte
@@ -82,6 +81,9 @@ func (report) evaluate(v view, d depth) (found outcome, _ error) {
 		}
 		if total.process.Localities > 1 && total.process.Network != nil {
 			add(counter{process: total.process, place: &place{level: levelProcess, label: "total"}}, networkReport...)
+		}
+		for pools := total.process.Pools; len(pools) > 0 && len(total.process.Pools) > 1; pools = pools[1:] {
+			add(counter{process: total.process, place: new(poolPlace(pools[:1]))}, workerReport...)
 		}
 		add(counter{process: total.process, place: new(externalPlace(true))}, "/threads/count/cumulative")
 		if sparesStarted(total) != 0 {

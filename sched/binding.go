@@ -29,7 +29,7 @@ func (c *config) place() (err error) {
 	}
 	p := &c.placing
 	request := placement.Request{
-		Threads: c.Threads, Bind: c.Bind, BindTo: c.BindTo,
+		Threads: c.Threads, Bind: c.Bind, BindTo: c.BindTo, Pools: c.poolRequests(),
 		Procs: defaultWorkers(), ProcsGiven: os.Getenv("GOMAXPROCS") != "", Aloof: !c.binder.cooperate,
 	}
 	if p.cannot == nil {
@@ -40,7 +40,7 @@ func (c *config) place() (err error) {
 	if err == nil {
 		c.Threads = p.plan.Workers
 	}
-	return c.Blame("bind", err)
+	return c.blamePlacing(err)
 }
 
 // end leaves the CPUs to other runtimes.
@@ -100,11 +100,12 @@ func (rt *Runtime) introduceNeighbours(circles [][]int) {
 }
 
 func (rt *Runtime) printBinding(out, notes io.Writer) error {
-	lines, remarks := rt.config.placing.plan.Report(func(i int) ([]int, error) {
-		if w := rt.workers[i]; w.thread != nil {
-			return w.thread.CPUs(), nil
+	lines, remarks := rt.config.placing.plan.ReportAll(func(pool, i int) ([]int, error) {
+		w := rt.members[pool].workers[i]
+		if w.thread == nil {
+			return nil, w.unpinned
 		}
-		return nil, rt.workers[i].unpinned
+		return w.thread.CPUs(), nil
 	})
 	_, err := io.WriteString(out, lines)
 	for _, remark := range remarks {

@@ -91,5 +91,7 @@ func (c *config) outcomes(asked settings.Settings) map[string]settings.Outcome {
 	if _, why := c.placing.unpinned(); why != nil && asked.Bind != string(BindNone) {
 		bind.Reason = "unpinned, since " + why.Error()
 	}
-	return map[string]settings.Outcome{"threads": threads, "bind": bind}
+	outcomes := map[string]settings.Outcome{"threads": threads, "bind": bind}
+	c.addPoolOutcomes(outcomes)
+	return outcomes
 }

@@ -171,7 +171,7 @@ func (a *alarm) stop() {
 // staysIdle looks several times, for Go makes a working task seem to wait now and then.
 func (rt *Runtime) staysIdle() bool {
 	for range 10 {
-		if rt.isWorking() {
+		if slices.ContainsFunc(rt.members, (*Runtime).isWorking) {
 			return false
 		}
 		time.Sleep(stuckAfter / 20)

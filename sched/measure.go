@@ -12,11 +12,11 @@ import (
 	"github.com/spindle/spindle/internal/reading"
 )
 
-// Snapshot returns the runtime's counters, with what the locks of the process
+// Snapshot returns the counters of the runtime and its pools, with what the locks of the process
 // have done since it was made. It needs no free worker and runs no task. After
 // Close it returns the final figures.
 func (rt *Runtime) Snapshot() *counters.Snapshot {
-	return (*counters.Snapshot)(reading.Seal(rt.entry.Read()))
+	return (*counters.Snapshot)(reading.Seal(rt.head.entry.Read()))
 }
 
 func (rt *Runtime) read() (reading.Pool, int64) {

@@ -18,6 +18,7 @@ type Option func(*config) error
 
 type config struct {
 	settings.Settings
+	pools      []config // one for each of Pools
 	placing    placing
 	parker     parker
 	binder     binder

@@ -94,7 +94,13 @@ func (w *worker) patience() int64 {
 	return w.pace.gaps.Spin(limits)
 }
 
-func (rt *Runtime) holdsEveryP() bool { return len(rt.workers)-rt.idle.Asleep() >= rt.cpus }
+func (rt *Runtime) holdsEveryP() bool {
+	awake := 0
+	for _, pool := range rt.members {
+		awake += len(pool.workers) - pool.idle.Asleep()
+	}
+	return awake >= rt.cpus
+}
 
 // spinWithoutEnd stands in for a sleep under IdleSpin. It returns no work if the runtime
 // has stopped, or at once if the worker must sleep after all.

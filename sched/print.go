@@ -19,7 +19,7 @@ import (
 // It returns once they are written, or the destination has failed or has taken
 // nothing for five seconds. After Close, the error is [ErrClosed].
 func (rt *Runtime) PrintCounters(caption string) error {
-	switch err := rt.printer.Print(caption); {
+	switch err := rt.head.printer.Print(caption); {
 	case errors.Is(err, printer.ErrStopped):
 		return ErrClosed
 	case err != nil:
@@ -30,8 +30,10 @@ func (rt *Runtime) PrintCounters(caption string) error {
 
 // prepareReports prints what is due at start, and starts the printer.
 func (rt *Runtime) prepareReports() (err error) {
-	if err := rt.checkPinned(); err != nil {
-		return err
+	for _, pool := range rt.members {
+		if err := pool.checkPinned(); err != nil {
+			return err
+		}
 	}
 	if !rt.config.guest {
 		rt.job = printer.TakeJob()
@@ -70,7 +72,11 @@ func (rt *Runtime) report() (err error) {
 		case registry.Locality() == 0:
 			last = rt.job.Sample()
 		}
-		if err = errors.Join(rt.printer.Stop(), rt.saveTimeline()); last != nil {
+		err = rt.printer.Stop()
+		for _, pool := range rt.members {
+			err = errors.Join(err, pool.saveTimeline())
+		}
+		if last != nil {
 			rt.config.Print.TellBeside(explain.Runs(explain.FromSnapshot(last)).String())
 		}
 	})

@@ -121,7 +121,7 @@ func (rt *Runtime) runRoot(ctx context.Context, root func(*Task) error) error {
 // runScope runs a scope that has been admitted, and returns it when it has ended.
 func (rt *Runtime) runScope(ctx context.Context, root func(*Task)) (*scope, error) {
 	caller, s := callingRunner(), new(scope)
-	s.nested = caller != nil || rt.gaveOut(ctx)
+	s.nested = caller != nil || rt.familyGaveOut(ctx)
 	// CloseContext reaches such a Run through its parent's context.
 	inherits := caller != nil && caller.rt == rt && ctx == caller.worker.scope.ctx
 	tags, ctx, err := rt.tagsFor(ctx, caller)
@@ -147,7 +147,7 @@ func (rt *Runtime) runScope(ctx context.Context, root func(*Task)) (*scope, erro
 
 // admit counts one more task in the background, unless the runtime is closed.
 func (rt *Runtime) admit() bool {
-	return (!rt.closing.Load() || rt.calledFromInside()) && rt.background.retain()
+	return (!rt.head.closing.Load() || rt.calledFromInside()) && rt.background.retain()
 }
 
 // admitWith is admit for a caller that will wait. While the runtime drains, it also
@@ -156,7 +156,7 @@ func (rt *Runtime) admitWith(ctx context.Context) error {
 	switch {
 	case !rt.inBubble && callingRunner() == nil && clock.InBubble():
 		return errOtherBubble
-	case rt.admit(), ctx.Err() == nil && rt.gaveOut(ctx) && rt.background.retain():
+	case rt.admit(), ctx.Err() == nil && rt.familyGaveOut(ctx) && rt.background.retain():
 		return nil
 	}
 	return ErrClosed

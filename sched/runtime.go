@@ -35,6 +35,7 @@ type Runtime struct {
 	stuck   stuckWatch
 
 	// Fixed before the workers start.
+	*family
 	config      config
 	workers     []*worker
 	classes     []*class // the default one first
@@ -45,15 +46,15 @@ type Runtime struct {
 	maxSpinners int
 	limits      backoff.Limits // of an idle worker's spin
 	inBubble    bool           // of testing/synctest
-	blocking    sync.Map       // the goroutine.ID of each goroutine that Blocking has started
+	blocking    sync.Map       // the goroutine.ID of each goroutine that Blocking has started; only the head's is used
 	entry       *registry.Entry
 	span        *span.Meter   // nil unless it was asked for
 	pending     chan struct{} // holds a token for each bounded task that has not started; or nil
-	refusing    chan struct{} // closed by the first Close
+	refusing    chan struct{} // closed by the first Close, in the head
 
 	background scope
 
-	closing      atomic.Bool // set by the first Close
+	closing      atomic.Bool // set by the first Close, in the head
 	stopped      atomic.Bool // set once the background has ended
 	failureTaken atomic.Bool
 	threads      sync.WaitGroup
@@ -105,6 +106,10 @@ func start(c config) (_ *Runtime, err error) {
 		c.placing.end()
 		return nil, err
 	}
+	if err := c.preparePools(); err != nil {
+		c.placing.end()
+		return nil, err
+	}
 	rt := launch(c)
 	if err := rt.prepareReports(); err != nil {
 		return nil, errors.Join(err, rt.shutDown())
@@ -115,6 +120,28 @@ func start(c config) (_ *Runtime, err error) {
 func launch(c config) *Runtime {
 	clock.Calibrate()
 	goroutine.Prepare()
+	head := assemble(c)
+	head.family, head.entry = &family{head, []*Runtime{head}}, registry.Reserve(c.guest)
+	for i, own := range c.pools {
+		pool := assemble(own)
+		pool.entry = head.entry.Pool(c.Pools[i].Name)
+		head.adopt(pool)
+	}
+	for _, rt := range head.members {
+		if rt.inBubble {
+			rt.threads.Go(rt.spares.watchInBubble)
+		}
+		rt.startWorkers()
+		if rt.span != nil {
+			rt.span.Start()
+		}
+		rt.entry.Publish(rt.read)
+	}
+	return head
+}
+
+// assemble makes one pool, and starts nothing.
+func assemble(c config) *Runtime {
 	rt := &Runtime{config: c, workers: make([]*worker, cmp.Or(c.Threads, defaultWorkers()))}
 	if rt.cpus = min(defaultWorkers(), runtime.NumCPU()); rt.cpus > 1 {
 		rt.maxSpinners = (min(rt.cpus, len(rt.workers)) + 1) / 2
@@ -137,12 +164,6 @@ func launch(c config) *Runtime {
 	rt.spares.init(rt)
 	rt.stuck.init(rt)
 	rt.refusing = make(chan struct{})
-	rt.entry = registry.Reserve(c.guest)
-	rt.startWorkers()
-	if rt.span != nil {
-		rt.span.Start()
-	}
-	rt.entry.Publish(rt.read)
 	return rt
 }
 
@@ -153,10 +174,11 @@ func launch(c config) *Runtime {
 // It returns the first failure of a task outside any Run, unless an [OnFailure]
 // handler took it, and an error if the counters could not be written.
 // A second Close waits for the first, and returns nil. Called from one of the
-// runtime's own tasks, Close does nothing and returns an error.
+// runtime's own tasks, or on a named pool, Close does nothing and returns an error.
+// The pools drain together, so their tasks may give each other work to the end.
 func (rt *Runtime) Close() error {
-	if rt.calledFromInside() {
-		return errCloseInside
+	if err := rt.checkClose(); err != nil {
+		return err
 	}
 	return errors.Join(rt.shutDown(), rt.report())
 }
@@ -166,11 +188,11 @@ func (rt *Runtime) Close() error {
 // error that wraps the cause. No task is stopped by force: the runtime goes on
 // closing, and a later Close waits for that.
 func (rt *Runtime) CloseContext(ctx context.Context) error {
-	switch {
-	case ctx == nil:
+	if ctx == nil {
 		return errNilContext("CloseContext")
-	case rt.calledFromInside():
-		return errCloseInside
+	}
+	if err := rt.checkClose(); err != nil {
+		return err
 	}
 	rt.refuseWork()
 	if err := rt.background.ended.Wait(ctx, wait.Current()); err != nil {
@@ -185,6 +207,16 @@ func (rt *Runtime) CloseContext(ctx context.Context) error {
 	return rt.Close()
 }
 
+func (rt *Runtime) checkClose() error {
+	switch {
+	case rt != rt.head:
+		return errClosePool
+	case rt.calledFromInside():
+		return errCloseInside
+	}
+	return nil
+}
+
 // shutDown closes the runtime. Its first caller gets the background's failure.
 func (rt *Runtime) shutDown() error {
 	rt.refuseWork()
@@ -192,7 +224,12 @@ func (rt *Runtime) shutDown() error {
 	if rt.failureTaken.Swap(true) {
 		return nil
 	}
-	return rt.background.err
+	for _, pool := range rt.members {
+		if err := pool.background.err; err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (rt *Runtime) refuseWork() {
@@ -208,14 +245,19 @@ func (rt *Runtime) finishClosing() {
 		rt.closed.Await()
 		return
 	}
-	if rt.span != nil {
-		rt.span.Close() // ending the workers is no part of the program
+	for _, pool := range rt.members {
+		pool.stopped.Store(true)
+		if pool.span != nil {
+			pool.span.Close() // ending the workers is no part of the program
+		}
+		pool.spares.stop()
+		pool.idle.Notify()
 	}
-	rt.spares.stop()
-	rt.idle.Notify()
-	rt.threads.Wait()
+	for _, pool := range rt.members {
+		pool.threads.Wait()
+		pool.stuck.tend()
+	}
 	rt.config.placing.end()
-	rt.stuck.tend()
 	rt.entry.Close()
 	defaultRuntime.CompareAndSwap(rt, nil)
 	rt.closed.Set()

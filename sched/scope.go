@@ -16,6 +16,7 @@ import (
 // for the tasks that belong to no Run.
 type scope struct {
 	rt     *Runtime
+	whole  *scope // set in a named pool's background: the head's, where it holds one count while its own is not 0
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	nested bool     // a task started it, or a goroutine with a task's context
@@ -101,7 +102,7 @@ func (s *scope) retain() bool {
 	for {
 		open := s.open.Load()
 		if open == 0 {
-			return false
+			return s.reopen()
 		}
 		if s.open.CompareAndSwap(open, open+1) {
 			return true
@@ -120,6 +121,9 @@ func (s *scope) mustRetain(call string) {
 func (s *scope) release(n int64) (wokeGoroutine bool) {
 	if s.open.Add(-n) > 0 {
 		return false
+	}
+	if s.whole != nil {
+		return s.whole.release(1)
 	}
 	if !s.isBackground() {
 		s.alarm.stop()

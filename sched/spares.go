@@ -80,8 +80,7 @@ func (s *spares) init(rt *Runtime) {
 	s.timer = time.AfterFunc(math.MaxInt64, s.look)
 	s.timer.Stop()
 	if rt.inBubble {
-		s.armed.Store(true) // for good
-		rt.threads.Go(s.watchInBubble)
+		s.armed.Store(true) // for good; launch starts watchInBubble
 	}
 }
 

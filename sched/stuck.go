@@ -99,13 +99,14 @@ func (s *stuckWatch) adjust() {
 }
 
 func (s *stuckWatch) look() {
-	s.looking.Lock()
-	defer s.looking.Unlock()
+	teller := &s.rt.head.stuck // for all pools, so that nothing is told twice
+	teller.looking.Lock()
+	defer teller.looking.Unlock()
 	s.mu.Lock()
 	s.armed.Store(false)
 	s.mu.Unlock()
 	s.rest()
-	report, again := s.judge.Look()
+	report, again := teller.judge.Look()
 	if report != "" {
 		tell(fmt.Sprintf("tasks seem stuck, for over %v; the program goes on (SPINDLE_STUCK_AFTER=off silences this)", s.after), report)
 	}

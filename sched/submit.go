@@ -25,7 +25,7 @@ func (rt *Runtime) applyAs(l *label, f func(*Task)) error {
 		return rt.applyWithToken(l, f)
 	default:
 	}
-	if rt.closing.Load() {
+	if rt.head.closing.Load() && !rt.calledFromInside() {
 		return ErrClosed
 	}
 	return ErrFull
@@ -49,11 +49,15 @@ func (rt *Runtime) Submit(ctx context.Context, f func(*Task)) error {
 	if err := rt.applyAs(l, f); !errors.Is(err, ErrFull) {
 		return err
 	}
+	refusing := rt.head.refusing
+	if rt.calledFromInside() {
+		refusing = nil // the drain waits for this caller
+	}
 	return Blocking(ctx, func() error {
 		select {
 		case rt.pending <- struct{}{}:
 			return rt.applyWithToken(l, f)
-		case <-rt.refusing:
+		case <-refusing:
 			return ErrClosed
 		case <-ctx.Done():
 			return context.Cause(ctx)

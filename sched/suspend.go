@@ -217,13 +217,13 @@ func callingRunner() *runner {
 	return r
 }
 
-// calledFromInside reports whether the caller is one of rt's tasks, or stands in
-// for one in Blocking.
+// calledFromInside reports whether the caller is a task of any of rt's pools, or
+// stands in for one in Blocking.
 func (rt *Runtime) calledFromInside() bool {
-	if rt.callingWorker() != nil {
-		return true
+	if r := callingRunner(); r != nil {
+		return r.rt.family == rt.family
 	}
-	_, standsIn := rt.blocking.Load(goroutine.Current())
+	_, standsIn := rt.head.blocking.Load(goroutine.Current())
 	return standsIn
 }
 

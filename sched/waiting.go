@@ -66,9 +66,9 @@ func Blocking(ctx context.Context, f func() error) error {
 	var err error
 	go func() {
 		id, returned := goroutine.Current(), false
-		r.rt.blocking.Store(id, nil)
+		r.rt.head.blocking.Store(id, nil)
 		defer func() {
-			r.rt.blocking.Delete(id)
+			r.rt.head.blocking.Delete(id)
 			if !returned {
 				call.failure = newPanicError(recover())
 			}

@@ -86,7 +86,7 @@ func (rt *Runtime) waitGraph() *stuck.Graph {
 		if l := active[r]; l != nil && !t.Waiting {
 			t.Active, t.Name = true, l.name
 		}
-		t.Foreign = r.rt != rt
+		t.Foreign = r.rt.family != rt.family
 		tasks = append(tasks, t)
 	}
 	return stuck.NewGraph(tasks)

@@ -55,7 +55,7 @@ func (o topoOptions) show(notes io.Writer) (text string, err error) {
 			return "", fmt.Errorf("--threads: %w", err)
 		}
 	}
-	placed := o.request != placement.Request{}
+	placed := o.request.Threads != 0 || o.request.Bind != "" || o.request.BindTo != ""
 	var machine *topology.Machine
 	if o.sysroot == "" {
 		machine = topology.Host()

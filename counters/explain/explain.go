@@ -43,6 +43,7 @@ func Runs(inputs ...Input) *Report {
 	splits := r.addRuns(timed, span)
 	r.compare(splits)
 	r.noteMissing(splits[len(splits)-1].figures)
+	r.notePools(splits[len(splits)-1].figures)
 	r.Verdict = r.Runs[len(r.Runs)-1].Verdict
 	r.Bound = bound(splits, span)
 	return r

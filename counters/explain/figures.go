@@ -26,6 +26,7 @@ type figures struct {
 
 	totals   map[key]float64
 	byWorker map[key]map[worker]float64
+	byPool   map[string]map[key]float64
 	latest   float64 // timestamp
 
 	workers    int
@@ -67,7 +68,7 @@ func read(in Input, index int) *figures {
 
 func readLocality(in Input, index int) *figures {
 	f := &figures{source: in.Source, input: index, totals: map[key]float64{}, byWorker: map[key]map[worker]float64{}}
-	ofPools := map[key]float64{}
+	f.byPool = map[string]map[key]float64{}
 	for _, sample := range in.Samples {
 		name, err := logs.SplitName(sample.Name)
 		value := sample.Value
@@ -85,13 +86,15 @@ func readLocality(in Input, index int) *figures {
 			}
 			f.byWorker[k][worker{name.Pool, name.Worker}] = value
 		case name.Pool != "":
-			ofPools[k] = value
+			if f.byPool[name.Pool] == nil {
+				f.byPool[name.Pool] = map[key]float64{}
+			}
+			f.byPool[name.Pool][k] = value
 		default:
 			f.totals[k] = value
 		}
 	}
-	maps.Copy(ofPools, f.totals)
-	f.totals = ofPools
+	f.addUpPools()
 	f.addUpWorkers()
 	if !f.frame() {
 		return nil

@@ -22,6 +22,7 @@ func Patterns() []string {
 		"/classes/time/held-back@*", "/classes/count/limit@*",
 		"/network/*", "/parcels/count/nats/sent", "/data/count/nats/sent",
 		"/waits" + total + "/time/wait@*", "/waits" + total + "/count/waited@*",
+		"/threads{locality#*/pool#*/total}/time/cumulative", "/threads{locality#*/pool#*/total}/time/cumulative-overhead",
 	}
 }
 

@@ -24,18 +24,18 @@ func Claim(r Request) (p *Plan, release func(), err error) {
 }
 
 func claim(r Request, m *topology.Machine, file string) (p *Plan, release func(), err error) {
-	if r.Bind == "none" {
+	if r.Bind == "none" && len(r.Pools) == 0 {
 		p, err = Make(r, m, Neighbours{})
 		return p, func() {}, err
 	}
 	inProcess.Lock()
 	defer inProcess.Unlock()
 	b := openBoard(file)
-	if p, err = Make(r, m, Neighbours{Everyone: b.workers(), InProcess: inProcess.workers}); err != nil || p.Masks == nil {
+	if p, err = Make(r, m, Neighbours{Everyone: b.workers(), InProcess: inProcess.workers}); err != nil || p.allHomes() == nil {
 		b.close()
 		return p, func() {}, err
 	}
-	b.post(p.homes)
+	b.post(p.allHomes())
 	p.tally(1)
 	return p, func() {
 		inProcess.Lock()
@@ -45,11 +45,18 @@ func claim(r Request, m *topology.Machine, file string) (p *Plan, release func()
 	}, nil
 }
 
+func (p *Plan) allHomes() (homes []topology.CPU) {
+	for _, pool := range p.All() {
+		homes = append(homes, pool.homes...)
+	}
+	return homes
+}
+
 func (p *Plan) tally(change int) {
 	if inProcess.workers == nil {
 		inProcess.workers = map[int]int{}
 	}
-	for _, home := range p.homes {
+	for _, home := range p.allHomes() {
 		inProcess.workers[home.ID] += change
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -21,7 +22,10 @@ type Plan struct {
 	Masks    [][]int // the CPUs of each worker, sorted; nil if they are unpinned
 	Unpinned error   // why Masks is nil
 	Tight    bool    // a quota or a lack of CPUs makes one worker's spin another's loss
+	Pools    []*Plan // of the named pools, in the request's order
 
+	name    string // of the pool, if there are several
+	remarks []string
 	machine *topology.Machine
 	homes   []topology.CPU // where each worker is taken to be, though its mask may be wider
 }
@@ -34,6 +38,9 @@ type Neighbours struct {
 
 // Make decides the placement on a machine.
 func Make(r Request, m *topology.Machine, others Neighbours) (*Plan, error) {
+	if len(r.Pools) > 0 {
+		return divide(r, m, others)
+	}
 	b, err := parseBind(cmp.Or(r.Bind, "auto"))
 	unit := cmp.Or(r.BindTo, "hwthread")
 	if err = cmp.Or(err, CheckBindTo(unit)); err != nil {
@@ -65,22 +72,24 @@ func Make(r Request, m *topology.Machine, others Neighbours) (*Plan, error) {
 		p.homes = append(p.homes, place[0])
 		p.Masks = append(p.Masks, widen(place, m.CPUs, units[unit]))
 	}
-	p.Tight = m.Quota > 0 && m.Quota < float64(len(m.CPUs)) || p.Workers > p.room()
+	p.Tight = p.tight()
 	return p, nil
 }
 
-// room returns how many CPUs the workers may use between them.
-func (p *Plan) room() int {
-	if p.Masks == nil {
-		return len(p.machine.CPUs)
-	}
+func (p *Plan) tight() bool {
+	m, room := p.machine, cmp.Or(len(p.cpus()), len(p.machine.CPUs))
+	return m.Quota > 0 && m.Quota < float64(len(m.CPUs)) || p.Workers > room
+}
+
+// cpus returns those in any worker's mask.
+func (p *Plan) cpus() []int {
 	used := map[int]bool{}
 	for _, mask := range p.Masks {
 		for _, cpu := range mask {
 			used[cpu] = true
 		}
 	}
-	return len(used)
+	return slices.Sorted(maps.Keys(used))
 }
 
 // weighed makes the process's own CPUs the last to be chosen.

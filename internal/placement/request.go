@@ -25,6 +25,7 @@ const (
 type Request struct {
 	Threads      int // a number, PerCore, PerCPU or 0
 	Bind, BindTo string
+	Pools        []Pool
 
 	Procs      int  // GOMAXPROCS, or 0 for another machine
 	ProcsGiven bool // by the user, so a quota does not lower it

@@ -4,6 +4,7 @@ package registry
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/spindle/spindle/internal/clock"
@@ -22,6 +23,7 @@ type Source func() (pool reading.Pool, now int64)
 type slot struct {
 	name   string
 	shared bool
+	named  bool // it is for a named pool, and only for one of that name
 	taken  bool
 	source Source       // nil until the runtime has started
 	closed reading.Pool // the sum of the runtimes that had the name before
@@ -40,6 +42,7 @@ type Entry struct {
 	id       int
 	first    bool
 	shared   bool             // never changes
+	pools    []*Entry         // the named ones, which are read and closed with it
 	baseline *reading.Process // the process when the runtime was made
 	outside  outsideWorkers
 	final    *reading.Process // set by Close
@@ -56,8 +59,8 @@ func Reserve(shared bool) *Entry {
 	mu.Lock()
 	defer mu.Unlock()
 	e, taken := &Entry{shared: shared}, 0
-	for ; e.id < len(slots) && (slots[e.id].taken || slots[e.id].shared != shared); e.id++ {
-		if slots[e.id].shared == shared {
+	for ; e.id < len(slots) && (slots[e.id].taken || slots[e.id].named || slots[e.id].shared != shared); e.id++ {
+		if slots[e.id].shared == shared && !slots[e.id].named {
 			taken++
 		}
 	}
@@ -72,6 +75,24 @@ func Reserve(shared bool) *Entry {
 		}
 	}
 	return e
+}
+
+// Pool reserves a named pool of the runtime. Beyond the first runtime, the name has
+// the runtime's in front, as in runtime-2.io. The result only needs its Publish.
+func (e *Entry) Pool(name string) *Entry {
+	mu.Lock()
+	defer mu.Unlock()
+	if !e.first {
+		name = slots[e.id].name + "." + name
+	}
+	id := slices.IndexFunc(slots, func(s slot) bool { return s.name == name })
+	if id < 0 {
+		id, slots = len(slots), append(slots, slot{name: name, named: true})
+	}
+	pool := &Entry{id: id}
+	e.pools = append(e.pools, pool)
+	slices.SortFunc(e.pools, func(a, b *Entry) int { return a.id - b.id })
+	return pool
 }
 
 func poolName(shared bool, number int) string {
@@ -121,10 +142,16 @@ func (e *Entry) closed() bool {
 }
 
 func (e *Entry) read(answers userstat.Answers) *reading.Process {
-	pool, now := slots[e.id].source()
-	own := withProcess([]reading.Pool{named(pool, e.id)}, now, answers).Since(e.baseline)
+	var pools []reading.Pool
+	var now int64
+	began := clock.Now()
+	for _, member := range append([]*Entry{e}, e.pools...) { // a runtime's name is older than its pools'
+		pool, at := slots[member.id].source()
+		pools, now = append(pools, named(pool, member.id)), at
+	}
+	own := withProcess(pools, now, answers).Since(e.baseline)
 	own.Origin = e.baseline.To
-	e.outside.complete(own)
+	e.outside.complete(own, clock.Now()-began)
 	return own
 }
 
@@ -136,15 +163,19 @@ func (e *Entry) Close() {
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	s := &slots[e.id]
-	var last reading.Pool
-	if s.shared {
-		last, _ = s.source()
-	} else {
-		system.Forget() // the last reading stays, so it must not lag
-		e.final, e.baseline = e.read(answers), nil
-		last = e.final.Pools[0]
+	if s := &slots[e.id]; s.shared {
+		last, _ := s.source()
+		s.free(last)
+		return
 	}
+	system.Forget() // the last reading stays, so it must not lag
+	e.final, e.baseline = e.read(answers), nil
+	for _, last := range e.final.Pools {
+		slots[last.ID].free(last)
+	}
+}
+
+func (s *slot) free(last reading.Pool) {
 	s.taken, s.source, s.closed = false, nil, last.After(s.closed)
 }
 
@@ -162,7 +193,8 @@ func ReadAll() *reading.Process {
 	mu.Lock()
 	defer mu.Unlock()
 	var pools []reading.Pool
-	now := clock.Now()
+	began := clock.Now()
+	now := began
 	for id, s := range slots {
 		pool := s.closed
 		if s.source != nil {
@@ -174,7 +206,7 @@ func ReadAll() *reading.Process {
 		}
 	}
 	all := withProcess(pools, now, answers)
-	outsideAll.complete(all)
+	outsideAll.complete(all, clock.Now()-began)
 	return all
 }
 

@@ -1,0 +1,164 @@
+package sched
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/spindle/spindle/internal/placement"
+	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/timeline"
+)
+
+var errClosePool = errors.New("sched: Close called on a named pool, which closes with the runtime that it belongs to")
+
+// Pool declares a named pool: further workers, on CPUs that the runtime's other workers
+// keep off. [Runtime.Pool] returns it. It has one worker unless an option says otherwise,
+// and a configuration file may adjust it. docs/placement.md has the rules.
+//
+// The options may be [Workers], [WorkerPerCore], [Bind], [BindTo], [Idle], [Classes],
+// [MaxPending] and [OnFailure]. The name has up to 64 ASCII letters, digits, - and _.
+func Pool(name string, opts ...Option) Option {
+	return func(c *config) error {
+		switch err := placement.CheckPoolName(name); {
+		case err != nil:
+			return inOption("Pool", err)
+		case slices.ContainsFunc(c.Pools, func(p settings.Pool) bool { return p.Name == name }):
+			return inOption("Pool", fmt.Errorf("pool %s is declared twice", name))
+		case len(c.Pools) == placement.MaxPools:
+			return inOption("Pool", fmt.Errorf("pool %s is one too many; the limit is %d", name, placement.MaxPools))
+		}
+		var own config
+		if err := own.apply(opts); err != nil {
+			return fmt.Errorf("%w (in pool %s)", err, name)
+		}
+		if stray := own.notForPools(); stray != "" {
+			return inOption("Pool", fmt.Errorf("pool %s is given %s, which only the whole runtime can have", name, stray))
+		}
+		c.Pools = append(c.Pools, settings.Pool{Name: name, Threads: own.Threads, Bind: own.Bind, BindTo: own.BindTo, Idle: own.Idle})
+		c.pools = append(c.pools, own)
+		return nil
+	}
+}
+
+// notForPools names a setting of c's that a pool cannot have. It goes through all
+// fields, so that a new one cannot be given and then ignored.
+func (c *config) notForPools() string {
+	for name := range c.Values {
+		return name
+	}
+	for field, value := range reflect.ValueOf(c.Settings).Fields() {
+		if field.IsExported() && !value.IsZero() && !slices.Contains([]string{"Threads", "Bind", "BindTo", "Idle", "Classes"}, field.Name) {
+			return field.Name
+		}
+	}
+	return ""
+}
+
+// A family is a runtime and its named pools. It is fixed before any worker starts.
+type family struct {
+	head    *Runtime   // the default pool, which closes, reads and prints for all
+	members []*Runtime // the head first
+}
+
+// Pool returns a pool that the option [Pool] has declared, or the runtime itself for
+// "default". Give it work as any runtime: by [Runtime.Run], [Runtime.Apply] or
+// [WithRuntime]. What its tasks spawn stays in the pool.
+//
+// A pool cannot be closed by itself. Its Snapshot and Waits are those of the whole runtime.
+func (rt *Runtime) Pool(name string) (*Runtime, error) {
+	names := []string{placement.DefaultPool}
+	for _, pool := range rt.head.config.Pools {
+		names = append(names, pool.Name)
+	}
+	if i := slices.Index(names, name); i >= 0 {
+		return rt.members[i], nil
+	}
+	return nil, fmt.Errorf("sched: there is no pool %s; the nearest is %s (of %s)",
+		suggest.Quote(name), suggest.Nearest(name, names), strings.Join(names, ", "))
+}
+
+func (c *config) poolRequests() (pools []placement.Pool) {
+	for _, p := range c.Pools {
+		if p.Bind == "" && c.Bind == string(BindNone) { // the way out of pinning, for the whole program
+			p.Bind = c.Bind
+		}
+		pools = append(pools, placement.Pool{Name: p.Name, Threads: p.Threads, Bind: p.Bind, BindTo: p.BindTo})
+	}
+	return pools
+}
+
+// blamePlacing names the flag or the line behind a failure to place the workers.
+func (c *config) blamePlacing(err error) error {
+	if of, ok := errors.AsType[*placement.PoolError](err); ok && of.Pool != placement.DefaultPool {
+		return c.Blame(settings.GroupKey("pool", of.Pool, "bind"), err)
+	}
+	return c.Blame("bind", err)
+}
+
+// preparePools completes the config of each named pool, once all have been placed.
+func (c *config) preparePools() (err error) {
+	for i, pool := range c.Pools {
+		own, plan := &c.pools[i], c.placing.plan.Pools[i]
+		own.Threads, own.Idle = plan.Workers, cmp.Or(pool.Idle, c.Idle)
+		own.AnnotateTasks, own.MeasureSpan, own.StuckAfter = c.AnnotateTasks, c.MeasureSpan, c.StuckAfter
+		own.placing, own.binder, own.parker, own.abort = placing{plan: plan, cannot: c.placing.cannot}, c.binder, c.parker, c.abort
+		if own.onFailure == nil {
+			own.onFailure = c.onFailure
+		}
+		if err = own.checkClasses(); err == nil && c.Timeline != "" {
+			extension := filepath.Ext(c.Timeline)
+			own.timeline, err = timeline.Open(strings.TrimSuffix(c.Timeline, extension)+"."+pool.Name+extension, own.Threads)
+		}
+		if err != nil {
+			return &placement.PoolError{Pool: pool.Name, Err: err}
+		}
+	}
+	return nil
+}
+
+// addPoolOutcomes tells --print-config what the pools have got by default.
+func (c *config) addPoolOutcomes(outcomes map[string]settings.Outcome) {
+	for i, pool := range c.poolRequests() {
+		plan, key := c.placing.plan.Pools[i], func(name string) string { return settings.GroupKey("pool", pool.Name, name) }
+		bind := settings.Outcome{Default: pool.Bind}
+		if plan.Unpinned != nil && pool.Bind != string(BindNone) {
+			bind.Reason = "unpinned, since " + plan.Unpinned.Error()
+		}
+		outcomes[key("threads")], outcomes[key("bind")] = settings.Outcome{Default: fmt.Sprint(plan.Workers)}, bind
+		outcomes[key("idle")] = settings.Outcome{Default: c.Idle}
+	}
+}
+
+// adopt makes a pool's background a part of the head's, so that all drain together.
+func (rt *Runtime) adopt(pool *Runtime) {
+	pool.background.whole = &rt.background
+	pool.background.open.Store(0)
+	context.AfterFunc(rt.background.ctx, func() { pool.background.cancel(context.Cause(rt.background.ctx)) })
+	rt.members = append(rt.members, pool)
+	pool.family = rt.family
+}
+
+// reopen is retain for a scope whose count is 0. It fails unless that is a named pool's
+// background, and the runtime has not drained.
+func (s *scope) reopen() bool {
+	if s.whole == nil || !s.whole.retain() {
+		return false
+	}
+	if s.open.Add(1) > 1 {
+		s.whole.release(1) // another caller has reopened it, and holds that count
+	}
+	return true
+}
+
+// familyGaveOut reports whether ctx comes from the context of a task of any pool.
+func (rt *Runtime) familyGaveOut(ctx context.Context) bool {
+	from, ok := ctx.Value(runtimeKey{}).(ofTask)
+	return ok && from.rt.family == rt.family
+}
