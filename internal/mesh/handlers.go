@@ -1,12 +1,15 @@
 package mesh
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // handlers is the users' side of a mesh. Their functions run under turn: on the
 // subscription's goroutine for what comes from others, and otherwise as errands.
 type handlers struct {
 	turn    sync.Mutex
-	handler [Channels]func(from int, message []byte)
+	handler [Channels]atomic.Pointer[func(from int, message []byte)]
 	kept    [Channels][]keptParcel
 	onLost  []func(rank int, cause error)
 	losses  []loss
@@ -35,24 +38,30 @@ type loss struct {
 // takes no message for the failure time is lost. A handler may keep and change its
 // message, which shares memory with the others of its batch.
 func (m *Mesh) Handle(c Channel, handler func(from int, message []byte)) {
-	m.later(func() {
-		m.handler[c] = handler
-		for _, parcel := range m.kept[c] {
-			if l := parcel.credit.link; !l.ended.Load() {
-				handler(l.rank, parcel.data)
-			}
-			parcel.credit.Release()
-		}
-		m.kept[c] = nil
-	})
+	m.handler[c].Store(&handler)
+	m.later(func() { m.deliverKept(c, handler) })
 }
 
 func (m *Mesh) deliver(l *link, c Channel, parcel []byte) {
-	if handler := m.handler[c]; handler != nil {
-		handler(l.rank, parcel)
-	} else {
+	handler := m.handler[c].Load()
+	if handler == nil {
 		m.kept[c] = append(m.kept[c], keptParcel{parcel, m.Hold(l.rank, c, parcel)})
+		return
 	}
+	if m.kept[c] != nil { // this has come ahead of Handle's errand
+		m.deliverKept(c, *handler)
+	}
+	(*handler)(l.rank, parcel)
+}
+
+func (m *Mesh) deliverKept(c Channel, handler func(int, []byte)) {
+	for _, parcel := range m.kept[c] {
+		if l := parcel.credit.link; !l.ended.Load() {
+			handler(l.rank, parcel.data)
+		}
+		parcel.credit.Release()
+	}
+	m.kept[c] = nil
 }
 
 // OnLost adds a function that is called once for each lost locality, those lost

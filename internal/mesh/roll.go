@@ -87,6 +87,7 @@ func (r *roll) take(message *nats.Msg) (quitter int) {
 	case !isHello: // from a second locality 0
 		if g.Refusal != "" && !started {
 			r.refuse(errors.New(g.Refusal))
+			r.refused[message.Subject] = true // that one knows
 		}
 		return 0
 	case !signed: // a stranger must not be able to stop the job

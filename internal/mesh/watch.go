@@ -37,7 +37,8 @@ type watch struct {
 	now      time.Duration // that it has listened for
 	doubt    uint64        // the number of the present one, or 0
 	doubts   uint64
-	stall    time.Duration // the longest of the present doubt
+	doubted  time.Duration // when it began
+	stall    time.Duration // the longest since the last assurance
 
 	serial   uint64 // of its notices
 	verdicts int
@@ -116,7 +117,7 @@ func (w *watch) step() {
 	w.now += min(gap, stepTicks*w.tick)
 	if gap >= leaseTicks*w.tick || w.doubt == 0 && !w.lease.valid() {
 		w.doubts++
-		w.doubt, w.stall = w.doubts, max(w.stall, gap)
+		w.doubt, w.doubted, w.stall = w.doubts, w.now, max(w.stall, gap)
 		w.tell(notice{Kind: beat, Doubt: w.doubt})
 	}
 }
@@ -168,7 +169,7 @@ func (w *watch) hear(frame []byte) {
 
 func (w *watch) hearReport(from int, n notice) {
 	switch {
-	case n.Kind == complaint:
+	case n.Kind == complaint && w.doubt == 0: // else the fault may be its own stall
 		w.settle(from, n.Rank, n.Reason)
 	case n.Kind == surrender && n.Rank == from:
 		w.declare(from, n.Reason)
@@ -226,6 +227,7 @@ func (w *watch) inspectLife(rank int) {
 	gone, silence := wasGone && p.unsubscribed, w.silence(rank).Round(w.tick/10)
 	switch {
 	case !gone && silence < silenceTicks*w.tick || w.links[rank].ended.Load():
+	case w.overslept() && w.now-w.doubted < leaseTicks*w.tick: // an assurance may be on its way
 	case w.overslept():
 		w.unheard = true
 		w.failOverslept()

@@ -1,0 +1,104 @@
+package mesh_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/spindle/spindle/internal/mesh"
+	"github.com/spindle/spindle/internal/mesh/meshtest"
+	"github.com/spindle/spindle/internal/testenv"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// existingServer starts a server on loopback that belongs to no job.
+func existingServer(t testing.TB, options server.Options) *server.Server {
+	t.Helper()
+	options.Host, options.Port, options.NoSigs, options.NoLog = "127.0.0.1", server.RANDOM_PORT, true, true
+	options.AuthTimeout, options.TLSTimeout = testenv.Patience.Seconds(), testenv.Patience.Seconds()
+	s, err := server.NewServer(&options)
+	require.NoError(t, err)
+	s.Start()
+	t.Cleanup(func() {
+		s.Shutdown()
+		s.WaitForShutdown()
+	})
+	require.True(t, s.ReadyForConnections(testenv.Patience))
+	return s
+}
+
+func through(url string) meshtest.Option { return func(c *mesh.Config) { c.URL = url } }
+
+func external(t testing.TB) meshtest.Option {
+	return through(existingServer(t, server.Options{}).ClientURL())
+}
+
+func only(rank int, option meshtest.Option) meshtest.Option {
+	return func(c *mesh.Config) {
+		if c.Rank == rank {
+			option(c)
+		}
+	}
+}
+
+// noting copies the last locality's configuration.
+func noting(to *mesh.Config) meshtest.Option { return func(c *mesh.Config) { *to = *c } }
+
+func client(t testing.TB, url string, options ...nats.Option) *nats.Conn {
+	t.Helper()
+	conn, err := nats.Connect(url, append(options, nats.NoReconnect(), nats.Timeout(testenv.Patience))...)
+	require.NoError(t, err)
+	t.Cleanup(conn.Close)
+	return conn
+}
+
+func next[T any](t testing.TB, c <-chan T) T {
+	t.Helper()
+	select {
+	case v := <-c:
+		return v
+	case <-time.After(testenv.Patience):
+		require.FailNow(t, "nothing came")
+		panic("unreachable")
+	}
+}
+
+func inbox(m *mesh.Mesh, c mesh.Channel) <-chan []byte {
+	messages := make(chan []byte, 1<<14)
+	m.Handle(c, func(_ int, message []byte) { messages <- message })
+	return messages
+}
+
+// requireConnected sends a message each way between all pairs, on the Counters channel.
+func requireConnected(t testing.TB, meshes ...*mesh.Mesh) {
+	t.Helper()
+	for _, to := range meshes {
+		messages := inbox(to, mesh.Counters)
+		for _, from := range meshes {
+			require.NoError(t, from.Send(context.Background(), to.Rank(), mesh.Counters, []byte("hello")))
+			require.Equal(t, "hello", string(next(t, messages)))
+		}
+	}
+}
+
+func awaitLoss(t testing.TB, m *mesh.Mesh, rank int) error {
+	t.Helper()
+	testenv.Await(t, "the loss", func() bool { return m.Lost(rank) != nil })
+	return m.Lost(rank)
+}
+
+func requireBlames(t testing.TB, err error, rank int, reason string) {
+	t.Helper()
+	lost, ok := errors.AsType[*mesh.LostError](err)
+	require.True(t, ok, "%v", err)
+	require.ErrorIs(t, err, mesh.ErrLost)
+	require.Equal(t, rank, lost.Rank, "%v", err)
+	require.ErrorContains(t, err, reason)
+}

@@ -1,0 +1,238 @@
+package mesh_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"runtime"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/stretchr/testify/require"
+
+	"github.com/spindle/spindle/internal/mesh"
+	"github.com/spindle/spindle/internal/mesh/meshtest"
+	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/sched"
+)
+
+// quick is safe on a slow machine, since the localities of one process stall together.
+const quick = time.Second
+
+func losses(m *mesh.Mesh) <-chan string {
+	c := make(chan string, 2*m.Size())
+	m.OnLost(func(rank int, cause error) { c <- fmt.Sprint(rank, ": ", cause) })
+	return c
+}
+
+func TestSurvivorsAgreeOnLossesAndGoOn(t *testing.T) {
+	job := meshtest.Job(t, 6, meshtest.Size("window", 1))
+	require.NoError(t, job[1].Send(t.Context(), 3, mesh.Actions, nil))
+	blocked := make(chan error)
+	go func() { blocked <- job[1].Send(t.Context(), 3, mesh.Actions, nil) }()
+	testenv.Await(t, "the sender to wait", func() bool { return job[1].Traffic().Waiting == 1 })
+	first := losses(job[0])
+	for _, m := range job[3:] {
+		go m.Abort(errors.New("out of luck"))
+	}
+	requireBlames(t, next(t, blocked), 3, "locality 3 is lost: out of luck")
+	want := []string{next(t, first), next(t, first), next(t, first)}
+	for _, m := range job[1:3] {
+		late := losses(m)
+		require.Equal(t, want, []string{next(t, late), next(t, late), next(t, late)})
+		requireBlames(t, m.Post(4, mesh.Actions, nil), 4, "out of luck")
+	}
+	requireConnected(t, job[:3]...)
+	require.NoError(t, meshtest.Leave(job[:3]))
+	requireBlames(t, job[3].Leave(t.Context()), 3, "out of luck")
+}
+
+func TestTheLossOfLocality0EndsTheJob(t *testing.T) {
+	job := meshtest.Job(t, 3, external(t))
+	heard := losses(job[2])
+	job[0].Abort(errors.New(strings.Repeat("<", 1<<20)))
+	next(t, job[2].Done())
+	requireBlames(t, job[2].Err(), 0, "<<<...")
+	require.Equal(t, []string{fmt.Sprint("0: ", job[2].Err()), fmt.Sprint("1: ", job[2].Err())}, []string{next(t, heard), next(t, heard)})
+	require.Equal(t, job[2].Err(), job[2].Leave(t.Context()))
+	require.Empty(t, heard)
+}
+
+func TestAClosedConnectionIsALoss(t *testing.T) {
+	t.Parallel()
+	job := meshtest.Job(t, 3, meshtest.FailureTime(2*quick))
+	job[2].HangUp()
+	requireBlames(t, awaitLoss(t, job[1], 2), 2, "its connection has closed")
+
+	job = meshtest.Job(t, 2)
+	job[0].HangUp()
+	requireBlames(t, awaitLoss(t, job[1], 0), 0, "")
+}
+
+func TestACutOffLocalityIsLostAndBlamesNobodyInTheEyesOfOthers(t *testing.T) {
+	t.Parallel()
+	job := meshtest.Job(t, 3, meshtest.FailureTime(quick))
+	job[2].Handle(mesh.Actions, func(int, []byte) { t.Error("a lost locality has acted") })
+	job[1].Handle(mesh.Actions, func(int, []byte) { t.Error("a lost locality was heard") })
+	meshtest.Freeze(job[2])
+	require.NoError(t, job[1].Post(2, mesh.Actions, nil))
+	require.NoError(t, job[2].Post(1, mesh.Actions, nil))
+	for _, m := range job[:2] {
+		requireBlames(t, awaitLoss(t, m, 2), 2, "")
+	}
+	meshtest.Thaw(job[2])
+	next(t, job[2].Done())
+	requireConnected(t, job[:2]...)
+	require.NoError(t, meshtest.Leave(job[:2]))
+}
+
+func TestACutOffLocality0IsLostToAllAndToItself(t *testing.T) {
+	t.Parallel()
+	job := meshtest.Job(t, 3, external(t), only(0, meshtest.FailureTime(quick)))
+	meshtest.Freeze(job[0])
+	for _, m := range job {
+		next(t, m.Done())
+		if !strings.Contains(m.Err().Error(), "stood still") { // as this whole process may have
+			requireBlames(t, m.Err(), 0, "has heard nothing from")
+		}
+	}
+}
+
+func TestALostServerEndsEveryLocality(t *testing.T) {
+	s := existingServer(t, server.Options{})
+	job := meshtest.Job(t, 3, through(s.ClientURL()))
+	address := s.Addr().String()
+	s.Shutdown()
+	for _, m := range job {
+		next(t, m.Done())
+		requireBlames(t, m.Err(), m.Rank(), "its connection to the NATS server at "+address)
+	}
+}
+
+func TestTheDeathOfAClusterNodeLosesItsLocalities(t *testing.T) {
+	t.Parallel()
+	var nodes []*server.Server
+	var urls, routes []string
+	for i := range 3 {
+		options := server.Options{ServerName: fmt.Sprint("node", i), Cluster: server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: server.RANDOM_PORT, PoolSize: -1}}
+		if i > 0 {
+			options.Routes = server.RoutesFromStr(strings.Join(routes, ","))
+		}
+		nodes = append(nodes, existingServer(t, options))
+		urls, routes = append(urls, nodes[i].ClientURL()), append(routes, "nats://"+nodes[i].ClusterAddr().String())
+	}
+	for _, node := range nodes {
+		testenv.Await(t, "the routes", func() bool { return node.NumRemotes() == 2 })
+	}
+	job := meshtest.Job(t, 5, through(strings.Join(urls, ", ")), meshtest.FailureTime(2*quick))
+	requireConnected(t, job...)
+	require.Equal(t, 1, nodes[2].NumClients())
+	nodes[2].Shutdown()
+	survivors := []*mesh.Mesh{job[0], job[1], job[3], job[4]}
+	for _, m := range job {
+		requireBlames(t, awaitLoss(t, m, 2), 2, "")
+	}
+	requireConnected(t, survivors...)
+	require.NoError(t, meshtest.Leave(survivors))
+}
+
+// A leakyConn drops the messages for one subject, while left is positive. Each
+// Write is one whole message.
+type leakyConn struct {
+	net.Conn
+	subject string
+	left    *atomic.Int64
+}
+
+func (c leakyConn) Write(p []byte) (int, error) {
+	if bytes.HasPrefix(p, []byte("PUB "+c.subject+" ")) && c.left.Add(-1) >= 0 {
+		return len(p), nil
+	}
+	return c.Conn.Write(p)
+}
+
+func leaking(from, to int, left *atomic.Int64) meshtest.Option {
+	return only(from, func(c *mesh.Config) {
+		c.Wrap = func(conn net.Conn) net.Conn { return leakyConn{conn, mesh.LinkSubject(*c, to), left} }
+	})
+}
+
+func TestABrokenLinkLosesOneOfItsEnds(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name                  string
+		from, to, lost, posts int
+		dropped               int64
+		reason                string
+	}{
+		{"a gap", 1, 2, 1, 2, 1, "messages from locality 1 to locality 2 have gone missing"},
+		{"a gap at the end", 1, 2, 1, 1, 1, "messages from locality 1 to locality 2 have gone missing"},
+		{"a gap from locality 0", 0, 2, 2, 2, 1, "messages from locality 0 to locality 2 have gone missing"},
+		{"no more messages", 1, 2, 2, 1, 1 << 30, "locality 2 has taken no message from locality 1"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			var left atomic.Int64
+			job := meshtest.Job(t, 3, leaking(c.from, c.to, &left), meshtest.FailureTime(quick))
+			job[c.to].Handle(mesh.Actions, func(int, []byte) { t.Error("a message has come out of order") })
+			left.Store(c.dropped)
+			for range c.posts {
+				_ = job[c.from].Post(c.to, mesh.Actions, make([]byte, 100_000)) // the loss may be known already
+			}
+			for _, m := range job {
+				requireBlames(t, awaitLoss(t, m, c.lost), c.lost, c.reason)
+			}
+			require.NoError(t, job[0].Lost(3-c.lost))
+		})
+	}
+}
+
+// In a cluster, a subscription may not have reached every node when the job starts.
+func TestALinkOnAnExistingServerSurvivesTheLossOfItsFirstFrames(t *testing.T) {
+	t.Parallel()
+	var left atomic.Int64
+	left.Store(1)
+	job := meshtest.Job(t, 3, external(t), leaking(1, 2, &left), meshtest.FailureTime(2*quick))
+	messages := inbox(job[2], mesh.Actions)
+	require.NoError(t, job[1].Post(2, mesh.Actions, []byte("first")))
+	require.Equal(t, "first", string(next(t, messages)))
+	require.Negative(t, left.Load())
+}
+
+func TestHeartbeatsAreFewAndGetPastBusyWorkersAndBulk(t *testing.T) {
+	const n, beats = 8, 10
+	start := time.Now()
+	job := meshtest.Job(t, n, meshtest.FailureTime(2*quick))
+	rt, err := sched.New(sched.Workers(runtime.NumCPU()))
+	require.NoError(t, err)
+	defer rt.Close()
+	job[0].Handle(mesh.Actions, func(int, []byte) {})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	for range runtime.NumCPU() {
+		require.NoError(t, rt.Apply(func(*sched.Task) {
+			for ctx.Err() == nil {
+				testenv.Burn(time.Millisecond)
+			}
+		}))
+	}
+	for job[0].Traffic().Sent.Heartbeats < beats {
+		require.NoError(t, job[1].Send(ctx, 0, mesh.Actions, noise()))
+	}
+	cancel()
+	require.NoError(t, meshtest.Leave(job))
+	ticks := int64(time.Since(start) / (2 * quick / 10))
+	for _, m := range job {
+		require.NoError(t, job[0].Lost(m.Rank()))
+	}
+	// A stall adds a question and an answer each way, and takes at least three ticks.
+	idle := job[n-1].Traffic()
+	require.LessOrEqual(t, idle.Sent.Heartbeats, 3*ticks)
+	require.LessOrEqual(t, idle.Received.Heartbeats, 3*ticks)
+	require.Positive(t, idle.Received.Heartbeats)
+	require.Zero(t, idle.Sent.Messages+idle.Received.Messages)
+}
