@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/spindle/spindle/internal/locality"
+	"github.com/spindle/spindle/internal/mesh"
 )
 
 // Layer finds a locality's engine.
@@ -28,18 +29,17 @@ func From(ctx context.Context) *Group {
 
 // Finish closes a group once every locality has called it. Until then it fails
 // the group's other calls, which would otherwise wait for this locality for ever.
+// It is not the program's collective, so it adds nothing to the figures.
 func (g *Group) Finish(ctx context.Context) {
-	defer g.Close()
 	for {
-		err := g.Agree(ctx, "nothing more", nil)
-		if err == nil || ctx.Err() != nil || !g.isUsable() || !errors.As(err, new(*failure)) && !errors.Is(err, ErrMismatch) {
+		_, err := g.Run(ctx, Call{What: "no more collectives", unmeasured: true})
+		if err == nil {
+			g.Close()
+			return
+		}
+		if ctx.Err() != nil || errors.Is(err, mesh.ErrLost) || !errors.As(err, new(*failure)) && !errors.Is(err, ErrMismatch) {
+			g.Abandon()
 			return
 		}
 	}
-}
-
-func (g *Group) isUsable() bool {
-	g.engine.mu.Lock()
-	defer g.engine.mu.Unlock()
-	return g.engine.lost == nil && !g.isClosed()
 }

@@ -69,10 +69,11 @@ type round struct {
 	sideways map[int][]byte       // by sender
 	changed  *wait.Signal         // that the caller waits for, if it does
 
-	sentUp bool // so a result may come
-	share  Share
-	failed bool  // a failure has gone up
-	own    error // that failure, if it arose here
+	unmeasured bool
+	sentUp     bool // so a result may come
+	share      Share
+	failed     bool  // a failure has gone up
+	own        error // that failure, if it arose here
 
 	decided bool
 	result  []byte
@@ -128,7 +129,11 @@ func (e *Engine) receive(from int, message []byte) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if r := e.group(id).round(number); r != nil && !r.decided {
+	g := e.group(id)
+	if g.ended && (k == valueUp || k == sideways) {
+		return
+	}
+	if r := g.round(number); r != nil && !r.decided {
 		act(r)
 		r.wake()
 	}

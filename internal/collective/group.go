@@ -20,6 +20,7 @@ const maxValue = mesh.MaxMessage - 1<<16
 
 var (
 	errOverlap  = errors.New("another task of this locality is in a collective of the same sequence; call them one after another")
+	errEnded    = errors.New("the call that this collective belongs to has ended")
 	errPanicked = errors.New("the task panicked or exited inside the collective")
 )
 
@@ -42,6 +43,7 @@ type Group struct {
 
 	next    uint64 // the number of the next local call
 	callers int
+	ended   bool // here
 	rounds  map[uint64]*round
 }
 
@@ -60,6 +62,9 @@ func (e *Engine) group(id GroupID) *Group {
 	}
 	return g
 }
+
+// ID returns the group's name.
+func (g *Group) ID() GroupID { return g.id }
 
 // Next returns a number for the next call, which is the same on every locality
 // and greater than any before.
@@ -84,23 +89,28 @@ func (g *Group) UntilNextFails(ctx context.Context) (_ context.Context, stop fun
 	return ctx, func() { cancel(nil) }
 }
 
-// Close frees a group after its last call. Calls that are still made fail.
+// Close frees a group after a call that was the last on every locality.
 func (g *Group) Close() {
-	e := g.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if g.isClosed() {
-		return
-	}
-	delete(e.groups, g.id)
-	for _, r := range g.rounds {
-		r.decide(nil, errClosed)
-	}
+	g.Abandon()
+	g.engine.mu.Lock()
+	defer g.engine.mu.Unlock()
+	delete(g.engine.groups, g.id)
 }
 
-var errClosed = errors.New("the call that this collective belongs to has ended")
-
-func (g *Group) isClosed() bool { return g.engine.groups[g.id] != g }
+// Abandon ends this locality's calls, while others may go on. A few words stay
+// for good, to pass their failures along the tree and to drop their values.
+func (g *Group) Abandon() {
+	g.engine.mu.Lock()
+	defer g.engine.mu.Unlock()
+	g.ended = true
+	for _, r := range g.rounds {
+		clear(r.values)
+		clear(r.sideways)
+		if r.number < g.next {
+			g.engine.fail(r, errEnded)
+		}
+	}
+}
 
 // round returns nil if the local call has come and gone.
 func (g *Group) round(number uint64) *round {
@@ -142,7 +152,8 @@ type Call struct {
 	// All localities must then make another call.
 	Tentative bool
 
-	exchange func(*round) error // comes before the pass up
+	exchange   func(*round) error // comes before the pass up
+	unmeasured bool
 }
 
 // Run makes a call and returns this locality's share of the result. If ctx ends,
@@ -200,15 +211,17 @@ func (g *Group) enter(c Call) *round {
 	r := g.round(g.next)
 	g.next++
 	g.callers++
-	e.rounds++
+	if r.unmeasured = c.unmeasured; !c.unmeasured {
+		e.rounds++
+	}
 	if r.share = c.Share; r.share == nil {
 		r.share = func(result []byte, _, _ int) []byte { return result }
 	}
 	switch {
 	case e.lost != nil:
 		r.decide(nil, e.lost)
-	case g.isClosed():
-		r.decide(nil, errClosed)
+	case g.ended:
+		r.decide(nil, errEnded)
 	case c.Err != nil:
 		e.fail(r, c.Err)
 	case g.callers > 1:
@@ -281,6 +294,12 @@ func (r *round) await(ready func() bool) (isReady bool) {
 		}
 		changed := new(wait.Signal)
 		r.changed = changed
+		if r.unmeasured {
+			e.mu.Unlock()
+			changed.Await()
+			e.mu.Lock()
+			continue
+		}
 		e.waiting++
 		e.waited -= clock.Now()
 		e.mu.Unlock()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/spindle/spindle/internal/codec"
+	"github.com/spindle/spindle/internal/collective"
 	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/sched"
 )
@@ -133,18 +134,20 @@ func (a *Action[A, R]) Call(ctx context.Context, where int, arg A) (R, error) {
 }
 
 // Everywhere calls the action once on every locality, all at the same time, and
-// returns the results in their order. That is the place for collectives and windows.
+// returns the results in their order. That is the place for collectives and windows:
+// the collectives of one Everywhere meet only each other.
 //
 // The first failure cancels the other calls, and is returned once they have ended.
 // A lost locality is a failure even if the action is [Repeatable].
 func (a *Action[A, R]) Everywhere(ctx context.Context, arg A) ([]R, error) {
 	n := nodes.From(ctx)
 	results := make([]R, n.size)
-	err := sched.Run(ctx, func(t *sched.Task) error {
+	engine := collective.Layer.From(ctx)
+	err := sched.Run(collective.With(ctx, engine.Group(engine.NewID())), func(t *sched.Task) error {
 		for i := range n.size {
 			where := (n.here + 1 + i) % n.size // this one last, so that it delays no other
 			mustRetain(t, "Everywhere")
-			a.one.start(t.Context(), n, where, arg, onlyThere, func(result R, err error) {
+			a.one.start(t.Context(), n, where, arg, onlyThere|together, func(result R, err error) {
 				defer hook.Release(t)
 				results[where] = result
 				failRun(t, err)
@@ -232,6 +235,9 @@ func (f *function[A, R]) start(ctx context.Context, n *node, where int, arg A, f
 	if err != nil {
 		done(none, err)
 		return
+	}
+	if flags&together != 0 {
+		message = appendGroup(ctx, message)
 	}
 	n.start(&call{ctx: ctx, routine: &f.routine, message: message, flags: flags, done: func(encoded []byte, err error) {
 		if err != nil {

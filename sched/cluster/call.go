@@ -69,6 +69,9 @@ func (n *node) callHere(c *call) {
 
 // runCall suspends the calling task for as long as the call's Run lasts.
 func (n *node) runCall(ctx context.Context, r *routine, arg []byte, f flags) (reply []byte, err error) {
+	if f&together != 0 {
+		return inGroup(ctx, arg, func(ctx context.Context, arg []byte) ([]byte, error) { return n.runCall(ctx, r, arg, f&^together) })
+	}
 	if f&noResult == 0 && ctx.Err() != nil { // an applied task runs even then
 		return nil, context.Cause(ctx)
 	}

@@ -14,7 +14,7 @@ import (
 
 // ErrMismatch is the cause when localities call different collectives, or give
 // one different roots or types.
-var ErrMismatch = collective.ErrMismatch
+var ErrMismatch = DeclareError(collective.ErrMismatch)
 
 // Barrier returns once every locality has called it.
 //

@@ -323,6 +323,53 @@ func TestMalformedMessagesLeaveCollectivesWorking(t *testing.T) {
 	})
 }
 
+var (
+	errGaveUp = cluster.DeclareError(errors.New("it gave up before the sum"))
+
+	// sumOften adds up its argument a few times. If that is -1 or -2, locality 1 leaves early, with or without an error.
+	sumOften = cluster.NewAction("sum often", func(t *sched.Task, n int) (total int, _ error) {
+		for i := range 5 {
+			if n < 0 && i == 2 && cluster.Here(t.Context()) == 1 {
+				return 0, map[int]error{-1: errGaveUp}[n]
+			}
+			sum, err := cluster.AllReduce(t.Context(), n, plus)
+			if err != nil {
+				return 0, err
+			}
+			total += sum
+		}
+		return total, nil
+	})
+)
+
+func TestEachEverywhereHasCollectivesOfItsOwn(t *testing.T) {
+	root := func(root *sched.Task) error {
+		ctx := root.Context()
+		assert.ErrorIs(t, errorOf(sumOften.Everywhere(ctx, -1)), errGaveUp)
+		assert.ErrorIs(t, errorOf(sumOften.Everywhere(ctx, -2)), cluster.ErrMismatch)
+		before := collective.Layer.From(ctx).Figures().Rounds
+		err := sched.Run(ctx, func(task *sched.Task) error {
+			for n := range 8 {
+				task.Apply(func(*sched.Task) {
+					totals, err := sumOften.Everywhere(ctx, n)
+					assert.NoError(t, err)
+					assert.Equal(t, []int{15 * n, 15 * n, 15 * n}, totals)
+				})
+			}
+			return nil
+		})
+		assert.EqualValues(t, 8*5, collective.Layer.From(ctx).Figures().Rounds-before, "only the program's are counted")
+		return err
+	}
+	spmdtest.New(t, 3).Do(t, func(ctx context.Context, _ int) error {
+		rt, err := sched.New(sched.Workers(1), sched.Bind(sched.BindNone))
+		if err != nil {
+			return err
+		}
+		return errors.Join(cluster.Run(sched.WithRuntime(ctx, rt), nil, root), rt.Close())
+	})
+}
+
 // The formulas are those of docs/windows.md.
 func TestMessagesOfCollectives(t *testing.T) {
 	for _, n := range []int{2, 7, 16} {

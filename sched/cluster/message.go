@@ -31,6 +31,7 @@ const (
 	offered                       // it was free to run anywhere
 	cancelled                     // its context was done when it was sent
 	hasDeadline                   // number is the nanoseconds that were left, for clocks differ
+	together                      // the call is one of an Everywhere, and ends with the ID of its collectives
 )
 
 // A header starts each message. Its size is fixed, so that a large value can be

@@ -1,4 +1,4 @@
-// Package spmdtest runs one function on every locality of a job in one process, and counts their messages.
+// Package spmdtest runs one function on every locality of a job, and counts their messages.
 package spmdtest
 
 import (

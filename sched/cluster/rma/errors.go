@@ -6,16 +6,17 @@ import (
 
 	"github.com/spindle/spindle/internal/mesh"
 	"github.com/spindle/spindle/internal/wire"
+	"github.com/spindle/spindle/sched/cluster"
 )
 
 // The mistakes of a caller. A call that returns one has done nothing.
 var (
 	// ErrNoEpoch is for an epoch that has been unlocked, or does not cover the target.
-	ErrNoEpoch = errors.New("outside an epoch")
+	ErrNoEpoch = cluster.DeclareError(errors.New("outside an epoch"))
 	// ErrRange is for a locality or an element that the window does not have.
-	ErrRange = errors.New("out of range")
+	ErrRange = cluster.DeclareError(errors.New("outside the window"))
 	// ErrFreed is for a window after [Window.Free].
-	ErrFreed = errors.New("the window has been freed")
+	ErrFreed = cluster.DeclareError(errors.New("the window has been freed"))
 )
 
 // A refusal is a target's error, as the origin sees it.

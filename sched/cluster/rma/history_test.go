@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"sync"
 
+	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched/cluster"
 )
 
@@ -103,14 +103,14 @@ func (c *client) atomic(e *Epoch[int64], target int) (err error) {
 
 func (c *client) step() error {
 	call, target := c.now(), c.random.IntN(historySize)
-	lock := func() (*Epoch[int64], error) { return c.window.Lock(c.ctx, target, Shared) }
+	open := func() (*Epoch[int64], error) { return c.window.Lock(c.ctx, target, Shared) }
 	switch c.random.IntN(5) {
 	case 0, 1:
 		return c.update(target, Exclusive, func() error { return nil })
 	case 2:
-		lock = func() (*Epoch[int64], error) { return c.window.LockAll(c.ctx, Shared) }
+		open = func() (*Epoch[int64], error) { return c.window.LockAll(c.ctx, Shared) }
 	}
-	e, err := lock()
+	e, err := open()
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func makeHistory(ctx context.Context, seed uint64, now func() int64, fault func(
 	var (
 		clients [2]*client
 		errs    [2]error
-		group   sync.WaitGroup
+		group   lock.WaitGroup
 	)
 	for i := range clients {
 		clients[i] = &client{ctx: ctx, window: w, random: rand.New(rand.NewPCG(seed, uint64(2*w.rank+i))), now: now}

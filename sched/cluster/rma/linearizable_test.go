@@ -75,6 +75,11 @@ func TestEpochsAndAtomicsAreLinearizable(t *testing.T) {
 	}
 }
 
+// lockOfNobody has all localities read before any writes, as if exclusive locks were shared.
+func lockOfNobody(c *client) error {
+	return c.update(1, Shared, func() error { return cluster.Barrier(c.ctx) })
+}
+
 // A stutter applies the first fetch-and-add that it gets twice.
 type stutter struct {
 	memory
@@ -93,9 +98,7 @@ func (s *stutter) apply(batch []byte) ([]byte, error) {
 func TestTheCheckOfLinearizabilityFindsSeededFaults(t *testing.T) {
 	job := spmdtest.New(t, historySize)
 	for name, fault := range map[string]func(*client) error{
-		"a lock that excludes nobody": func(c *client) error {
-			return c.update(1, Shared, func() error { return cluster.Barrier(c.ctx) })
-		},
+		"a lock that excludes nobody": lockOfNobody,
 		"an atomic that is applied twice": func(c *client) error {
 			p := c.window.part
 			p.mu.Lock()

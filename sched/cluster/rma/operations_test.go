@@ -184,7 +184,7 @@ func TestMisuseIsRefusedAndChangesNothing(t *testing.T) {
 
 	e := r.lock(0, 1, Shared)
 	require.EqualError(t, e.Put(1, 1, 7, 7),
-		`rma: window "`+t.Name()+`": Put: out of range: 2 elements from offset 1, where there are 2 on locality 1`)
+		`rma: window "`+t.Name()+`": Put: outside the window: 2 elements from offset 1, where there are 2 on locality 1`)
 	for _, err := range []error{
 		e.Put(1, -1, 7), e.Put(1, math.MaxInt, 7), e.Put(3, 0, 7), e.Get(1, 0, make([]int, 3)), e.Put(1, 3),
 		e.FetchAndOp(1, 2, Sum, 7, &old), e.CompareAndSwap(1, 2, 0, 7, &old), e.Flush(ctx, -1),
