@@ -63,13 +63,28 @@ func (c *config) settle(asked settings.Settings) error {
 	if !c.PrintConfig {
 		return nil
 	}
-	if _, err := io.WriteString(os.Stdout, asked.Describe(c.outcomes(asked))); err != nil {
+	if _, err := io.WriteString(os.Stdout, c.describe(asked)); err != nil {
 		return fmt.Errorf("print the settings: %w", err)
 	}
 	if c.onlyPrintsConfig() {
 		return errConfigPrinted
 	}
 	return nil
+}
+
+// describe shows what a cluster has filled in as the defaults that they are.
+func (c *config) describe(asked settings.Settings) string {
+	outcomes := c.outcomes(asked)
+	if c.beforeHost == nil {
+		return asked.Describe(outcomes)
+	}
+	if asked.Threads != c.beforeHost.Threads {
+		outcomes["threads"] = settings.Outcome{Default: fmt.Sprint(asked.Threads), Reason: "this locality's share of the CPUs"}
+	}
+	if asked.Bind != c.beforeHost.Bind {
+		outcomes["bind"] = settings.Outcome{Default: asked.Bind, Reason: "the localities outnumber their CPUs"}
+	}
+	return c.beforeHost.Describe(outcomes)
 }
 
 // onlyPrintsConfig holds only under Main, since nothing else may exit.

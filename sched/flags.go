@@ -59,6 +59,7 @@ func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
 	}
 	c.Settings = given
 	if c.host != nil {
+		c.beforeHost = &given
 		if err := c.host.Prepare(&c.Settings); err != nil {
 			c.endHost(err)
 			return nil, err

@@ -25,9 +25,10 @@ type config struct {
 	timeline   *timeline.Timeline // nil unless one was asked for
 	onFailure  func(error)
 	maxPending int
-	guest      bool        // the runtime started by itself
-	abort      func(error) // Main's way to end the program
-	host       hook.Host   // nil unless package cluster runs the program
+	beforeHost *settings.Settings // as they were given, if a host may have changed them
+	guest      bool               // the runtime started by itself
+	abort      func(error)        // Main's way to end the program
+	host       hook.Host          // nil unless package cluster runs the program
 }
 
 // Workers sets the number of workers, from 1 to 4096. The default is GOMAXPROCS,
