@@ -54,7 +54,6 @@ func connect(ctx context.Context, c *Config, path Path, embedded *embeddedServer
 	for try, pause := 0, firstRetry; ; try++ {
 		server := servers[(c.Rank+try)%len(servers)] // which spreads a job over a cluster
 		conn, err := d.connect(ctx, server, fmt.Sprintf("spindle locality %d", c.Rank), access)
-		_, unreachable := errors.AsType[net.Error](err)
 		switch {
 		case err == nil:
 			return conn, nil
@@ -64,7 +63,7 @@ func connect(ctx context.Context, c *Config, path Path, embedded *embeddedServer
 			return nil, fmt.Errorf("locality 0's server at %s refused the job's secret: it is wrong, or another job listens there", server.Host)
 		case errors.Is(err, nats.ErrAuthorization):
 			return nil, fmt.Errorf("the NATS server at %s refused the credentials: %w", server.Host, err)
-		case errors.Is(err, nats.ErrTLS) || d.reached && c.TLS != TLS{} || !unreachable && !errors.Is(err, io.EOF):
+		case !isPassing(err, d.reached && c.TLS != TLS{}):
 			return nil, fmt.Errorf("cannot use the NATS server at %s: %w", server.Host, err)
 		}
 		if latest = err; (try+1)%len(servers) == 0 {
@@ -75,6 +74,16 @@ func connect(ctx context.Context, c *Config, path Path, embedded *embeddedServer
 			pause = min(2*pause, lastRetry)
 		}
 	}
+}
+
+// isPassing reports whether another try may fare better. Under TLS, hanging up is how
+// a server refuses a certificate.
+func isPassing(err error, underTLS bool) bool {
+	network, ofNetwork := errors.AsType[net.Error](err)
+	if ofNetwork && network.Timeout() {
+		return true
+	}
+	return !underTLS && !errors.Is(err, nats.ErrTLS) && (ofNetwork || errors.Is(err, io.EOF))
 }
 
 // A dialer makes the connections under nats.Connect.
@@ -127,8 +136,9 @@ func (d *dialer) connect(ctx context.Context, server *url.URL, name string, acce
 		options = append(options, nats.InProcessServer(d))
 	}
 	c.nats, err = nats.Connect(server.String(), options...)
-	if d.reached {
-		d.unwatch()
+	if d.reached && !d.unwatch() && err == nil { // it is being closed
+		c.nats.Close()
+		err = context.Cause(ctx)
 	}
 	if err != nil {
 		return nil, cmp.Or(d.err, err)
@@ -175,8 +185,10 @@ func (c *connection) collect(room int, subjects ...string) (chan *nats.Msg, erro
 }
 
 func (c *connection) close(flush bool, grace time.Duration) {
-	if flush {
-		_ = c.nats.FlushTimeout(grace) // the others then find out by its silence
+	// In steps, so that a stall of the machine does not use up the time.
+	const steps = 20
+	for i := 0; flush && i < steps; i++ {
+		flush = errors.Is(c.nats.FlushTimeout(grace/steps), nats.ErrTimeout)
 	}
 	c.nats.Close()
 }

@@ -66,9 +66,7 @@ func TestAnotherProtocolIsRefused(t *testing.T) {
 
 func TestTwoRootsRefuseEachOther(t *testing.T) {
 	c := patient(0, 2, existingServer(t, server.Options{}).ClientURL())
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	first, second := joining(ctx, c), joining(ctx, c)
+	first, second := joining(t.Context(), c), joining(t.Context(), c)
 	for _, result := range []<-chan error{first, second} {
 		require.ErrorContains(t, next(t, result), "two processes claim to be locality 0")
 	}
@@ -82,6 +80,7 @@ func TestALatecomerDoesNotDisturbARunningJob(t *testing.T) {
 }
 
 func TestThoseWhoDidNotArriveAreNamed(t *testing.T) {
+	t.Parallel()
 	url := existingServer(t, server.Options{}).ClientURL()
 	for want, c := range map[string]mesh.Config{
 		"locality 0 cannot join the job: locality 1 did not arrive: 300ms have passed": patient(0, 2, ""),
@@ -108,9 +107,7 @@ func TestOneThatGivesUpEndsTheWaitOfAll(t *testing.T) {
 	require.NoError(t, conn.Flush())
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	rootCtx, cancelRoot := context.WithCancel(t.Context())
-	defer cancelRoot()
-	root, member := joining(rootCtx, patient(0, 3, url)), joining(ctx, patient(1, 3, url))
+	root, member := joining(t.Context(), patient(0, 3, url)), joining(ctx, patient(1, 3, url))
 	_, err = answers.NextMsg(testenv.Patience)
 	require.NoError(t, err)
 	cancel()
@@ -126,7 +123,7 @@ func TestOneThatGivesUpEndsTheWaitOfAll(t *testing.T) {
 }
 
 func TestALocalityWaitsForItsServer(t *testing.T) {
-	// Until the second try, what listens there hangs up.
+	// The first try ends as if the server had hung up.
 	var tries int
 	job := meshtest.Job(t, 2, only(1, func(c *mesh.Config) {
 		c.Wrap = func(conn net.Conn) net.Conn {

@@ -3,6 +3,7 @@ package mesh_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"testing"
 	"time"
 
@@ -16,7 +17,13 @@ import (
 	"github.com/spindle/spindle/internal/testenv"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// The parallel tests mostly wait for failure times. The command line can still override this.
+	if err := flag.Set("test.parallel", "16"); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m)
+}
 
 // existingServer starts a server on loopback that belongs to no job.
 func existingServer(t testing.TB, options server.Options) *server.Server {

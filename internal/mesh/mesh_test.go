@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -199,7 +200,12 @@ func TestHeldCreditStopsTheSenderOnThatChannelOnly(t *testing.T) {
 			require.NoError(t, err)
 			defer rt.Close()
 			require.NoError(t, rt.Run(t.Context(), func(root *sched.Task) error {
-				root.Apply(func(*sched.Task) { (<-credits).Release() })
+				root.Apply(func(*sched.Task) {
+					for to != 1 && sender.Traffic().Waiting == 0 { // a spare worker may come early
+						runtime.Gosched()
+					}
+					(<-credits).Release()
+				})
 				return sender.Send(root.Context(), to, mesh.Actions, message)
 			}))
 			require.NoError(t, meshtest.Leave(job))

@@ -59,15 +59,17 @@ func (r *roll) call(ctx context.Context, greetings <-chan *nats.Msg) (greeting, 
 	}
 
 	// Those who are still on their way should learn the reason too.
-	ctx, cancel := context.WithTimeout(ctx, m.config.FailureTime/4)
-	defer cancel()
-	for len(r.refused) < m.Size()-1 && ctx.Err() == nil {
+	enough := time.After(m.config.FailureTime / 4)
+	for len(r.refused) < m.Size()-1 {
 		select {
 		case message := <-greetings:
 			r.take(message)
-		case <-m.conn.broken:
-			cancel()
+		case err := <-m.conn.broken:
+			return greeting{}, errors.Join(r.refusal, m.brokenWhileJoining(err))
+		case <-enough:
+			return greeting{}, r.refusal
 		case <-ctx.Done():
+			return greeting{}, r.refusal
 		}
 	}
 	return greeting{}, r.refusal

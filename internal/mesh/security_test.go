@@ -123,6 +123,7 @@ func TestAServerThatCannotCarryTheJobIsRefused(t *testing.T) {
 }
 
 func TestAWrongSecretIsRefusedAndHarmsNobody(t *testing.T) {
+	t.Parallel()
 	for _, path := range []meshtest.Option{through(""), external(t)} {
 		var c mesh.Config
 		job := meshtest.Job(t, 2, path, func(c *mesh.Config) { c.Secret = "$2a$11$\xff right" }, noting(&c))

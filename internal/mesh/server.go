@@ -101,10 +101,12 @@ func (s *embeddedServer) hasSubscriber(subject string) bool {
 	return s.GlobalAccount().SubscriptionInterest(subject)
 }
 
-// stop gives the clients some time to read their last messages and hang up.
+// stop gives the clients some time to read their last messages and hang up. A write
+// to a frozen one may hold it up for what is left of the write deadline.
 func (s *embeddedServer) stop(grace time.Duration) {
-	for end := time.Now().Add(grace); s.NumClients() > 0 && time.Now().Before(end); {
-		time.Sleep(time.Millisecond)
+	const step = 2 * time.Millisecond
+	for ; grace > 0 && s.NumClients() > 0; grace -= step {
+		time.Sleep(step)
 	}
 	s.Shutdown()
 	s.WaitForShutdown()

@@ -176,6 +176,7 @@ func TestABrokenLinkLosesOneOfItsEnds(t *testing.T) {
 		{"no more messages", 1, 2, 2, 1, 1 << 30, "locality 2 has taken no message from locality 1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			var left atomic.Int64
 			job := meshtest.Job(t, 3, leaking(c.from, c.to, &left), meshtest.FailureTime(quick))
 			job[c.to].Handle(mesh.Actions, func(int, []byte) { t.Error("a message has come out of order") })
