@@ -229,7 +229,7 @@ func TestCloseDrainsAndLetsTasksSpawn(t *testing.T) {
 }
 
 func TestSubmissionsRaceWithClose(t *testing.T) {
-	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	defer testenv.AwaitNoLeaks(t, goleak.IgnoreCurrent())
 	for round := range testenv.Scaled(1000) {
 		bind := []sched.Binding{sched.BindScatter, sched.BindNone}[round%2]
 		rt, err := sched.New(sched.Workers(1+round%3), sched.Bind(bind))

@@ -11,14 +11,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/goleak"
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/testenv"
 	"github.com/spindle/spindle/sched"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testenv.RunWithoutLeaks(m) }
 
 // open returns a runtime that is closed when the test ends. Unless an option says
 // otherwise it is pinned, even where BindAuto would hold back.

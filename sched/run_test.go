@@ -13,7 +13,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/goleak"
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/testenv"
@@ -61,12 +60,12 @@ func TestTheSharedRuntimeFollowsGOMAXPROCSAndLeaves(t *testing.T) {
 	own := open(t, 1)
 	require.Zero(t, testenv.Value(t, own.Snapshot(), ofWorker(0, "count/cumulative")))
 	require.NoError(t, own.Close())
-	goleak.VerifyNone(t)
+	testenv.AwaitNoLeaks(t)
 	require.EqualValues(t, 3+7, total(t, counters.Read().Since(before), "count/cumulative"))
 }
 
 func TestCallsRaceWithTheSharedRuntimesEnd(t *testing.T) {
-	defer goleak.VerifyNone(t)
+	defer testenv.AwaitNoLeaks(t)
 	var callers sync.WaitGroup
 	for caller := range 2 {
 		callers.Go(func() {
@@ -83,7 +82,7 @@ func TestCallsRaceWithTheSharedRuntimesEnd(t *testing.T) {
 }
 
 func TestRunInASynctestBubble(t *testing.T) {
-	defer goleak.VerifyNone(t)
+	defer testenv.AwaitNoLeaks(t)
 	require.NoError(t, sched.Run(t.Context(), func(*sched.Task) error { return nil })) // the shared runtime is up
 	synctest.Test(t, func(t *testing.T) {
 		start, channel := time.Now(), make(chan int)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/goleak"
 
 	"github.com/spindle/spindle/internal/goroutine"
 	"github.com/spindle/spindle/internal/testenv"
@@ -16,7 +15,7 @@ import (
 
 func TestMain(m *testing.M) {
 	goroutine.Prepare()
-	goleak.VerifyTestMain(m)
+	testenv.RunWithoutLeaks(m)
 }
 
 // carry runs f on a new goroutine, as a locked carrier if asked and possible.

@@ -14,14 +14,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/goleak"
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/logs"
 	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/testenv"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testenv.RunWithoutLeaks(m) }
 
 const (
 	tasksName  = "/threads{locality#0/total/total}/count/cumulative"

@@ -8,12 +8,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.uber.org/goleak"
 
+	"github.com/spindle/spindle/internal/testenv"
 	"github.com/spindle/spindle/internal/wait"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { testenv.RunWithoutLeaks(m) }
 
 // A recordingTask has the one wake-up of a real task, which any Park can take.
 type recordingTask struct {

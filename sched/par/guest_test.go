@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/spindle/spindle/internal/testenv"
 	"github.com/spindle/spindle/sched/par"
 )
 
@@ -35,7 +36,7 @@ func withProcs(t *testing.T, test func(t *testing.T)) {
 			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(procs))
 			test(t)
 			assert.Equal(t, procs, runtime.GOMAXPROCS(0))
-			goleak.VerifyNone(t, goleak.IgnoreAnyFunction("testing.tRunner"))
+			testenv.AwaitNoLeaks(t, goleak.IgnoreAnyFunction("testing.tRunner"))
 		})
 	}
 }
