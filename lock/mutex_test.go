@@ -172,16 +172,14 @@ func TestLongHoldsAfterBriefOnesAreTimed(t *testing.T) {
 		mu.Unlock()
 	}
 	gained, start := watch(t), time.Now()
-	var held time.Duration
-	for range 40 {
+	const holds, each = 40, 5 * time.Millisecond
+	for range holds {
 		mu.Lock()
-		began := time.Now()
-		time.Sleep(5 * time.Millisecond)
-		held += time.Since(began)
+		time.Sleep(each)
 		mu.Unlock()
 	}
 	hold := gained("/locks/time/hold@brief, then long")
-	require.Greater(t, hold, int64(held/2))
+	require.Greater(t, hold, int64(holds*each/2)) // not of the time measured: the first hold, which is untimed, may stall
 	require.Less(t, hold, int64(time.Since(start)+time.Millisecond))
 }
 

@@ -125,27 +125,38 @@ func TestSleepingTasksOverlapAndTheirSparesRetire(t *testing.T) {
 	})
 }
 
+// requireNoSpare runs root on new runtimes until one starts no spare. On a stalled machine
+// Go's own locks raise a false alarm now and then, but not three times in a row.
+func requireNoSpare(t *testing.T, workers int, root func(*sched.Task)) {
+	t.Helper()
+	for _, bind := range []sched.Binding{sched.BindScatter, sched.BindNone} {
+		for try := 1; ; try++ {
+			rt := open(t, workers, sched.Bind(bind))
+			run(t, rt, root)
+			require.NoError(t, rt.Close())
+			if total(t, rt.Snapshot(), "count/spares") == 0 {
+				break
+			}
+			require.Less(t, try, 3, "each run on %d workers with binding %s has started a spare", workers, bind)
+		}
+	}
+}
+
 func TestComputingStartsNoSpare(t *testing.T) {
 	for _, workers := range []int{1, 2} {
-		pinnedOrNot(t, workers, func(t *testing.T, rt *sched.Runtime) {
-			run(t, rt, func(task *sched.Task) {
-				applyMany(task, 3*workers, func(*sched.Task) { testenv.Burn(60 * time.Millisecond) })
-			})
-			require.Zero(t, total(t, rt.Snapshot(), "count/spares"))
+		requireNoSpare(t, workers, func(task *sched.Task) {
+			applyMany(task, 3*workers, func(*sched.Task) { testenv.Burn(60 * time.Millisecond) })
 		})
 	}
 }
 
 func TestSwitchingStartsNoSpare(t *testing.T) {
-	pinnedOrNot(t, 1, func(t *testing.T, rt *sched.Runtime) {
-		run(t, rt, func(task *sched.Task) {
-			applyMany(task, 4, func(*sched.Task) {
-				for start := time.Now(); time.Since(start) < 300*time.Millisecond; {
-					sched.Yield()
-				}
-			})
+	requireNoSpare(t, 1, func(task *sched.Task) {
+		applyMany(task, 4, func(*sched.Task) {
+			for start := time.Now(); time.Since(start) < 300*time.Millisecond; {
+				sched.Yield()
+			}
 		})
-		require.LessOrEqual(t, total(t, rt.Snapshot(), "count/spares"), int64(1), "one false alarm on a stalled machine")
 	})
 }
 

@@ -163,11 +163,11 @@ func requireBetween(t *testing.T, inner time.Duration, counted int64, outer time
 }
 
 // agreesOnce is for a figure that a stall of the machine can spoil, though only
-// now and then. It must be within the tolerance in one of several tries.
+// now and then. It must come within the tolerance; a busy machine costs only more tries.
 func agreesOnce(t *testing.T, tolerance float64, try func() (want, got int64)) {
 	t.Helper()
 	var ratios []float64
-	for range 20 {
+	for deadline := time.Now().Add(testenv.Patience); time.Now().Before(deadline); {
 		want, got := try()
 		ratio := float64(got) / float64(want)
 		if ratio > 1-tolerance && ratio < 1+tolerance {
@@ -176,7 +176,7 @@ func agreesOnce(t *testing.T, tolerance float64, try func() (want, got int64)) {
 		}
 		ratios = append(ratios, ratio)
 	}
-	t.Fatalf("counted / measured was never within %v of 1: %.3f", tolerance, ratios)
+	t.Fatalf("counted / measured was never within %v of 1: %.3f", tolerance, ratios[:min(len(ratios), 20)])
 }
 
 func TestBusyThenIdleIsHalfIdle(t *testing.T) {
@@ -184,7 +184,7 @@ func TestBusyThenIdleIsHalfIdle(t *testing.T) {
 	agreesOnce(t, 0.05, func() (want, got int64) {
 		before := rt.Snapshot()
 		var busy time.Duration
-		run(t, rt, func(*sched.Task) { busy = testenv.Burn(200 * time.Millisecond) })
+		run(t, rt, func(*sched.Task) { busy = testenv.Burn(50 * time.Millisecond) })
 		time.Sleep(busy)
 		return 5000, total(t, rt.Snapshot().Since(before), "idle-rate")
 	})

@@ -4,10 +4,12 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -45,8 +47,10 @@ func TestMainPrintsTheCountersHoweverItEnds(t *testing.T) {
 			return sched.Run(task.Context(), hangAfterPanic)
 		}, 2, 1, "sched_test.explode"},
 		"panic that is handled, however late": {func(task *sched.Task) error {
+			var told atomic.Bool
+			go func() { _, _ = io.ReadAll(os.Stdin); told.Store(true) }()
 			_ = sched.Run(task.Context(), func(task *sched.Task) error {
-				task.Apply(func(*sched.Task) { testenv.Burn(1500 * time.Millisecond) })
+				task.Apply(func(*sched.Task) { holdUntil(told.Load); testenv.Burn(300 * time.Millisecond) }) // Main looks every 250 ms
 				explode(task)
 				return nil
 			})
@@ -57,9 +61,12 @@ func TestMainPrintsTheCountersHoweverItEnds(t *testing.T) {
 		}, 2, 1, "sched_test.explode"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := testenv.NewChild(t, mainOf(tc.root), "--threads=1", "--print-counters").Outcome(t)
+			child := testenv.NewChild(t, mainOf(tc.root), "--threads=1", "--print-counters")
+			stdin := must(child.StdinPipe())
+			child.AwaitStderr(t, tc.stderr)
+			require.NoError(t, stdin.Close())
+			got := child.Outcome(t)
 			require.Equal(t, tc.status, got.Status, got.Stderr)
-			require.Contains(t, got.Stderr, tc.stderr)
 			require.Regexp(t, fmt.Sprintf(`%s%d\n`, taskCount, tc.tasks), got.Stdout)
 		})
 	}

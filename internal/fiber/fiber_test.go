@@ -93,9 +93,10 @@ func TestOwnThreadLockForbidsSuspending(t *testing.T) {
 
 func TestCollectorRunsBesideTightSwitching(t *testing.T) {
 	lockedOrNot(t, func(t *testing.T, c Carrier) {
-		collected := make(chan struct{})
+		switching, collected := make(chan struct{}), make(chan struct{})
 		go func() {
 			defer close(collected)
+			<-switching
 			for range 20 {
 				runtime.GC()
 			}
@@ -113,7 +114,9 @@ func TestCollectorRunsBesideTightSwitching(t *testing.T) {
 			}
 		})
 		for c.Resume(f) {
-			switches++
+			if switches++; switches == 1 {
+				close(switching)
+			}
 		}
 		assert.Positive(t, switches)
 	})
