@@ -215,6 +215,7 @@ func TestMutexesOfOneNameShareARowThatOutlivesThem(t *testing.T) {
 
 // This fills the process's table of names, so it runs in a process of its own.
 func TestEndlessNamesTakeBoundedMemory(t *testing.T) {
+	testenv.SkipEmulated(t)
 	got := testenv.NewChild(t, func() {
 		const mutexes = 100_000
 		for i := range mutexes {

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/spindle/spindle/internal/testenv"
 )
 
 const module = "github.com/spindle/spindle/"
@@ -18,6 +20,14 @@ func needProgram(t *testing.T, name string) {
 	if _, err := exec.LookPath(name); err != nil {
 		require.NotEqual(t, "true", os.Getenv("CI"), "CI needs %s", name)
 		t.Skip("needs", name)
+	}
+}
+
+// skipRepeatedBuild skips a test that makes a build of its own, the same whatever this one is.
+func skipRepeatedBuild(t *testing.T) {
+	t.Helper()
+	if testenv.Slow() {
+		t.Skip("the ordinary build runs this")
 	}
 }
 
@@ -51,6 +61,7 @@ func TestImportsPointOneWay(t *testing.T) {
 
 // A call would make an uncontended Lock and Unlock, or a fork, half as dear again.
 func TestFastPathsAreInlined(t *testing.T) {
+	skipRepeatedBuild(t)
 	needProgram(t, "go")
 	t.Setenv("GOARCH", "amd64")
 	report, err := exec.CommandContext(t.Context(), "go", "build", "-gcflags=-m", module+"lock").CombinedOutput()
@@ -67,6 +78,7 @@ func TestFastPathsAreInlined(t *testing.T) {
 }
 
 func TestTasksCallCAndBlockInsideItsCallbacks(t *testing.T) {
+	skipRepeatedBuild(t)
 	needProgram(t, "go")
 	needProgram(t, "gcc")
 	if host := strings.TrimSpace(output(t, "go", "env", "GOHOSTARCH")); host != runtime.GOARCH {

@@ -20,6 +20,7 @@ import (
 const explanation = "Where the time went: 2 workers"
 
 func TestExplainFollowsTheCountersEvenAfterAFailure(t *testing.T) {
+	testenv.SkipEmulated(t)
 	got := testenv.NewChild(t, mainOf(func(*sched.Task) error { return errors.New("failed") }),
 		"--threads=2", "--hpx:explain", "--print-counters", "--print-counter-destination=cerr").Outcome(t)
 	require.Equal(t, 1, got.Status)
@@ -28,6 +29,7 @@ func TestExplainFollowsTheCountersEvenAfterAFailure(t *testing.T) {
 }
 
 func TestExplainLeavesCSVAlone(t *testing.T) {
+	testenv.SkipEmulated(t)
 	for _, destination := range []string{"cout", "cerr"} {
 		t.Run(destination, func(t *testing.T) {
 			child := testenv.NewChild(t, mainOf(func(*sched.Task) error { return nil }),
@@ -76,6 +78,7 @@ func TestFourWorkersOnOneProcessorAreOversubscribed(t *testing.T) {
 // Other processes may cost more than the collector, so it is compared with the
 // causes that it could be mistaken for.
 func TestHeavyAllocationPointsAtTheCollector(t *testing.T) {
+	testenv.SkipEmulated(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	type node struct{ next *node }

@@ -194,6 +194,7 @@ func hangAfterPanic(task *sched.Task) error {
 }
 
 func TestAHangNeverHidesAPanic(t *testing.T) {
+	t.Parallel() // it waits for the alarm
 	child := testenv.NewChild(t, func() {
 		go time.Sleep(time.Hour) // so that Go sees no deadlock
 		_ = open(t, 1).Run(context.Background(), hangAfterPanic)

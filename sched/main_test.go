@@ -34,6 +34,8 @@ func mainOf(root func(*sched.Task) error, opts ...sched.Option) func() {
 const taskCount = `/threads\{locality#0/total/total\}/count/cumulative,1,[\d.]+,\[s\],`
 
 func TestMainPrintsTheCountersHoweverItEnds(t *testing.T) {
+	t.Parallel() // it waits for alarms
+	testenv.SkipEmulated(t)
 	for name, tc := range map[string]struct {
 		root          func(*sched.Task) error
 		status, tasks int
@@ -61,6 +63,7 @@ func TestMainPrintsTheCountersHoweverItEnds(t *testing.T) {
 		}, 2, 1, "sched_test.explode"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			child := testenv.NewChild(t, mainOf(tc.root), "--threads=1", "--print-counters")
 			stdin := must(child.StdinPipe())
 			child.AwaitStderr(t, tc.stderr)
@@ -73,6 +76,8 @@ func TestMainPrintsTheCountersHoweverItEnds(t *testing.T) {
 }
 
 func TestMainPrintsTheCountersAfterASignal(t *testing.T) {
+	t.Parallel() // it waits out the grace
+	testenv.SkipEmulated(t)
 	if runtime.GOOS == "windows" {
 		t.Skip("needs signals")
 	}
@@ -109,6 +114,7 @@ func TestMainPrintsTheCountersAfterASignal(t *testing.T) {
 }
 
 func TestMainRefusesBadFlagsBeforeAnyWork(t *testing.T) {
+	testenv.SkipEmulated(t)
 	for name, tc := range map[string]struct{ args, want string }{
 		"zero workers":    {"--threads=0", "threads"},
 		"no number":       {"--hpx:threads=many", "many"},
@@ -135,6 +141,7 @@ func TestMainRefusesBadFlagsBeforeAnyWork(t *testing.T) {
 }
 
 func TestWhoDecidesTheNumberOfWorkers(t *testing.T) {
+	testenv.SkipEmulated(t)
 	three := sched.Workers(3)
 	withNew := func(opts ...sched.Option) func() {
 		return func() { require.NoError(t, must(sched.New(opts...)).Close()) }
@@ -173,6 +180,7 @@ func must[T any](value T, err error) T {
 }
 
 func TestMainListsTheCountersAndRuns(t *testing.T) {
+	testenv.SkipEmulated(t)
 	got := testenv.NewChild(t, mainOf(sevenTasks), "--list-counters").Outcome(t)
 	require.Regexp(t, `(?s)/idle-rate.*/locks.*time/wait.*worked\n$`, got.Stdout)
 }

@@ -125,6 +125,7 @@ func TestSamplesGoOnAfterTheRootHasReturned(t *testing.T) {
 }
 
 func TestCSVWithACommaInALocksName(t *testing.T) {
+	testenv.SkipEmulated(t)
 	const line = "--threads=2 --print-counter-format=csv --print-counter=" + tasksTotal +
 		" --print-counter=/threads{locality#0/worker-thread#*}/idle-rate --print-counter=/locks" + inTotal + "/count/acquired@*"
 	root := func(*sched.Task) {
@@ -151,6 +152,7 @@ func TestCSVWithACommaInALocksName(t *testing.T) {
 }
 
 func TestACommandLineOfHPX(t *testing.T) {
+	testenv.SkipEmulated(t)
 	out := printed(t, func(task *sched.Task) { tree(task, 2) }, "input --hpx:thr 2 --hpx:use-process-mask --hpx:print-counter-dest cout "+
 		"--hpx:print-counter-format csv-short --hpx:print-counter-at startup --hpx:print-counter-reset fresh,"+tasksTotal+
 		" --hpx:print-counter tasks,/threads{locality#0/pool#default/total}/count/cumulative")
@@ -158,6 +160,7 @@ func TestACommandLineOfHPX(t *testing.T) {
 }
 
 func TestCodePrintsUnderACaption(t *testing.T) {
+	testenv.SkipEmulated(t)
 	child := testenv.NewChild(t, func() {
 		rt := must(sched.New())
 		run(t, rt, func(task *sched.Task) { tree(task, 2) })
@@ -190,6 +193,7 @@ func TestTwoRuntimesPrintToOneFile(t *testing.T) {
 }
 
 func TestAClosedPipeDoesNotEndTheWork(t *testing.T) {
+	testenv.SkipEmulated(t)
 	if runtime.GOOS == "windows" {
 		t.Skip("needs SIGPIPE")
 	}

@@ -124,6 +124,7 @@ func mapWith(m map[string]any, key string, value float64) map[string]any {
 }
 
 func TestTimelineIsWrittenHoweverMainEnds(t *testing.T) {
+	testenv.SkipEmulated(t)
 	for ending, status := range map[string]int{"error": 1, "panic": 2, "signal": 130, "nowhere": 2} {
 		t.Run(ending, func(t *testing.T) {
 			if ending == "signal" && runtime.GOOS == "windows" {

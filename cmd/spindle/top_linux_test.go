@@ -47,6 +47,7 @@ func topChild(t *testing.T, args ...string) *testenv.Child {
 }
 
 func TestTopWithAProgram(t *testing.T) {
+	t.Parallel() // it waits for a build
 	program := sync.OnceValue(func() string {
 		path := filepath.Join(t.TempDir(), "watched")
 		out, err := exec.CommandContext(t.Context(), "go", "build", "-o", path, "./testdata/watched").CombinedOutput()

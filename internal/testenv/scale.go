@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"testing"
 )
 
 // emulator is the program that runs this binary, if it was built for another CPU.
@@ -49,4 +50,13 @@ func Tasks(n int) int {
 		return n / 100
 	}
 	return Scaled(n)
+}
+
+// SkipEmulated skips a test that is slow under an emulator, where a child is slow
+// to start, and whose subject is the same on every CPU.
+func SkipEmulated(t testing.TB) {
+	t.Helper()
+	if Emulated() {
+		t.Skip("nothing here depends on the CPU, and the other builds run it")
+	}
 }
