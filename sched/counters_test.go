@@ -83,6 +83,7 @@ func TestEveryReadingAddsUpAndNothingFalls(t *testing.T) {
 }
 
 func TestIntervalsAddUpToTheTaskCount(t *testing.T) {
+	many := overManyIntervals()
 	everywhere(t, func(t *testing.T, rt *sched.Runtime, _ int) {
 		var done atomic.Bool
 		previous := rt.Snapshot()

@@ -80,10 +80,11 @@ func TestAnUntimedTaskKeepsItsTimeAcrossAFutureThatItRuns(t *testing.T) {
 }
 
 func TestALongChainOfFuturesKeepsItsStacksSmall(t *testing.T) {
-	const links = 10_000
+	const frames = 10_000
+	links := max(testenv.Scaled(10_000), 3000) // each would take four frames or more
 	run(t, open(t, 1), func(task *sched.Task) {
 		last := sched.Async(task, func(*sched.Task) (int, error) {
-			assert.Less(t, runtime.Callers(0, make([]uintptr, 10*links)), links)
+			assert.Less(t, runtime.Callers(0, make([]uintptr, 10*frames)), frames)
 			return 0, nil
 		})
 		for range links {

@@ -148,3 +148,11 @@ func needParallelism(t *testing.T) {
 
 // many is a million, or fewer in a build whose tasks cost microseconds.
 var many = testenv.Tasks(1_000_000)
+
+// overManyIntervals is a million, or as many tasks as take a slow build about as long.
+func overManyIntervals() int {
+	if testenv.Slow() {
+		return many / 4
+	}
+	return many
+}

@@ -84,6 +84,7 @@ func logged(t *testing.T, root func(*sched.Task), line string) map[string][]stri
 }
 
 func TestResetsEveryMillisecondAddUpToAMillionTasks(t *testing.T) {
+	many := overManyIntervals()
 	for _, workers := range []int{1, 2, 8} {
 		t.Run(fmt.Sprint(workers), func(t *testing.T) {
 			columns := logged(t, func(task *sched.Task) {
