@@ -103,25 +103,25 @@ func (r *result) measureTuned(ctx context.Context, cfg *config) (err error) {
 }
 
 // pickSettings runs the heats: two rounds for the whole grid, and three more for its best three.
-func (tuned *row) pickSettings(ctx context.Context, cfg *config) error {
+func (r *row) pickSettings(ctx context.Context, cfg *config) error {
 	var field []*row
-	for _, settings := range tuned.of.on.grid() {
-		entrant := *tuned
+	for _, settings := range r.of.on.grid() {
+		entrant := *r
 		entrant.Settings, entrant.leastRounds = settings, math.MaxInt
 		field = append(field, &entrant)
 	}
 	for _, rounds := range []int{min(cfg.rounds, 2), min(cfg.rounds-1, 3)} {
-		if err := tuned.of.takeTurns(ctx, cfg, field, rounds); err != nil {
+		if err := r.of.takeTurns(ctx, cfg, field, rounds); err != nil {
 			return err
 		}
 		if i := slices.IndexFunc(field, func(entrant *row) bool { return entrant.Status != healthy }); i >= 0 {
-			tuned.Status, tuned.Reason = field[i].Status, field[i].Settings+": "+field[i].Reason
+			r.Status, r.Reason = field[i].Status, field[i].Settings+": "+field[i].Reason
 			return nil
 		}
 		slices.SortStableFunc(field, func(a, b *row) int { return cmp.Compare(a.cost(), b.cost()) })
 		field = field[:3]
 	}
-	tuned.Settings = field[0].Settings
+	r.Settings = field[0].Settings
 	return nil
 }
 
