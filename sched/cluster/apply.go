@@ -36,7 +36,7 @@ type branch struct {
 
 	task    *sched.Task   // of its Run; nil until that has begun
 	owed    map[int]int64 // acknowledgements, by locality; no entry is 0
-	arrived []arrival     // while there are any, a task of the Run is on its way to spawn them
+	arrived []*row        // while there are any, a task of the Run is on its way to spawn them
 }
 
 type branches struct {
@@ -62,6 +62,7 @@ func (n *node) apply(t *sched.Task, where int, r *routine, message []byte) {
 		t.Named(r.name).Apply(func(t *sched.Task) { r.runInPlace(t, n, message[headerSize:]) })
 	default:
 		n.sendApply(t, where, r, message, 0)
+		recycle(message)
 	}
 }
 
@@ -145,16 +146,17 @@ func (n *node) receiveApply(h header, a arrival) {
 	bs.mu.Lock()
 	switch b := bs.byID[id]; {
 	case b != nil && len(b.arrived) > 0:
-		b.arrived = append(b.arrived, a)
+		b.add(a)
 		bs.mu.Unlock()
 	case b != nil && hook.Retain(b.task):
-		b.arrived = append(b.arrived, a)
+		b.add(a)
 		bs.mu.Unlock()
 		b.task.Apply(func(t *sched.Task) { n.spawnArrived(t, b, false) })
 		hook.Release(b.task)
 	default:
 		ctx, cancel := h.context(n.base)
-		b = &branch{id: id, parent: a.from, stop: cancel, arrived: []arrival{a}}
+		b = &branch{id: id, parent: a.from, stop: cancel}
+		b.add(a)
 		bs.byID[id] = b
 		bs.mu.Unlock()
 		if err := hook.Go(n.base, func() { n.closeBranch(b, n.runBranch(ctx, b)) }); err != nil {
@@ -198,34 +200,62 @@ func (n *node) spawnArrived(t *sched.Task, b *branch, opening bool) {
 	n.branches.mu.Lock()
 	arrived := b.arrived
 	b.arrived = nil
-	joined := arrived
 	if opening {
-		b.task, joined = t, arrived[1:]
-		n.branches.byContext[t.Context()] = b
+		b.task, n.branches.byContext[t.Context()] = t, b
 	}
 	n.branches.mu.Unlock()
 
-	for len(joined) > 0 {
-		count := 1
-		for count < len(joined) && joined[count].from == joined[0].from {
-			count++
-		}
-		n.tell(joined[0].from, b.header(kindAck, int64(count)), nil)
-		joined = joined[count:]
+	joined := map[int]int64{}
+	if opening {
+		joined[b.parent] = -1 // the first is acknowledged at the end
 	}
-	var named *sched.Task
-	var namedFor *routine
-	for i := range slices.Backward(arrived) { // a worker runs its newest task first
-		if r := arrived[i].routine; r != namedFor {
-			named, namedFor = t.Named(r.name), r
+	for _, rw := range arrived {
+		joined[rw.arrivals[0].from] += int64(len(rw.arrivals))
+	}
+	for from, count := range joined {
+		if count > 0 {
+			n.tell(from, b.header(kindAck, count), nil)
 		}
-		sched.Apply(named, runArrival, &arrived[i])
+	}
+	for _, rw := range slices.Backward(arrived) { // a worker runs its newest task first
+		sched.Apply(t.Named(rw.arrivals[0].routine.name), runRow, rw)
 	}
 }
 
-func runArrival(t *sched.Task, slot *arrival) {
-	a := *slot
-	slot.arg = nil // its neighbours may last long
+// A row is arrivals of one routine from one sender, which one task spawns. So a backlog
+// needs no frames, is never copied, and is shared out in pieces.
+type row struct{ arrivals []arrival }
+
+const maxRow = 128
+
+var rows = sync.Pool{New: func() any { return new(row) }}
+
+// add needs the branches locked.
+func (b *branch) add(a arrival) {
+	if len(b.arrived) > 0 {
+		if last := b.arrived[len(b.arrived)-1]; len(last.arrivals) < maxRow && last.arrivals[0].routine == a.routine && last.arrivals[0].from == a.from {
+			last.arrivals = append(last.arrivals, a)
+			return
+		}
+	}
+	rw, _ := rows.Get().(*row)
+	rw.arrivals = append(rw.arrivals, a)
+	b.arrived = append(b.arrived, rw)
+}
+
+// runRow is the first arrival's own task, so that the counters have one for each.
+func runRow(t *sched.Task, rw *row) {
+	for _, a := range slices.Backward(rw.arrivals[1:]) {
+		sched.Apply(t, runArrival, a)
+	}
+	first := rw.arrivals[0]
+	clear(rw.arrivals)
+	rw.arrivals = rw.arrivals[:0]
+	rows.Put(rw)
+	runArrival(t, first)
+}
+
+func runArrival(t *sched.Task, a arrival) {
 	a.begin()
 	a.routine.runInPlace(t, a.node, a.arg)
 }

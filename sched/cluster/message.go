@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/spindle/spindle/internal/mesh"
@@ -47,7 +48,22 @@ type header struct {
 
 const headerSize = 28
 
-func newMessage() []byte { return make([]byte, headerSize, 64) }
+// Most messages are small, and dead as soon as the mesh has copied them.
+const smallMessage = 128
+
+var smallMessages = sync.Pool{New: func() any { return new([smallMessage]byte) }}
+
+func newMessage() []byte {
+	room, _ := smallMessages.Get().(*[smallMessage]byte)
+	return room[:headerSize]
+}
+
+// recycle takes a message that nobody will read again. Calling it is optional.
+func recycle(message []byte) {
+	if cap(message) == smallMessage {
+		smallMessages.Put((*[smallMessage]byte)(message[:smallMessage]))
+	}
+}
 
 func checkLength(message []byte) error {
 	if len(message) > mesh.MaxMessage {

@@ -18,6 +18,8 @@ type node struct {
 	base    context.Context // the parent of the contexts of what others ask for; it chooses their runtime
 	workers []int           // by locality
 
+	latest *routine // that a message has asked for; the handler's alone
+
 	calls     calls
 	branches  branches
 	offers    offers
@@ -86,7 +88,10 @@ type arrival struct {
 }
 
 func (n *node) admit(from int, h header, message []byte) arrival {
-	a := arrival{n, routineOf(h.routine), message[headerSize:], n.mesh.Hold(from, mesh.Actions, message), from, h.flags&offered != 0}
+	if n.latest == nil || n.latest.id != h.routine {
+		n.latest = routineOf(h.routine)
+	}
+	a := arrival{n, n.latest, message[headerSize:], n.mesh.Hold(from, mesh.Actions, message), from, h.flags&offered != 0}
 	if a.offered {
 		n.appetite.take(from)
 	}
@@ -111,5 +116,7 @@ func (n *node) send(ctx context.Context, to int, h header, message []byte) error
 
 // tell never waits. It can fail only if the receiver is lost, which is dealt with in one place.
 func (n *node) tell(to int, h header, err error) {
-	_ = n.mesh.Post(to, mesh.Actions, h.put(appendError(newMessage(), err)))
+	message := h.put(appendError(newMessage(), err))
+	_ = n.mesh.Post(to, mesh.Actions, message)
+	recycle(message)
 }
