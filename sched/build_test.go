@@ -49,7 +49,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"lock":         {module + "sched"},
 		"counters/web": {"expvar", "github.com/prometheus/client_golang/prometheus"},
 		"internal/...": {module + "sched", module + "lock"},
-		"sched":        {module + "lock", module + "sched/par", "net/http", "encoding/gob", "html/template", "testing", "github.com/spf13/pflag"},
+		"sched":        {module + "lock", module + "sched/par", "github.com/fxamacker/cbor/v2", "net/http", "encoding/gob", "html/template", "testing", "github.com/spf13/pflag"},
 	} {
 		dependencies := strings.Fields(output(t, "go", "list", "-deps", module+pattern))
 		require.Contains(t, dependencies, module+"internal/clock")

@@ -58,8 +58,8 @@ type procs struct{ before atomic.Int64 } // 0 unless raised
 const spareProcs = 2
 
 func (p *procs) raise(workers int) {
-	if now := runtime.GOMAXPROCS(0); now < workers+spareProcs && os.Getenv("GOMAXPROCS") == "" {
-		p.before.Store(int64(runtime.GOMAXPROCS(workers + spareProcs)))
+	if os.Getenv("GOMAXPROCS") == "" { // other pools may hold the Ps that these workers leave
+		p.before.Store(int64(runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), workers) + spareProcs)))
 	}
 }
 

@@ -25,7 +25,7 @@ import (
 // the job could not be joined. A signal to a locality other than 0 makes it leave,
 // which is a loss to the others.
 //
-// In a job of several, Main raises GOMAXPROCS above the number of workers, unless the
+// In a job of several, Main raises GOMAXPROCS by two while the job lasts, unless the
 // environment sets it, so that messages are served while every worker is busy.
 func Main(root func(*sched.Task) error, opts ...sched.Option) {
 	p := &process{root: root, joinWithin: context.Background()}
