@@ -68,7 +68,7 @@ func (n *node) apply(t *sched.Task, where int, r *routine, message []byte) {
 
 func (n *node) sendApply(t *sched.Task, to int, r *routine, message []byte, f flags) {
 	run := hook.RunContext(t)
-	b := n.expect(t, run, to)
+	b := n.expect(run, t, to)
 	if b == nil {
 		panic(errEnded("Apply"))
 	}
@@ -85,7 +85,7 @@ func (n *node) sendApply(t *sched.Task, to int, r *routine, message []byte, f fl
 
 // expect counts one more acknowledgement that a locality owes t's Run. It returns
 // that Run's branch, or nil if it has ended.
-func (n *node) expect(t *sched.Task, run context.Context, from int) *branch {
+func (n *node) expect(run context.Context, t *sched.Task, from int) *branch {
 	bs := &n.branches
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
@@ -96,7 +96,7 @@ func (n *node) expect(t *sched.Task, run context.Context, from int) *branch {
 	if b == nil {
 		bs.serial++
 		b = &branch{id: runID{uint16(n.here), bs.serial}, parent: noParent, task: t}
-		stop := context.AfterFunc(run, func() { n.spreadCancellation(b, run) })
+		stop := context.AfterFunc(run, func() { n.spreadCancellation(run, b) })
 		b.stop = func(error) { stop() }
 		bs.byID[b.id], bs.byContext[run] = b, b
 	}
@@ -177,7 +177,7 @@ func (n *node) runBranch(ctx context.Context, b *branch) error {
 			if ctx.Err() == nil { // the parent must not wait for the end to learn of a failure
 				n.tell(b.parent, b.header(kindAck, 0), located(context.Cause(run), "", n.here))
 			}
-			n.spreadCancellation(b, run)
+			n.spreadCancellation(run, b)
 		})
 		n.spawnArrived(t, b, true)
 		return nil
@@ -260,7 +260,7 @@ func runArrival(t *sched.Task, a arrival) {
 	a.routine.runInPlace(t, a.node, a.arg)
 }
 
-func (n *node) spreadCancellation(b *branch, run context.Context) {
+func (n *node) spreadCancellation(run context.Context, b *branch) {
 	if !wasCancelled(run) {
 		return
 	}
