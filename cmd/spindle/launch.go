@@ -97,7 +97,10 @@ func trialEnvironment(inherited []string, t trial, destination string) []string 
 		return slices.ContainsFunc(ours, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
 	env = append(env, plainPrinting...)
-	patterns := append(explain.Patterns(), page.Patterns()...)
+	// A program of one process would remark that it has no network.
+	patterns := slices.DeleteFunc(append(explain.Patterns(), page.Patterns()...), func(pattern string) bool {
+		return strings.HasPrefix(pattern, "/network/") || strings.Contains(pattern, "/nats/")
+	})
 	if t.repeat == 0 {
 		env = append(env, "SPINDLE_MEASURE_SPAN=1")
 	} else { // or the program would remark that they are unavailable
