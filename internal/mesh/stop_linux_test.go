@@ -32,7 +32,7 @@ func TestAStoppedLocalityLearnsThatItIsLostAndDoesNoMore(t *testing.T) {
 	t.Parallel()
 	config := func(rank int, url string) mesh.Config {
 		c := patient(rank, 3, url)
-		c.FailureTime = 2 * quick
+		c.FailureTime = quick
 		return c
 	}
 	for _, stopped := range []int{0, 2} {

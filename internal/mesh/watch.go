@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -37,6 +38,7 @@ type watch struct {
 	now      time.Duration // that it has listened for
 	doubt    uint64        // the number of the present one, or 0
 	doubts   uint64
+	uneasy   bool          // a beat was overdue at the last tick
 	doubted  time.Duration // when it began
 	stall    time.Duration // the longest since the last assurance
 
@@ -87,6 +89,7 @@ func (w *watch) run(notices, greetings <-chan *nats.Msg) {
 				}
 			}
 		case <-ticker.C:
+			w.giveWay()
 			catchUp()
 			w.tell(notice{Kind: beat, Doubt: w.doubt})
 			w.inspect()
@@ -107,6 +110,17 @@ func (w *watch) run(notices, greetings <-chan *nats.Msg) {
 		w.advanceLeaving()
 	}
 	w.disconnect(!w.unheard)
+}
+
+// giveWay lets a beat that is on its way through this process arrive. A timer puts the
+// watch ahead of other goroutines, so in an overloaded process it would otherwise count
+// ticks while those that carry the beat wait for a CPU, one after another.
+func (w *watch) giveWay() {
+	const hops = 8
+	for i := 0; w.uneasy && i < hops; i++ {
+		runtime.Gosched()
+	}
+	w.uneasy = false
 }
 
 // step brings the watch's time up to date.
@@ -196,6 +210,9 @@ func (w *watch) inspect() {
 		}
 		alone = alone && l.ended.Load()
 	}
+	if w.isJudge() && alone && w.doubt == 0 && w.silence(0) >= silenceTicks*w.tick {
+		w.failUnheard()
+	}
 	if alone || w.doubt == 0 && w.silence(0) < leaseTicks*w.tick {
 		w.renew()
 	}
@@ -225,6 +242,7 @@ func (w *watch) inspectLife(rank int) {
 	wasGone := p.unsubscribed
 	p.unsubscribed = w.server != nil && !w.server.hasSubscriber(w.links[rank].subject)
 	gone, silence := wasGone && p.unsubscribed, w.silence(rank).Round(w.tick/10)
+	w.uneasy = w.uneasy || silence > stepTicks*w.tick
 	switch {
 	case !gone && silence < silenceTicks*w.tick || w.links[rank].ended.Load():
 	case w.overslept() && w.now-w.doubted < leaseTicks*w.tick: // an assurance may be on its way
@@ -237,11 +255,16 @@ func (w *watch) inspectLife(rank int) {
 		w.unheard = true
 		w.fail(0, fmt.Sprintf("locality %d has heard nothing from it for %v, through the NATS server at %s", w.Rank(), silence, w.conn.server))
 	case w.silence(0) > silence-stepTicks*w.tick:
-		w.unheard = true
-		w.fail(0, fmt.Sprintf("it has heard nothing from the NATS server at %s for %v", w.conn.server, w.silence(0).Round(w.tick/10)))
+		w.failUnheard()
 	default:
 		w.declare(rank, fmt.Sprintf("nothing has been heard from it for %v", silence))
 	}
+}
+
+// failUnheard ends a locality 0 that does not hear its own beats.
+func (w *watch) failUnheard() {
+	w.unheard = true
+	w.fail(0, fmt.Sprintf("it has heard nothing from the NATS server at %s for %v", w.conn.server, w.silence(0).Round(w.tick/10)))
 }
 
 func (w *watch) complainOfGaps() {

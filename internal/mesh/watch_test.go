@@ -21,8 +21,8 @@ import (
 	"github.com/spindle/spindle/sched"
 )
 
-// quick is safe on a slow machine, since the localities of one process stall together.
-const quick = time.Second
+// quick is a failure time. The watch stretches it by itself on an overloaded machine.
+const quick = 3 * time.Second
 
 func losses(m *mesh.Mesh) <-chan string {
 	c := make(chan string, 2*m.Size())
@@ -65,7 +65,7 @@ func TestTheLossOfLocality0EndsTheJob(t *testing.T) {
 
 func TestAClosedConnectionIsALoss(t *testing.T) {
 	t.Parallel()
-	job := meshtest.Job(t, 3, meshtest.FailureTime(2*quick))
+	job := meshtest.Job(t, 3, meshtest.FailureTime(quick))
 	job[2].HangUp()
 	requireBlames(t, awaitLoss(t, job[1], 2), 2, "its connection has closed")
 
@@ -129,7 +129,7 @@ func TestTheDeathOfAClusterNodeLosesItsLocalities(t *testing.T) {
 	for _, node := range nodes {
 		testenv.Await(t, "the routes", func() bool { return node.NumRemotes() == 2 })
 	}
-	job := meshtest.Job(t, 5, through(strings.Join(urls, ", ")), meshtest.FailureTime(2*quick))
+	job := meshtest.Job(t, 5, through(strings.Join(urls, ", ")), meshtest.FailureTime(quick))
 	requireConnected(t, job...)
 	require.Equal(t, 1, nodes[2].NumClients())
 	nodes[2].Shutdown()
@@ -178,7 +178,11 @@ func TestABrokenLinkLosesOneOfItsEnds(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			var left atomic.Int64
-			job := meshtest.Job(t, 3, leaking(c.from, c.to, &left), meshtest.FailureTime(quick))
+			options := []meshtest.Option{leaking(c.from, c.to, &left)}
+			if c.posts == 1 { // a second would show the gap without any tick
+				options = append(options, meshtest.FailureTime(quick))
+			}
+			job := meshtest.Job(t, 3, options...)
 			job[c.to].Handle(mesh.Actions, func(int, []byte) { t.Error("a message has come out of order") })
 			left.Store(c.dropped)
 			for range c.posts {
@@ -197,7 +201,7 @@ func TestALinkOnAnExistingServerSurvivesTheLossOfItsFirstFrames(t *testing.T) {
 	t.Parallel()
 	var left atomic.Int64
 	left.Store(1)
-	job := meshtest.Job(t, 3, external(t), leaking(1, 2, &left), meshtest.FailureTime(2*quick))
+	job := meshtest.Job(t, 3, external(t), leaking(1, 2, &left), meshtest.FailureTime(quick))
 	messages := inbox(job[2], mesh.Actions)
 	require.NoError(t, job[1].Post(2, mesh.Actions, []byte("first")))
 	require.Equal(t, "first", string(next(t, messages)))
@@ -205,9 +209,9 @@ func TestALinkOnAnExistingServerSurvivesTheLossOfItsFirstFrames(t *testing.T) {
 }
 
 func TestHeartbeatsAreFewAndGetPastBusyWorkersAndBulk(t *testing.T) {
-	const n, beats = 8, 10
+	const n, beats = 8, 9
 	start := time.Now()
-	job := meshtest.Job(t, n, meshtest.FailureTime(2*quick))
+	job := meshtest.Job(t, n, meshtest.FailureTime(quick))
 	rt, err := sched.New(sched.Workers(runtime.NumCPU()))
 	require.NoError(t, err)
 	defer rt.Close()
@@ -226,7 +230,7 @@ func TestHeartbeatsAreFewAndGetPastBusyWorkersAndBulk(t *testing.T) {
 	}
 	cancel()
 	require.NoError(t, meshtest.Leave(job))
-	ticks := int64(time.Since(start) / (2 * quick / 10))
+	ticks := int64(time.Since(start) / (quick / 10))
 	for _, m := range job {
 		require.NoError(t, job[0].Lost(m.Rank()))
 	}
