@@ -3,6 +3,7 @@ package sched
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/internal/placement"
@@ -138,7 +139,7 @@ func (c *config) apply(opts []Option) error {
 			return err
 		}
 	}
-	if c.Classes != nil {
+	if slices.ContainsFunc(c.Classes, func(class settings.Class) bool { return class.Pool == "" }) {
 		c.Classes = withDefault(c.Classes) // so that a file can adjust that too
 	}
 	return nil

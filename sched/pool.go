@@ -41,9 +41,42 @@ func Pool(name string, opts ...Option) Option {
 		if stray := own.notForPools(); stray != "" {
 			return inOption("Pool", fmt.Errorf("pool %s is given %s, which only the whole runtime can have", name, stray))
 		}
+		if err := c.liftClasses(&own, name); err != nil {
+			return inOption("Pool", err)
+		}
 		c.Pools = append(c.Pools, settings.Pool{Name: name, Threads: own.Threads, Bind: own.Bind, BindTo: own.BindTo, Idle: own.Idle})
 		c.pools = append(c.pools, own)
 		return nil
+	}
+}
+
+// liftClasses lists a pool's classes with the runtime's, where the file can adjust them.
+// The pool keeps its default class, since the file's table of that name is the runtime's.
+func (c *config) liftClasses(pool *config, name string) error {
+	if len(pool.Classes) == 0 {
+		return nil
+	}
+	for _, class := range pool.Classes[1:] {
+		if slices.ContainsFunc(c.Classes, func(other settings.Class) bool { return other.Name == class.Name }) {
+			return fmt.Errorf("class %s of pool %s is declared twice", suggest.Quote(class.Name), name)
+		}
+		class.Pool = name
+		c.Classes = append(c.Classes, class)
+	}
+	pool.Classes = pool.Classes[:1]
+	return nil
+}
+
+// returnClasses undoes liftClasses.
+func (c *config) returnClasses() {
+	all := c.Classes
+	c.Classes = nil
+	for _, class := range all {
+		owner := c
+		if i := slices.IndexFunc(c.Pools, func(p settings.Pool) bool { return p.Name == class.Pool }); i >= 0 {
+			owner = &c.pools[i]
+		}
+		owner.Classes = append(owner.Classes, class)
 	}
 }
 

@@ -224,3 +224,18 @@ func TestACycleAcrossPoolsIsReportedOnce(t *testing.T) {
 	require.NotContains(t, got, "another runtime")
 	require.Equal(t, 1, strings.Count(got, stuckNotice), got)
 }
+
+func TestAFileAdjustsAPoolsClasses(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "spindle.toml")
+	require.NoError(t, os.WriteFile(path, []byte("[class.disk]\nmax-concurrent = 2\n"), 0o600))
+	t.Setenv("SPINDLE_CONFIG", path)
+	disk := sched.Classes(sched.Class{Name: "disk"})
+	rt := open(t, 1, sched.Pool("io", sched.Workers(3), disk))
+	require.EqualValues(t, 2, testenv.Value(t, rt.Snapshot(), "/classes{locality#0/pool#io/total}/count/limit@disk"))
+	require.ErrorContains(t, rt.Submit(sched.WithClass(t.Context(), "disk"), nothing), `no class "disk"`)
+
+	for _, opts := range [][]sched.Option{{disk, sched.Pool("io", disk)}, {sched.Pool("io", disk), disk}} {
+		_, err := sched.New(opts...)
+		require.ErrorContains(t, err, "declared twice")
+	}
+}

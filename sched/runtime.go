@@ -93,6 +93,7 @@ func start(c config) (_ *Runtime, err error) {
 		return nil, err
 	}
 	asked := c.Settings
+	c.returnClasses()
 	if err := c.place(); err != nil {
 		return nil, err
 	}
@@ -102,11 +103,10 @@ func start(c config) (_ *Runtime, err error) {
 	if err == nil {
 		c.timeline, err = timeline.Open(c.Timeline, c.Threads)
 	}
-	if err != nil {
-		c.placing.end()
-		return nil, err
+	if err == nil {
+		err = c.preparePools()
 	}
-	if err := c.preparePools(); err != nil {
+	if err != nil {
 		c.placing.end()
 		return nil, err
 	}

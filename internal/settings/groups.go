@@ -22,6 +22,7 @@ type Class struct {
 	Name                            string
 	Priority, Weight, MaxConcurrent *int // a MaxConcurrent of 0 is no cap
 	Workers, Exclude                []int
+	Pool                            string // the named pool that declares it, or ""
 	SameWorker                      *bool
 	Where                           string // the table's file:line, for messages; "" if there is none
 }
