@@ -54,6 +54,7 @@ func backlogOf(job work.Job, class string) int {
 type stint struct {
 	from, to time.Duration
 	steps    int
+	result   uint64 // kept, so that the work is done
 }
 
 func shares(rt *sched.Runtime) work.Run {
@@ -68,7 +69,7 @@ func shares(rt *sched.Runtime) work.Run {
 			for i := range stints {
 				sched.Apply(t.In(class), func(_ *sched.Task, s *stint) {
 					s.from = time.Since(start)
-					work.Spin(1, steps)
+					s.result = work.Spin(1, steps)
 					s.to, s.steps = time.Since(start), steps
 				}, &stints[i])
 			}

@@ -11,7 +11,7 @@ func TestAShareErrorIsThatOfTheWorstSecond(t *testing.T) {
 	// Each round of a schedule is some milliseconds of the heavy class, then some of the light.
 	schedule := func(rounds, ofHeavy, ofLight int) (heavy, light []stint) {
 		for at := range rounds * (ofHeavy + ofLight) {
-			s := stint{time.Duration(at) * time.Millisecond, time.Duration(at+1) * time.Millisecond, 1000}
+			s := stint{from: time.Duration(at) * time.Millisecond, to: time.Duration(at+1) * time.Millisecond, steps: 1000}
 			if at%(ofHeavy+ofLight) < ofHeavy {
 				heavy = append(heavy, s)
 			} else {
