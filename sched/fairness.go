@@ -11,14 +11,14 @@ const (
 
 // The sources that take turns.
 const (
-	fromOutside = iota
+	fromOldest = iota // of the shelf or the worker's own queue
+	fromOutside
 	fromYielded
 	fromBlocked // other queues, when some of their owners are blocked or have retired
 	sources
 )
 
-// fairness keeps tasks that respawn or wake each other for ever from starving
-// those sources, and the old tasks in the worker's own queue.
+// fairness keeps tasks that respawn or wake each other for ever from starving those sources.
 type fairness struct {
 	nextTurn int64
 	source   int  // the latest to have had a turn
@@ -66,11 +66,12 @@ func (w *worker) takeOverdue(now int64) (found work) {
 		return work{}
 	}
 	f.nextTurn = now + turnEvery
-	if found.job = w.class.shelf.takeOldest(now); found.job == nil {
-		found.job = w.takeOldest(now)
-	}
 	for i := 0; i < sources && !found.any(); i++ {
 		switch f.source = (f.source + 1) % sources; f.source {
+		case fromOldest:
+			if found.job = w.class.shelf.takeOldest(now); found.job == nil {
+				found.job = w.takeOldest(now)
+			}
 		case fromOutside:
 			found.job = w.takeSubmissions(1)
 		case fromYielded:

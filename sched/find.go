@@ -37,7 +37,7 @@ const surplus = 3
 
 // hasSurplus reports whether queueing more would be of no use to anyone.
 func (w *worker) hasSurplus() bool {
-	return w.deque.Len() >= surplus && (w.rt.idle.AllBusy() || !w.class.hasSeat())
+	return w.deque.Len() >= surplus && (w.rt.idle.AllBusy() || w.class.barsIdlers())
 }
 
 // reclaim takes back a job of the worker's scope that nobody has started, so that

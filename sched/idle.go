@@ -30,7 +30,10 @@ func (w *worker) search() work {
 	maySpin := !w.returnCredits()
 	rt.idle.BeginSearch()
 	defer rt.spares.watch()
-	defer rt.relay()
+	if rt.confines {
+		w.countIdle(+1)
+		defer w.relay()
+	}
 	defer rt.idle.EndSearch(rt.hasWork)
 	for !rt.stopped.Load() {
 		var patience int64
@@ -116,7 +119,7 @@ func (w *worker) holdBack() {
 	w.crowdedLock = nil
 	start := clock.Now()
 	now := start
-	for w.resumable.len() == 0 && rt.crowded() && now-start < holdBackFor && lock.Progressing(now) && !w.turnAway() {
+	for w.resumable.len() == 0 && rt.crowded() && now-start < holdBackFor && lock.Progressing(now) && !w.turnAway(now) {
 		w.returnCredits()
 		if now-start < searchFor {
 			w.account.Enter(account.Spinning, now)

@@ -33,6 +33,7 @@ type class struct {
 
 	heldBack atomic.Int64 // nanoseconds at its limit beside an idle worker; the spares' watch writes it
 	seats    atomic.Int64 // the workers that are in it, or have been handed a seat
+	idlers   atomic.Int64 // those of confinedTo that search or sleep; each counts itself in before its last look
 	_        cpu.CacheLinePad
 }
 
@@ -135,27 +136,47 @@ func (c *class) notify() {
 	case c.confinedTo == nil:
 		rt.idle.Notify()
 	default:
-		rt.idle.NotifyIf(func(s sleep.Sleeper) bool { return c.confinedTo[s] })
+		if c.idlers.Load() > 0 {
+			rt.idle.NotifyIf(func(s sleep.Sleeper) bool { return c.confinedTo[s] })
+		}
+		rt.spares.alert()
+	}
+}
+
+// barsIdlers reports whether the class's rules keep every idle worker from its tasks.
+func (c *class) barsIdlers() bool {
+	return !c.hasSeat() || c.confinedTo != nil && c.idlers.Load() == 0
+}
+
+// countIdle adds to the idlers of the worker's confined classes.
+func (w *worker) countIdle(n int64) {
+	for number := range w.turns.allowed.All() {
+		if c := w.rt.classes[number]; c.confinedTo != nil {
+			c.idlers.Add(n)
+		}
 	}
 }
 
 // relay is called by a worker that has stopped searching. It may have been woken for a
 // confined class, and have taken another, or left more behind.
-func (rt *Runtime) relay() {
-	if !rt.confines {
-		return
-	}
-	for _, c := range rt.classes {
-		if c.confinedTo != nil && rt.idle.Asleep() > 0 && c.hasWork() {
+func (w *worker) relay() {
+	w.countIdle(-1)
+	for _, c := range w.rt.classes {
+		if c.confinedTo != nil && w.rt.idle.Asleep() > 0 && c.hasWork() {
 			c.notify()
 		}
 	}
 }
 
-// strands reports whether one of the classes is confined, and has work for one more worker.
-func (rt *Runtime) strands(among share.Set) bool {
+// needsSpare reports whether there is work that no worker is free for, and that a spare
+// with these permits could take.
+func (rt *Runtime) needsSpare(permits share.Set) bool {
 	return slices.ContainsFunc(rt.classes, func(c *class) bool {
-		return among.Has(c.number) && c.confinedTo != nil && c.hasSeat() && c.hasWork()
+		stranded := rt.idle.AllBusy()
+		if c.confinedTo != nil {
+			stranded = permits.Has(c.number) && c.idlers.Load() == 0
+		}
+		return stranded && c.hasSeat() && c.hasWork()
 	})
 }
 

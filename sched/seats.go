@@ -1,9 +1,8 @@
 package sched
 
 import (
-	"slices"
+	"math/rand/v2"
 	"sync/atomic"
-	"time"
 
 	"github.com/spindle/spindle/internal/share"
 	"github.com/spindle/spindle/internal/sleep"
@@ -20,10 +19,8 @@ type seating struct {
 	shownClass atomic.Pointer[class] // the one that it is in; nil in a runtime without classes
 	unseated   atomic.Pointer[class] // its task waits to get its seat there back
 	handed     atomic.Uint64         // the classes in which others have left it a seat
+	seatFreed  chan struct{}         // holds a token once that task should try again
 }
-
-// seatPoll is how often a task that cannot leave its worker asks for its seat back.
-const seatPoll = 50 * time.Microsecond
 
 func (c *class) hasSeat() bool { return c.cap == 0 || c.seats.Load() < c.cap }
 
@@ -45,22 +42,23 @@ func (w *worker) takeSeat(c *class) bool {
 
 // freeSeat ends w's use of its seat.
 func (c *class) freeSeat(w *worker) {
-	heir, bit := c.heirOf(w), share.Only(c.number)
-	if heir == nil || share.Set(heir.handed.Or(uint64(bit)))&bit != 0 {
-		c.vacate(w)
-	} else if heir.needsSeat(c) {
+	switch heir, bit := c.heirOf(w), share.Only(c.number); {
+	case heir == nil || share.Set(heir.handed.Or(uint64(bit)))&bit != 0:
+		c.vacate()
+	case heir.needsSeat(c):
 		heir.wake()
-	} else { // it has found another meanwhile
+		c.rt.spares.alert()
+	default: // it has found another meanwhile
 		heir.returnHanded(bit)
 	}
 }
 
-func (c *class) vacate(w *worker) {
+func (c *class) vacate() {
 	if c.seats.Add(-1); c.cap == 0 {
 		return
 	}
-	if heir := c.heirOf(w); heir != nil { // it may have seen the class full just before
-		heir.wake()
+	for w := range c.claimants { // each may have seen the class full just before
+		w.wake()
 	}
 	if c.hasWork() {
 		c.notify()
@@ -77,34 +75,73 @@ func (w *worker) takeHanded(among share.Set) share.Set {
 // returnHanded frees seats that w was handed and will not use soon. Anyone may call it.
 func (w *worker) returnHanded(among share.Set) {
 	for number := range w.takeHanded(among).All() {
-		w.rt.classes[number].vacate(w)
+		w.rt.classes[number].vacate()
 	}
 }
 
-// heirOf returns the next worker after w that needs a seat for a task that no other
-// can run, or nil. Such a worker is handed one, or a busy class would never let it in.
+// unusedSeats returns the seats that w was handed while it is busy with something else.
+// Anyone may call it.
+func (w *worker) unusedSeats() share.Set {
+	handed := share.Set(w.handed.Load())
+	if handed == 0 || w.account.Idle() {
+		return 0
+	}
+	if c := w.unseated.Load(); c != nil {
+		handed &^= share.Only(c.number)
+	}
+	return handed
+}
+
+// heirOf returns the worker to hand w's seat to, or nil. A class that stays full
+// would never let a claimant in otherwise.
 func (c *class) heirOf(w *worker) *worker {
-	if c.cap == 0 || c.homes == nil && c.rt.stuck.blocked.Load() == 0 {
+	if c.hasSeat() {
 		return nil
 	}
-	all := slices.Concat(c.rt.workers, c.rt.spares.list())
-	start := slices.Index(all, w)
-	for i := range all {
-		other := all[(start+1+i)%len(all)]
-		if other != w && other.needsSeat(c) && !share.Set(other.handed.Load()).Has(c.number) {
+	for other := range c.claimants {
+		if other != w && !share.Set(other.handed.Load()).Has(c.number) {
 			return other
 		}
 	}
 	return nil
 }
 
+// claimants yields the workers that need a seat for a task that no other can run,
+// from a random one on.
+func (c *class) claimants(yield func(*worker) bool) {
+	if c.homes == nil && c.rt.stuck.blocked.Load() == 0 {
+		return
+	}
+	groups := [...][]*worker{c.rt.workers, c.rt.spares.list()}
+	start := int(rand.Uint32() >> 2)
+	for g := range groups {
+		group := groups[(start+g)%len(groups)]
+		for i := range group {
+			if w := group[(start/len(groups)+i)%len(group)]; w.needsSeat(c) && !yield(w) {
+				return
+			}
+		}
+	}
+}
+
 func (w *worker) needsSeat(c *class) bool {
 	return w.unseated.Load() == c || c.homes != nil && !w.isSpare() && !w.isIn(c) && c.homes[w.index].len() > 0
 }
 
-// wake rouses w, if it is asleep.
+// wake rouses w, if it is asleep or its task waits for a seat.
 func (w *worker) wake() {
-	w.rt.idle.NotifyIf(func(s sleep.Sleeper) bool { return s == w.sleeper })
+	if w.unseated.Load() == nil {
+		w.rt.rouse(w.sleeper)
+		return
+	}
+	select {
+	case w.seatFreed <- struct{}{}:
+	default:
+	}
+}
+
+func (rt *Runtime) rouse(sleeper sleep.Sleeper) {
+	rt.idle.NotifyIf(func(s sleep.Sleeper) bool { return s == sleeper })
 }
 
 // lendSeat frees the seat of a task that waits without leaving its worker, since what
@@ -119,7 +156,7 @@ func (w *worker) lendSeat() (reclaim func()) {
 	return func() {
 		w.unseated.Store(c)
 		for !w.takeSeat(c) {
-			time.Sleep(seatPoll)
+			<-w.seatFreed
 		}
 		w.unseated.Store(nil)
 		w.returnHanded(share.Only(c.number))

@@ -70,6 +70,18 @@ func (w *worker) shelveQueue() {
 	}
 }
 
+// shelveForBlocked is shelveQueue for any goroutine to call.
+func (w *worker) shelveForBlocked() {
+	top := w.deque.Top()
+	for range w.queued() {
+		if oldest, count := top.Look(); count > 0 {
+			if j := top.Steal(oldest); j != nil {
+				j.from.label.class.shelve(j)
+			}
+		}
+	}
+}
+
 func (c *class) shelve(jobs ...*job) {
 	c.shelf.put(jobs...)
 	c.announce()

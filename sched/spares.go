@@ -52,6 +52,8 @@ type spares struct {
 	armed atomic.Bool
 	calm  atomic.Bool // a hint: rest has stopped the timer since the latest look
 
+	sleeper sleep.Sleeper // of watchInBubble; nil outside a bubble
+
 	live    atomic.Int64  // started and not retired
 	allowed atomic.Int64  // the watch writes it; a spare above it retires
 	permits atomic.Uint64 // the classes that blocked workers may run; the watch writes it
@@ -81,6 +83,7 @@ func (s *spares) init(rt *Runtime) {
 	s.timer.Stop()
 	if rt.inBubble {
 		s.armed.Store(true) // for good; launch starts watchInBubble
+		s.sleeper = sleep.NewSleeper()
 	}
 }
 
@@ -89,17 +92,27 @@ func (s *spares) init(rt *Runtime) {
 // in real time for as long as work is queued. That also keeps the bubble's clock
 // still until every task has started, as it would for goroutines.
 func (s *spares) watchInBubble() {
-	rt, sleeper := s.rt, sleep.NewSleeper()
+	rt := s.rt
+	wanted := func() bool {
+		return rt.hasWork() || slices.ContainsFunc(rt.workers, func(w *worker) bool { return w.handed.Load() != 0 })
+	}
 	for !rt.stopped.Load() {
 		rt.idle.BeginSearch()
-		rt.idle.Sleep(sleeper, rt.hasWork)
+		rt.idle.Sleep(s.sleeper, wanted)
 		rt.idle.EndSearch(rt.hasWork)
-		for start := clock.Now(); clock.Now()-start < int64(quickLook) && rt.hasWork() && !rt.stopped.Load(); {
+		for start := clock.Now(); clock.Now()-start < int64(quickLook) && wanted() && !rt.stopped.Load(); {
 			runtime.Gosched()
 		}
 		s.mu.Lock()
 		s.tend(new(goroutine.Survey))
 		s.mu.Unlock()
+	}
+}
+
+// alert wakes watchInBubble for what the sleep protocol tells only certain workers.
+func (s *spares) alert() {
+	if s.sleeper != nil {
+		s.rt.rouse(s.sleeper)
 	}
 }
 
@@ -180,17 +193,19 @@ func (s *spares) countBlocked(survey *goroutine.Survey) {
 func (s *spares) tend(survey *goroutine.Survey) (suspicious bool) {
 	s.prune()
 	if s.rt.confines {
-		s.freeHandedSeats(survey)
+		s.unjamSeats(survey)
 	}
 	return !s.stopped && s.rt.hasWork() && s.cover(survey)
 }
 
-// freeHandedSeats keeps a blocked worker from holding up a class that it is not even in.
-func (s *spares) freeHandedSeats(survey *goroutine.Survey) {
-	for _, w := range s.rt.workers {
-		if handed := share.Set(w.handed.Load()); handed != 0 {
+// unjamSeats keeps a worker that stays in one task from holding up a capped class.
+func (s *spares) unjamSeats(survey *goroutine.Survey) {
+	for _, w := range slices.Concat(s.rt.workers, s.list()) {
+		w.returnHanded(w.unusedSeats())
+		// No spare can join a full class, and its busy workers do not steal.
+		if c := w.shownClass.Load(); c != nil && c.cap > 1 && !c.hasSeat() && w.queued() > 0 {
 			if state, busy := w.state(survey); busy && state != goroutine.Working {
-				w.returnHanded(handed)
+				w.shelveForBlocked()
 			}
 		}
 	}
@@ -212,7 +227,7 @@ func (s *spares) cover(survey *goroutine.Survey) (suspicious bool) {
 	}
 	s.allowed.Store(allowed)
 	s.permits.Store(uint64(c.permits))
-	if s.rt.idle.AllBusy() || s.rt.strands(c.permits) {
+	if s.rt.needsSpare(c.permits) {
 		s.start(min(allowed-live, c.queued))
 	}
 	return c.suspicious

@@ -22,6 +22,12 @@ type turns struct {
 	current  share.Turn
 	passOver share.Set // the classes that are not to have the next turn
 
+	// Each class has its own, or one might take all the turns of its overdue tasks.
+	fairness []fairness
+
+	jammed      share.Set // the classes whose tasks have lately joined a crowd at a lock
+	jammedUntil int64
+
 	forks    int // until the next look
 	lookedAt int64
 }
@@ -36,6 +42,7 @@ func (w *worker) initTurns() {
 	}
 	if rt.classed {
 		w.turns.arbiter, w.inlineAt = share.NewArbiter(rt.ranks), math.MaxInt64
+		w.turns.fairness, w.seatFreed = make([]fairness, len(rt.classes)), make(chan struct{}, 1)
 		return
 	}
 	w.class, w.resumable, w.inlineAt = rt.classes[0], &rt.classes[0].shared, surplus
@@ -116,7 +123,7 @@ func (w *worker) enterClass(c *class) bool {
 		return false
 	}
 	w.leaveClass()
-	w.class, w.resumable = c, c.resumableOn(w)
+	w.class, w.resumable, w.fairness = c, c.resumableOn(w), w.turns.fairness[c.number]
 	w.shownClass.Store(c)
 	w.account.SwitchClass(c.name)
 	c.summon()
@@ -129,7 +136,7 @@ func (w *worker) leaveClass() {
 		return
 	}
 	w.shelveQueue()
-	w.class, w.resumable = nil, nil
+	w.class, w.resumable, w.turns.fairness[c.number] = nil, nil, w.fairness
 	w.shownClass.Store(nil)
 	c.freeSeat(w)
 	w.returnHanded(share.Only(c.number))
@@ -159,12 +166,27 @@ func (w *worker) offerTurnAtFork() *worker {
 	return r.worker
 }
 
-// turnAway ends the turn if another class has work, and reports whether one has.
-func (w *worker) turnAway() bool {
-	own := share.Only(w.class.number)
-	if w.offered(w.permits()&^own) == 0 {
+// turnAway is called by a worker that holds back. It ends the turn, and reports so, if
+// the worker or its seat is of use elsewhere. New tasks of another class that feeds a
+// crowd are of none.
+func (w *worker) turnAway(now int64) bool {
+	if !w.rt.classed {
 		return false
 	}
-	w.turns.passOver = own
+	t := &w.turns
+	if now > t.jammedUntil {
+		t.jammed, t.jammedUntil = 0, now+holdBackFor
+	}
+	t.jammed |= share.Only(w.class.number)
+	shunned := t.jammed
+	for number := range t.jammed.All() {
+		if w.rt.classes[number].resumableOn(w).len() > 0 {
+			shunned &^= share.Only(number)
+		}
+	}
+	if w.offered(w.permits()&^shunned) == 0 && w.class.heirOf(w) == nil {
+		return false
+	}
+	t.passOver = shunned
 	return true
 }

@@ -51,6 +51,7 @@ type execution struct {
 	program *program
 	rt      *sched.Runtime
 	books   *books
+	classes []sched.Class // those that the program may use
 
 	records []record
 	items   []atomic.Int32 // how often each has run
@@ -303,6 +304,8 @@ type typedCall struct {
 
 func callTyped(t *sched.Task, c typedCall) { c.e.call(c.n, c.at.on(t)) }
 
+func (e *execution) classOf(n *node) string { return e.classes[n.id%len(e.classes)].Name }
+
 func (e *execution) spawn(how op, n *node, at site) {
 	switch how {
 	case opApplyTyped:
@@ -310,6 +313,9 @@ func (e *execution) spawn(how op, n *node, at site) {
 		return
 	case opApplyNamed:
 		at.t = at.t.Named(fmt.Sprint("name-", n.variant%3))
+		if e.classes != nil {
+			at.t = at.t.In(e.classOf(n))
+		}
 	case opApplyCaptured:
 		at.t = at.root
 	case opApplyOuter:
@@ -388,6 +394,9 @@ func (e *execution) nest(n *node, r *record, at site) uint64 {
 	if n.variant%4 > 0 {
 		ctx, inner.cancel = context.WithCancelCause(ctx)
 		defer inner.cancel(nil)
+	}
+	if e.classes != nil {
+		ctx = sched.WithClass(ctx, e.classOf(n))
 	}
 	r.err = sched.Run(ctx, func(t *sched.Task) error {
 		inner.root, inner.ctx = t, t.Context()

@@ -29,6 +29,7 @@ type setting struct {
 	Lasting        bool // the round uses the runtime that is never closed, where a leak would show
 	MeasureSpan    bool
 	AnnotateTasks  bool
+	Classes        []sched.Class
 }
 
 func drawSetting(r *rand.Rand) setting {
@@ -44,6 +45,34 @@ func drawSetting(r *rand.Rand) setting {
 		s.Bind = sched.BindNone
 	}
 	return s
+}
+
+// drawClasses returns the default class and three others. The first two suit any program.
+func drawClasses(r *rand.Rand, workers int) []sched.Class {
+	classes := []sched.Class{
+		{Name: "default"}, {Name: "plain"},
+		{Name: "capped", MaxConcurrent: 1 + r.IntN(3)}, {Name: "homely", MaxConcurrent: r.IntN(3), SameWorker: true},
+	}
+	for i := range classes {
+		c := &classes[i]
+		if c.Priority, c.Weight = r.IntN(3), 1+r.IntN(3); r.IntN(2) == 0 {
+			c.Exclude = r.Perm(workers)[:r.IntN(workers)]
+		}
+	}
+	return classes
+}
+
+// classesFor leaves out those in which the program may hang, as docs/classes.md allows.
+func classesFor(p *program, classes []sched.Class) []sched.Class {
+	for _, n := range p.nodes {
+		switch n.op {
+		case opRawChannel, opRawMutex:
+			classes = classes[:min(len(classes), 2)]
+		case opLockThread:
+			classes = classes[:min(len(classes), 3)]
+		}
+	}
+	return classes
 }
 
 // A tally is what has been run and checked.
@@ -84,6 +113,9 @@ func (t *tester) round(seed uint64) error {
 	s := drawSetting(r)
 	if !s.Lasting { // in turns, so that a few rounds meet each mixture
 		s.MeasureSpan, s.AnnotateTasks = seed%3 == 0, seed%2 == 0
+		if seed%5 < 2 {
+			s.Classes = drawClasses(r, s.Workers)
+		}
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(s.Procs))
 	if err := t.runPrograms(r, s); err != nil {
@@ -109,7 +141,7 @@ func (t *tester) runPrograms(r *rand.Rand, s setting) (err error) {
 	rt := t.lasting
 	if !s.Lasting || rt == nil {
 		rt, err = sched.New(sched.Workers(s.Workers), sched.Bind(s.Bind), sched.MaxPending(s.MaxPending),
-			sched.MeasureSpan(s.MeasureSpan), sched.AnnotateTasks(s.AnnotateTasks))
+			sched.MeasureSpan(s.MeasureSpan), sched.AnnotateTasks(s.AnnotateTasks), sched.Classes(s.Classes...))
 		if err != nil {
 			return err
 		}
@@ -145,7 +177,8 @@ func (t *tester) runPrograms(r *rand.Rand, s setting) (err error) {
 			nodes, items = 30, t.size
 		}
 		p := generate(r, nodes, items, i == programs-1 && !s.Lasting)
-		if before, err = t.check(&execution{executor: t.executor, program: p, rt: rt, books: b}, before); err != nil {
+		e := &execution{executor: t.executor, program: p, rt: rt, books: b, classes: classesFor(p, s.Classes)}
+		if before, err = t.check(e, before); err != nil {
 			return fmt.Errorf("program %d: %w", i, err)
 		}
 	}
