@@ -12,9 +12,9 @@
 // waits here or in package lock is suspended and frees its worker. One that blocks
 // on a channel, a sync.Mutex or I/O keeps its worker, and a spare stands in a few
 // milliseconds later; [Blocking] avoids that.
-//
-// Reading order: task.go and frame.go (how a task is queued), loop.go (how it
-// is run), find.go (how it is found), suspend.go (how it waits), scope.go (how a
-// Run ends), worker.go and runtime.go (start and stop). fork.go, future.go,
-// pieces.go and spares.go build on those.
 package sched
+
+// Reading order: task.go, spawn.go and frame.go (how a task is queued), serve.go (how
+// it is run), find.go, steal.go and idle.go (how it is found), suspend.go (how it
+// waits), scope.go and label.go (how a Run ends), worker.go, runtime.go and close.go
+// (start and stop). All the other files build on those.

@@ -7,7 +7,6 @@ import (
 	"github.com/spindle/spindle/internal/inline"
 	"github.com/spindle/spindle/internal/overlay"
 	"github.com/spindle/spindle/internal/span"
-	"github.com/spindle/spindle/internal/wait"
 )
 
 // Fork returns f(a) and f(b), which may run in parallel. While the other workers
@@ -148,41 +147,6 @@ func forkQueued[A, R any](w *worker, t *Task, f func(*Task, A) R, a, b A) (R, R)
 	}
 	h.await(r)
 	return first, h.result
-}
-
-// An outcome is how a call on another stack has ended.
-type outcome struct {
-	done    wait.Signal
-	failure *PanicError // these two are written before done is set
-	alarm   *alarm
-}
-
-// record calls f. A Goexit goes on to end the task, and fails its Run.
-func (o *outcome) record(w *worker, f func()) {
-	r, returned := w.runner.Load(), false
-	r.record.beginMaking(&o.done)
-	defer func() {
-		r.record.endMaking()
-		if !returned {
-			o.failure = r.panicError(recover())
-			o.alarm = r.rt.alarm(o.failure, false)
-		}
-		o.done.Set()
-	}()
-	f()
-	returned = true
-}
-
-// await waits for the call, and panics if it did. caller may be nil.
-func (o *outcome) await(caller *runner) {
-	if o.wait(); o.failure != nil {
-		caller.rethrow(o.failure)
-	}
-}
-
-func (o *outcome) wait() {
-	o.done.Await()
-	o.alarm.stop()
 }
 
 // abandon ends a fork whose first half has panicked with value or, if that is

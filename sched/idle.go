@@ -15,10 +15,6 @@ const (
 	// lookAfterMiss is longer, for each look at a busy queue costs its owner a
 	// cache miss.
 	lookAfterMiss = int64(10 * time.Microsecond)
-
-	// A worker holds back new tasks for at most holdBackFor at a time.
-	holdBackFor = int64(10 * time.Millisecond)
-	holdBackNap = 100 * time.Microsecond
 )
 
 // search spins and sleeps until there is work, or the runtime has stopped.
@@ -109,32 +105,4 @@ func (w *worker) sleep() {
 		w.wakeups.Inc()
 	}
 	w.account.Enter(account.Spinning, clock.Now())
-}
-
-// holdBack keeps a worker whose task has just joined a crowd at a lock from
-// starting another, which would most likely join it too and take one more stack.
-// The worker stays outside the sleep protocol, and polls.
-func (w *worker) holdBack() {
-	rt, lock := w.rt, w.crowdedLock
-	w.crowdedLock = nil
-	start := clock.Now()
-	now := start
-	for w.resumable.len() == 0 && rt.crowded() && now-start < holdBackFor && lock.Progressing(now) && !w.turnAway(now) {
-		w.returnCredits()
-		if now-start < searchFor {
-			w.account.Enter(account.Spinning, now)
-			now = spin.For(lookEvery)
-		} else {
-			w.account.Enter(account.Parked, now)
-			time.Sleep(holdBackNap)
-			now = clock.Now()
-		}
-	}
-	w.account.Enter(account.Scheduling, now)
-}
-
-// crowded reports whether enough tasks wait for locks to keep all workers fed.
-func (rt *Runtime) crowded() bool {
-	// In a bubble, the naps of holdBack might never end.
-	return rt.ledger.Waiting() >= 16+4*len(rt.workers) && !rt.inBubble
 }

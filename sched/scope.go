@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sys/cpu"
 
-	"github.com/spindle/spindle/internal/account"
 	"github.com/spindle/spindle/internal/span"
 	"github.com/spindle/spindle/internal/wait"
 )
@@ -40,24 +39,6 @@ type scope struct {
 	cause error       // of ctx, when the scope ended
 }
 
-// A label is what a task inherits from its parent: its Run and its tags. A worker
-// stays on its fast path for as long as its tasks have one label.
-type label struct {
-	scope *scope
-	tags
-	handle Task // for tasks that come from no other
-}
-
-type tags struct {
-	name  string // from account.Name
-	class *class
-}
-
-func (l *label) init(s *scope, t tags) *label {
-	*l = label{s, t, Task{label: l, ctx: s.ctx}}
-	return l
-}
-
 // init opens the scope with a count of one.
 func (s *scope) init(ctx context.Context, rt *Runtime, t tags) {
 	// A runtime that started by itself also ends by itself, so no context keeps it.
@@ -68,33 +49,6 @@ func (s *scope) init(ctx context.Context, rt *Runtime, t tags) {
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	s.base.init(s, t)
 	s.open.Store(1)
-}
-
-func (s *scope) labelOf(t tags) *label {
-	if t == s.base.tags {
-		return &s.base
-	}
-	entry, found := s.labels.Load(t)
-	if !found {
-		entry, _ = s.labels.LoadOrStore(t, new(label).init(s, t))
-	}
-	l, _ := entry.(*label)
-	return l
-}
-
-// submit queues a task that has been counted.
-func (l *label) submit(f func(*Task)) {
-	rt := l.scope.rt
-	if rt.span != nil {
-		f = l.measuredTask(f)
-	}
-	if w := rt.callingWorker(); w != nil && w.class == l.class {
-		w.spawnCounted(newJob(w, &l.handle, callClosure, f))
-		return
-	}
-	c := l.class
-	c.inbox.Put(submission{&l.handle, f, account.SharedStamp(c.inbox.Len())})
-	c.announce()
 }
 
 // retain counts one more task, unless the scope has ended.
@@ -160,32 +114,4 @@ func (w *worker) returnCredits() (wokeGoroutine bool) {
 	w.credits = 0
 	w.account.Settle() // the counters are complete when Run returns
 	return w.scope.release(credits)
-}
-
-// enter turns the worker to the label of the task that it is about to run, or
-// with nil to none.
-func (w *worker) enter(l *label) {
-	if w.label == l {
-		return
-	}
-	if l == nil || l.scope != w.scope {
-		w.returnCredits()
-	}
-	if w.task != nil {
-		w.task.owner.Release()
-	}
-	w.label, w.scope, w.task, w.annotation = l, nil, nil, l.annotation()
-	w.shownLabel.Store(l)
-	if l != nil {
-		w.scope, w.task = l.scope, &Task{label: l, ctx: l.scope.ctx, worker: w}
-		w.claimHandle()
-		w.account.Switch(l.name)
-	}
-}
-
-// claimHandle lets the caller, who is the worker's runner, take the fast paths.
-func (w *worker) claimHandle() {
-	if w.task != nil && w.rt.span == nil {
-		w.task.owner.Claim()
-	}
 }
