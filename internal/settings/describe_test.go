@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/spindle/spindle/internal/manual"
 	"github.com/spindle/spindle/internal/printer"
 	"github.com/spindle/spindle/internal/settings/tomlfile"
 )
@@ -136,13 +137,19 @@ func fill[G any](t *rapid.T, f family[G], groups []G, valueOf func(*rapid.T, str
 func TestTheManualsFileLoads(t *testing.T) {
 	page, err := os.ReadFile("../../docs/configuration.md")
 	require.NoError(t, err)
-	examples := regexp.MustCompile("(?s)```toml\r?\n(.*?)```").FindAllSubmatch(page, -1)
-	require.NotEmpty(t, examples)
-	for _, example := range examples {
-		useFile(t, string(example[1]))
-		_, err := underMain(t, declaring(), "")
-		assert.NoError(t, err)
+	code, examples := declaring(), 0
+	code.Classes = append(code.Classes, Class{Name: "rebuild"})
+	for _, page := range manual.Read(t, "../..") {
+		for _, block := range page.Blocks {
+			if block.Language == "toml" {
+				examples++
+				useFile(t, block.String())
+				_, err := underMain(t, code, "")
+				assert.NoError(t, err, page.Path)
+			}
+		}
 	}
+	require.Greater(t, examples, 2)
 	for _, field := range classes.fields {
 		assert.Contains(t, string(page), "`"+tomlfile.Key(field.name)+"`")
 	}

@@ -1,0 +1,92 @@
+// Package given declares what the manual's fragments of Go take for granted.
+package given
+
+import (
+	"context"
+	"errors"
+	"expvar"
+	"flag"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/counters/explain"
+	"github.com/spindle/spindle/counters/logs"
+	"github.com/spindle/spindle/counters/prom"
+	"github.com/spindle/spindle/counters/web"
+	"github.com/spindle/spindle/lock"
+	"github.com/spindle/spindle/sched"
+	"github.com/spindle/spindle/sched/cluster"
+	"github.com/spindle/spindle/sched/cluster/rma"
+	"github.com/spindle/spindle/sched/par"
+)
+
+// Any page.
+var (
+	ctx context.Context
+	t   *sched.Task
+	rt  *sched.Runtime
+	n   int
+)
+
+// classes.md, placement.md and tools.md
+var (
+	rebuild, parse func(*sched.Task)
+	thumbnail, row func(int)
+	mix            func(*sched.Task) error
+	photos         []string
+)
+
+// exporting.md, flags.md, logs.md and own-counters.md
+var (
+	mux         *http.ServeMux
+	root        *cobra.Command
+	file, input *os.File
+	reader      *counters.Reader
+	load, solve func()
+)
+
+// loops.md
+var (
+	pixels  []uint32
+	trace   func(int) uint32
+	paths   iter.Seq[string]
+	shrink  func(context.Context, string) ([]byte, error)
+	archive interface{ Add([]byte) }
+)
+
+// tutorial.md, which quotes examples/mutextree
+const perTask = 88
+
+type (
+	chain struct{}
+	tally struct{ add func([]chain) }
+	node  struct {
+		histogramLock *lock.Mutex
+		index         int
+	}
+)
+
+var (
+	batches int
+	follow  func([]chain, int)
+	merge   func(a, b tally) tally
+)
+
+// windows.md
+var (
+	countMine            func(*sched.Task) int64
+	mine, target, offset int
+	ticket               int64
+)
