@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"math/rand/v2"
 	"sync/atomic"
 
@@ -56,7 +55,7 @@ func noise(n int) []byte {
 
 func onCluster(warmUp, job work.Job) error {
 	steps = job.FreeSteps
-	return cluster.Run(context.Background(), nil, func(t *sched.Task) error {
+	cluster.Main(func(t *sched.Task) error {
 		ctx := t.Context()
 		return printSample(map[work.Kind]work.Run{
 			work.RemoteCall: calling(func(i int64) (int64, error) { return successor.Call(ctx, other, i) }),
@@ -92,4 +91,5 @@ func onCluster(warmUp, job work.Job) error {
 			},
 		}, warmUp, job)
 	})
+	return nil
 }

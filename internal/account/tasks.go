@@ -101,10 +101,19 @@ func (a *Account) Cancel(wholeTask bool) {
 	if a.names.current != nil {
 		a.names.current.Cancelled++
 	}
-	if t := &a.tasks; wholeTask {
-		t.dropped, t.ahead = t.dropped+1, t.finished.Load()+1
+	if wholeTask {
+		a.tasks.drop()
 	}
 }
+
+// Omit keeps the running task out of every count. Finish must follow, before the task could wait.
+func (a *Account) Omit() {
+	a.mu.Lock()
+	a.tasks.drop()
+	a.mu.Unlock()
+}
+
+func (t *taskTimer) drop() { t.dropped, t.ahead = t.dropped+1, t.finished.Load()+1 }
 
 // BeginStretch records that the worker starts a task.
 func (a *Account) BeginStretch(now int64) { a.begin(0, a.tasks.skip, now) }

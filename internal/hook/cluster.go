@@ -33,4 +33,17 @@ var (
 	Retain func(task any) bool
 	// Release may be called from anywhere.
 	Release func(task any)
+	// InRun is false for a task of Runtime.Apply, and for what that spawns.
+	InRun func(task any) bool
+
+	// RunInPlace makes the caller, which is a task of Go, the root of a new Run with its own
+	// name and class. root is a func(*sched.Task) error. ended gets what sched.Run would
+	// return, even after a Goexit. The task is suspended only if others of that Run outlast it.
+	RunInPlace func(ctx context.Context, root any, ended func(error))
+	// Omit is Ending for a task that has done none of the program's work, and is not counted.
+	Omit func()
+	// Drop is Omit that counts the task as cancelled.
+	Drop func()
+	// Idle reports whether the context's runtime has no Run and no task, in any pool.
+	Idle func(ctx context.Context) bool
 )

@@ -84,8 +84,9 @@ func (a *Action[A, R]) Apply(t *sched.Task, where int, arg A) {
 	switch {
 	case err != nil:
 		t.Fail(err)
-	case a.one.repeatable && where != n.here:
-		// Only a call is followed closely enough to be run again.
+	case where != n.here && (a.one.repeatable || !hook.InRun(t)):
+		// Only a call is followed closely enough to be run again. Outside any Run, one
+		// failure cancels no other task, so those cannot share a branch.
 		mustRetain(t, "Apply")
 		n.start(&call{ctx: run, routine: &a.one.routine, message: message, flags: noResult, done: func(_ []byte, err error) {
 			defer hook.Release(t)
@@ -124,13 +125,12 @@ func (a *Action[A, R]) Async(t *sched.Task, where int, arg A) *sched.Future[R] {
 // The job waits for it.
 func (a *Action[A, R]) Call(ctx context.Context, where int, arg A) (R, error) {
 	n, promise := nodes.From(ctx), sched.NewPromise[R]()
-	a.one.start(ctx, n, where, arg, 0, promise.Fulfil)
-	future := promise.Future()
-	result, err := future.Get(ctx)
-	if err != nil && !future.Ready() {
-		n.abandoned.add(func() { _, _ = future.Get(context.Background()) })
-	}
-	return result, err
+	n.unanswered.Add(1)
+	a.one.start(ctx, n, where, arg, 0, func(result R, err error) {
+		promise.Fulfil(result, err)
+		n.unanswered.Add(-1)
+	})
+	return promise.Future().Get(ctx)
 }
 
 // Everywhere calls the action once on every locality, all at the same time, and
@@ -144,6 +144,7 @@ func (a *Action[A, R]) Everywhere(ctx context.Context, arg A) ([]R, error) {
 	results := make([]R, n.size)
 	engine := collective.Layer.From(ctx)
 	err := sched.Run(collective.With(ctx, engine.Group(engine.NewID())), func(t *sched.Task) error {
+		defer hook.Omit()
 		for i := range n.size {
 			where := (n.here + 1 + i) % n.size // this one last, so that it delays no other
 			mustRetain(t, "Everywhere")

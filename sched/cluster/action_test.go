@@ -161,6 +161,27 @@ func TestInACancelledRunAnApplyRunsAndAnAsyncIsDropped(t *testing.T) {
 	assert.EqualValues(t, 2, ran.Load())
 }
 
+func TestAnApplyInACancelledRunSeesThatInABranchThatWasOpen(t *testing.T) {
+	newRig(t, 2, 1).succeed(func(root *sched.Task) error {
+		for range 20 {
+			var open, checked lock.Event
+			err := sched.Run(root.Context(), func(run *sched.Task) error {
+				play.Apply(run, 1, scriptOf(func(*sched.Task) error { open.Set(); return checked.Wait(root.Context()) }))
+				_ = open.Wait(root.Context())
+				run.Fail(errDeclared)
+				play.Apply(run, 1, scriptOf(func(task *sched.Task) error {
+					assert.ErrorIs(t, context.Cause(task.Context()), errDeclared)
+					checked.Set()
+					return nil
+				}))
+				return nil
+			})
+			assert.ErrorIs(t, err, errDeclared)
+		}
+		return nil
+	})
+}
+
 func TestAFailureCancelsItsRunAtOnceAndNoOther(t *testing.T) {
 	newRig(t, 3, 1).succeed(func(root *sched.Task) error {
 		var release lock.Event
@@ -224,6 +245,29 @@ func TestTheJobOutlastsCallsThatWereGivenUp(t *testing.T) {
 	assert.EqualValues(t, 5, ran.Load())
 }
 
+// Each task outlives the call that has made it, and only then makes the next.
+func TestTheJobOutlastsTasksOutsideAnyRun(t *testing.T) {
+	r := newRig(t, 3, 1)
+	var ran atomic.Int64
+	var relay script
+	relay = scriptOf(func(task *sched.Task) error {
+		ctx := context.WithoutCancel(task.Context())
+		here := cluster.Here(ctx)
+		return r.runtimes[here].Apply(func(*sched.Task) {
+			_ = sched.Sleep(ctx, 5*time.Millisecond) // a chance for the job to end early
+			if ran.Add(1) < 7 {
+				_, err := play.Call(ctx, (here+1)%3, relay)
+				assert.NoError(t, err)
+			}
+		})
+	})
+	r.succeed(func(root *sched.Task) error {
+		play.Apply(root, 0, relay)
+		return nil
+	})
+	assert.EqualValues(t, 7, ran.Load())
+}
+
 func TestSpawningWithTheTaskOfARunThatHasEndedPanics(t *testing.T) {
 	newRig(t, 2, 1).succeed(func(root *sched.Task) error {
 		var stale *sched.Task
@@ -263,6 +307,21 @@ func TestMalformedMessagesDoNoHarm(t *testing.T) {
 		}
 		_, err := play.Call(root.Context(), 1, idle)
 		return err
+	})
+}
+
+func TestAReplyWithoutResultOrErrorIsAnError(t *testing.T) {
+	r := newRig(t, 2, 1)
+	r.succeed(func(root *sched.Task) error {
+		var answered lock.Event
+		defer answered.Set()
+		_, err := play.Call(root.Context(), 1, scriptOf(func(task *sched.Task) error {
+			reply := make([]byte, 28)
+			reply[0], reply[4] = 5, 1 // an error, of the first call
+			return errors.Join(r.meshes[1].Post(0, mesh.Actions, reply), answered.Wait(task.Context()))
+		}))
+		assert.ErrorContains(t, err, "neither a result nor an error")
+		return nil
 	})
 }
 

@@ -20,9 +20,13 @@ import (
 
 // An offer is one such action.
 type offer struct {
-	task  *sched.Task // whose Run must be kept open while the offer is sent; or nil
-	send  func(to int)
+	task  *sched.Task   // whose Run must be kept open while the offer is sent; or nil
 	place *list.Element // nil once it is taken; guarded by offers.mu
+
+	// Whoever takes the offer calls one. A sender clears both, for they hold the
+	// argument, and the local task may stay queued for long.
+	send func(to int)
+	run  func(*sched.Task)
 }
 
 // A room is a locality's wish for work. One batch uses it up.
@@ -53,28 +57,32 @@ func (os *offers) forget(rank int) {
 func (n *node) offerApply(t *sched.Task, r *routine, message []byte) {
 	mustRetain(t, "Apply")
 	defer hook.Release(t)
-	o := &offer{task: t, send: func(to int) { n.sendApply(t, to, r, message, offered) }}
+	o := &offer{
+		task: t,
+		send: func(to int) { n.sendApply(t, to, r, message, offered) },
+		run:  func(t *sched.Task) { r.runInPlace(t, n, message[headerSize:]) },
+	}
 	if n.offer(o) {
-		t.Named(r.name).Apply(func(t *sched.Task) {
-			if n.withdraw(o) {
-				r.runInPlace(t, n, message[headerSize:])
-			}
-		})
+		t.Named(r.name).Apply(func(t *sched.Task) { n.runOffer(t, o) })
 	}
 }
 
 func (n *node) offerCall(c *call) {
-	o := &offer{send: func(to int) { n.sendCall(c, to, offered) }}
+	o := &offer{send: func(to int) { n.sendCall(c, to, offered) }, run: func(*sched.Task) { n.callHere(c) }}
 	if !n.offer(o) {
 		return
 	}
-	err := hook.Go(c.ctx, func() {
-		if n.withdraw(o) {
-			n.callHere(c)
-		}
-	})
-	if err != nil && n.withdraw(o) {
+	if err := c.routine.queue(c.ctx, func() { n.runOffer(nil, o) }); err != nil && n.withdraw(o) {
 		c.done(nil, err)
+	}
+}
+
+// runOffer is the local task.
+func (n *node) runOffer(t *sched.Task, o *offer) {
+	if n.withdraw(o) {
+		o.run(t)
+	} else {
+		hook.Omit()
 	}
 }
 
@@ -130,6 +138,7 @@ func (n *node) sendBatch(to int, batch []*offer) {
 		if o.send(to); o.task != nil {
 			hook.Release(o.task)
 		}
+		o.send, o.run = nil, nil
 	}
 	if batch != nil {
 		n.askForWork()
@@ -208,6 +217,7 @@ func (n *node) askForWork() {
 }
 
 func (n *node) tellOfRoom() {
+	defer hook.Omit()
 	a := &n.appetite
 	a.mu.Lock()
 	if a.asking = false; !n.hungry() {

@@ -50,6 +50,13 @@ func (bs *branches) init() {
 	bs.byID, bs.byContext = map[runID]*branch{}, map[context.Context]*branch{}
 }
 
+// begun counts the trees that have had their root here.
+func (bs *branches) begun() uint64 {
+	bs.mu.Lock()
+	defer bs.mu.Unlock()
+	return bs.serial
+}
+
 func (b *branch) header(k kind, number int64) header {
 	return header{kind: k, origin: b.id.origin, serial: b.id.serial, number: number}
 }
@@ -74,7 +81,9 @@ func (n *node) sendApply(t *sched.Task, to int, r *routine, message []byte, f fl
 	}
 	h := b.header(kindApply, 0)
 	h.flags, h.routine = f, r.id
-	h.describe(run)
+	if h.describe(run); h.flags&cancelled != 0 { // the branch that it joins may not have heard yet
+		n.tell(to, b.header(kindCancelRun, 0), context.Cause(run))
+	}
 	switch err := n.send(context.Background(), to, h, message); {
 	case err != nil:
 		n.settle(b.id, to, 1, r.failed(err))
@@ -151,7 +160,10 @@ func (n *node) receiveApply(h header, a arrival) {
 	case b != nil && hook.Retain(b.task):
 		b.add(a)
 		bs.mu.Unlock()
-		b.task.Apply(func(t *sched.Task) { n.spawnArrived(t, b, false) })
+		b.task.Apply(func(t *sched.Task) {
+			n.spawnArrived(t, b, false)
+			hook.Omit()
+		})
 		hook.Release(b.task)
 	default:
 		ctx, cancel := h.context(n.base)
@@ -159,15 +171,16 @@ func (n *node) receiveApply(h header, a arrival) {
 		b.add(a)
 		bs.byID[id] = b
 		bs.mu.Unlock()
-		if err := hook.Go(n.base, func() { n.closeBranch(b, n.runBranch(ctx, b)) }); err != nil {
+		if err := hook.Go(n.base, func() { n.runBranch(ctx, b) }); err != nil {
 			a.begin()
 			n.closeBranch(b, err)
 		}
 	}
 }
 
-func (n *node) runBranch(ctx context.Context, b *branch) error {
-	return sched.Run(ctx, func(t *sched.Task) error {
+func (n *node) runBranch(ctx context.Context, b *branch) {
+	defer hook.Omit()
+	hook.RunInPlace(ctx, func(t *sched.Task) error {
 		run := t.Context()
 		context.AfterFunc(run, func() {
 			if !hook.Retain(t) { // it has merely ended
@@ -181,7 +194,7 @@ func (n *node) runBranch(ctx context.Context, b *branch) error {
 		})
 		n.spawnArrived(t, b, true)
 		return nil
-	})
+	}, func(err error) { n.closeBranch(b, err) })
 }
 
 func (n *node) closeBranch(b *branch, err error) {

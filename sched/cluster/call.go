@@ -51,7 +51,7 @@ func (n *node) start(c *call, where int) {
 	case where == Anywhere && n.size > 1:
 		n.offerCall(c)
 	case where == Anywhere, where == n.here:
-		if err := hook.Go(c.ctx, func() { n.callHere(c) }); err != nil {
+		if err := c.routine.queue(c.ctx, func() { n.callHere(c) }); err != nil {
 			c.done(nil, err)
 		}
 	default:
@@ -60,29 +60,43 @@ func (n *node) start(c *call, where int) {
 }
 
 func (n *node) callHere(c *call) {
-	reply, err := n.runCall(c.ctx, c.routine, c.message[headerSize:], c.flags)
-	if reply != nil {
-		reply = reply[headerSize:]
-	}
-	c.done(reply, err)
+	n.runCall(c.ctx, c.routine, c.message[headerSize:], c.flags, func(reply []byte, err error) {
+		if reply != nil {
+			reply = reply[headerSize:]
+		}
+		c.done(reply, err)
+	})
 }
 
-// runCall suspends the calling task for as long as the call's Run lasts.
-func (n *node) runCall(ctx context.Context, r *routine, arg []byte, f flags) (reply []byte, err error) {
+// runCall makes the calling task, which is from [routine.queue], the root of the call's
+// Run. That task is counted before the answer, so a caller finds it in the counters.
+func (n *node) runCall(ctx context.Context, r *routine, arg []byte, f flags, answer func(reply []byte, err error)) {
+	leave := func(error) {}
 	if f&together != 0 {
-		return inGroup(ctx, arg, func(ctx context.Context, arg []byte) ([]byte, error) { return n.runCall(ctx, r, arg, f&^together) })
+		var err error
+		if ctx, arg, leave, err = enterGroup(ctx, arg); err != nil {
+			hook.Omit()
+			answer(nil, err)
+			return
+		}
 	}
 	if f&noResult == 0 && ctx.Err() != nil { // an applied task runs even then
-		return nil, context.Cause(ctx)
+		leave(ctx.Err())
+		hook.Drop()
+		answer(nil, context.Cause(ctx))
+		return
 	}
-	err = sched.Run(sched.WithName(ctx, r.name), func(t *sched.Task) (err error) {
+	var reply []byte
+	hook.RunInPlace(ctx, func(t *sched.Task) (err error) {
 		reply, err = r.run(t, n, arg, f&noResult == 0)
 		return err
+	}, func(err error) {
+		if leave(err); err != nil {
+			reply, err = nil, located(err, r.name, n.here)
+		}
+		hook.Ending()
+		answer(reply, err)
 	})
-	if err != nil {
-		return nil, located(err, r.name, n.here)
-	}
-	return reply, nil
 }
 
 func (c *call) mayRepeat() bool { return c.routine.repeatable && c.flags&onlyThere == 0 }
@@ -136,6 +150,12 @@ func (cs *calls) add(c *call, to int) callID {
 	return id
 }
 
+func (cs *calls) begun() uint64 {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return cs.serial
+}
+
 func (cs *calls) watch(id callID, stop func() bool) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
@@ -167,6 +187,8 @@ const longResult = 64 << 10
 func (n *node) receiveReply(id callID, result []byte, err error) {
 	switch c := n.calls.take(id); {
 	case c == nil:
+	case result == nil && err == nil && c.flags&noResult == 0:
+		c.done(nil, c.routine.failed(errors.New("the reply has neither a result nor an error")))
 	case len(result) >= longResult:
 		go c.done(result, err)
 	default:
@@ -187,15 +209,16 @@ func (n *node) receiveCall(h header, a arrival) {
 			n.tell(a.from, header{kind: kindError, serial: h.serial}, err)
 		} else {
 			_ = n.mesh.Post(a.from, mesh.Actions, header{kind: kindResult, serial: h.serial}.put(reply)) // as in tell
+			recycle(reply)
 		}
 		cs.mu.Lock()
 		delete(cs.served, id)
 		cs.mu.Unlock()
 		cancel(nil)
 	}
-	err := hook.Go(n.base, func() {
+	err := a.routine.queue(n.base, func() {
 		a.begin()
-		answer(n.runCall(ctx, a.routine, a.arg, h.flags))
+		n.runCall(ctx, a.routine, a.arg, h.flags, answer)
 	})
 	if err != nil {
 		a.begin()

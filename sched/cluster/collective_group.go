@@ -16,18 +16,19 @@ func appendGroup(ctx context.Context, message []byte) []byte {
 	return binary.LittleEndian.AppendUint64(message, uint64(collective.From(ctx).ID()))
 }
 
-// inGroup runs a call in the group whose ID follows its argument.
-func inGroup(ctx context.Context, arg []byte, run func(context.Context, []byte) ([]byte, error)) ([]byte, error) {
-	end := len(arg) - groupIDSize
+// enterGroup returns the context of the group whose ID follows a call's argument, and the
+// argument alone. leave must be told how the call has ended.
+func enterGroup(ctx context.Context, body []byte) (_ context.Context, arg []byte, leave func(error), _ error) {
+	end := len(body) - groupIDSize
 	if end < 0 {
-		return nil, collective.ErrMalformed
+		return nil, nil, nil, collective.ErrMalformed
 	}
-	group := collective.Layer.From(ctx).Group(collective.GroupID(binary.LittleEndian.Uint64(arg[end:])))
-	reply, err := run(collective.With(ctx, group), arg[:end])
-	if err != nil {
-		group.Abandon() // the error cancels the other calls
-	} else {
-		group.Finish(ctx)
-	}
-	return reply, err
+	group := collective.Layer.From(ctx).Group(collective.GroupID(binary.LittleEndian.Uint64(body[end:])))
+	return collective.With(ctx, group), body[:end], func(err error) {
+		if err != nil {
+			group.Abandon() // the error cancels the other calls
+		} else {
+			group.Finish(ctx)
+		}
+	}, nil
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"sync/atomic"
 
 	"github.com/spindle/spindle/internal/affinity"
 	"github.com/spindle/spindle/internal/settings"
@@ -50,21 +49,14 @@ func countSharers(notes []note) func(rank int) note {
 // shareOf gives what is left over to the last, since locality 0 may have the server to run.
 func shareOf(cpus, sharers, index int) int { return max((cpus+index)/sharers, 1) }
 
-// procs keeps Ps for the goroutines that carry messages. Without them, those would run
-// only when Go preempts a busy worker, every 10 to 20 ms.
-type procs struct{ before atomic.Int64 } // 0 unless raised
-
-// spareProcs lets one goroutine read while another writes.
-const spareProcs = 2
-
-func (p *procs) raise(workers int) {
-	if os.Getenv("GOMAXPROCS") == "" { // other pools may hold the Ps that these workers leave
-		p.before.Store(int64(runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), workers) + spareProcs)))
+// raiseProcs keeps Ps for the goroutines that carry messages. Without them, those would run
+// only when Go preempts a busy worker, every 10 to 20 ms. It is for Main alone, which owns the process.
+func raiseProcs(workers int) (restore func()) {
+	if os.Getenv("GOMAXPROCS") != "" {
+		return func() {}
 	}
-}
-
-func (p *procs) restore() {
-	if before := p.before.Swap(0); before > 0 {
-		runtime.GOMAXPROCS(int(before))
-	}
+	// One may read while another writes. Other pools may hold the Ps that these workers leave.
+	const spare = 2
+	before := runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), workers) + spare)
+	return func() { runtime.GOMAXPROCS(before) }
 }

@@ -136,39 +136,39 @@ func occupy(root *sched.Task, where int) (release func()) {
 
 func TestAppliesAreAcknowledgedTogether(t *testing.T) {
 	const applies = 2000
-	r := newRig(t, 2, 1)
-	var ran atomic.Int64
-	count := scriptOf(func(*sched.Task) error { ran.Add(1); return nil })
-	r.succeed(func(root *sched.Task) error {
-		defer occupy(root, 1)()
-		for range applies {
-			play.Apply(root, 1, count)
-		}
-		testenv.Await(t, "the applies to arrive", func() bool { return r.meshes[1].Traffic().Received.Channels[mesh.Actions].Parcels > applies })
-		return nil
+	onOneWorkerEach(t, 2, func(r *rig) (bool, any) {
+		var ran atomic.Int64
+		count := scriptOf(func(*sched.Task) error { ran.Add(1); return nil })
+		r.succeed(func(root *sched.Task) error {
+			defer occupy(root, 1)()
+			for range applies {
+				play.Apply(root, 1, count)
+			}
+			testenv.Await(t, "the applies to arrive", func() bool { return r.meshes[1].Traffic().Received.Channels[mesh.Actions].Parcels > applies })
+			return nil
+		})
+		assert.EqualValues(t, applies, ran.Load())
+		return r.parcelsSent(1) < applies/10, r.parcelsSent(1)
 	})
-	assert.EqualValues(t, applies, ran.Load())
-	r.needNoSpares()
-	assert.Less(t, r.parcelsSent(1), int64(applies/10))
 }
 
 func TestASlowReceiverSlowsTheSenderButNotItsWorker(t *testing.T) {
 	const applies, size = 100, 1000
-	r := newRig(t, 2, 1, smallWindows...)
-	var sent, sentBeforeWaiting atomic.Int64
-	r.succeed(func(root *sched.Task) error {
-		release := occupy(root, 1)
-		root.Apply(func(*sched.Task) { // the only worker gets here once root waits
-			sentBeforeWaiting.Store(sent.Load())
-			release()
+	onOneWorkerEach(t, 2, func(r *rig) (bool, any) {
+		var sent, sentBeforeWaiting atomic.Int64
+		r.succeed(func(root *sched.Task) error {
+			release := occupy(root, 1)
+			root.Apply(func(*sched.Task) { // the only worker gets here once root waits
+				sentBeforeWaiting.Store(sent.Load())
+				release()
+			})
+			for ; sent.Load() < applies; sent.Add(1) {
+				echoBytes.Apply(root, 1, make([]byte, size))
+			}
+			return nil
 		})
-		for ; sent.Load() < applies; sent.Add(1) {
-			echoBytes.Apply(root, 1, make([]byte, size))
-		}
-		return nil
-	})
-	r.needNoSpares()
-	assert.LessOrEqual(t, sentBeforeWaiting.Load(), int64(smallWindow/size+1))
+		return sentBeforeWaiting.Load() <= smallWindow/size+1, sentBeforeWaiting.Load()
+	}, smallWindows...)
 }
 
 func TestLocalitiesThatFloodEachOtherWithCallbacksDoNotDeadlock(t *testing.T) {
@@ -195,24 +195,24 @@ func TestLocalitiesThatFloodEachOtherWithCallbacksDoNotDeadlock(t *testing.T) {
 
 func TestAnywhereFindsTheLocalityThatHasRoom(t *testing.T) {
 	const tasks = 100
-	var ran [3]atomic.Int64
-	count := scriptOf(func(t *sched.Task) error { ran[cluster.Here(t.Context())].Add(1); return nil })
-	r := newRig(t, 3, 1)
-	r.succeed(func(root *sched.Task) error {
-		defer occupy(root, 1)()
-		for range tasks / 2 {
-			play.Apply(root, cluster.Anywhere, count)
-			play.Async(root, cluster.Anywhere, count)
-		}
-		// Locality 1 was not yet known to be busy, and so has one.
-		for ran[0].Load()+ran[1].Load()+ran[2].Load() < tasks-1 && root.Context().Err() == nil {
-			runtime.Gosched()
-		}
-		return nil
+	onOneWorkerEach(t, 3, func(r *rig) (bool, any) {
+		var ran [3]atomic.Int64
+		count := scriptOf(func(t *sched.Task) error { ran[cluster.Here(t.Context())].Add(1); return nil })
+		r.succeed(func(root *sched.Task) error {
+			defer occupy(root, 1)()
+			for range tasks / 2 {
+				play.Apply(root, cluster.Anywhere, count)
+				play.Async(root, cluster.Anywhere, count)
+			}
+			// Locality 1 was not yet known to be busy, and so has one.
+			for ran[0].Load()+ran[1].Load()+ran[2].Load() < tasks-1 && root.Context().Err() == nil {
+				runtime.Gosched()
+			}
+			return nil
+		})
+		got := [3]int64{ran[0].Load(), ran[1].Load(), ran[2].Load()}
+		return got == [3]int64{0, 1, tasks - 1}, got
 	})
-	r.needNoSpares()
-	assert.EqualValues(t, tasks-1, ran[2].Load())
-	assert.EqualValues(t, 1, ran[1].Load())
 }
 
 var fibonacci *cluster.Action[int, int]

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spindle/spindle/internal/hook"
@@ -79,26 +78,42 @@ func (j job) lead(ctx, base context.Context, root func(*sched.Task) error) error
 		})
 		return root(t)
 	})
-	if err != nil {
+	if err != nil || j.node.size == 1 { // alone, the closing of the runtime waits for the rest
 		return err
 	}
-	return j.outlastAbandoned(ctx)
+	return j.awaitRest(ctx)
 }
 
-// outlastAbandoned waits for the only work that root's Run does not: calls whose
-// callers gave up. In each round every locality waits for its own, and says whether
-// it had any. If none had, none was open when the round began, and so there is no
-// work left that could start another.
-func (j job) outlastAbandoned(ctx context.Context) error {
+// awaitRest waits for the work that root's Run does not: tasks outside it, and calls whose
+// callers gave up. In each round every locality waits until it is idle, and says whether it
+// has given others work since the last. Such work keeps its giver from being idle, so if
+// none has, none can have been woken after its answer.
+func (j job) awaitRest(ctx context.Context) error {
 	for {
 		j.roll.broadcast(note{})
-		had, err := j.node.abandoned.outlast(ctx)
+		own, err := j.node.awaitIdle(ctx)
 		if err != nil {
 			return err
 		}
-		notes, err := j.roll.collect(ctx, note{Abandoned: had})
-		if err != nil || !slices.ContainsFunc(notes, func(n note) bool { return n.Abandoned }) {
+		notes, err := j.roll.collect(ctx, own)
+		if err != nil || !slices.ContainsFunc(notes, func(n note) bool { return n.Sent }) {
 			return err
+		}
+	}
+}
+
+// awaitIdle polls, so that tasks and calls pay nothing for it.
+func (n *node) awaitIdle(ctx context.Context) (note, error) {
+	given := func() uint64 { return n.calls.begun() + n.branches.begun() }
+	for pause := 50 * time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
+		// In this order: only what was given before the look is known to have ended, and a task may leave a call behind.
+		if before := given(); hook.Idle(ctx) && n.unanswered.Load() == 0 {
+			return note{Sent: n.settled.Swap(before) != given()}, nil
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return note{}, context.Cause(ctx)
 		}
 	}
 }
@@ -125,8 +140,8 @@ func (j job) follow(signalled, base context.Context) error {
 			break
 		}
 		go func() { // a failure may end the job meanwhile
-			if had, err := j.node.abandoned.outlast(ctx); err == nil {
-				j.roll.post(0, note{Abandoned: had})
+			if idle, err := j.node.awaitIdle(ctx); err == nil {
+				j.roll.post(0, idle)
 			}
 		}()
 	}
@@ -143,50 +158,4 @@ func endedBy(failure error) error {
 	}
 	first, _, _ := strings.Cut(failure.Error(), "\n")
 	return &locatedError{"locality 0 has ended the job: " + first, []error{failure}}
-}
-
-// abandoned is the calls of one locality that have no reply yet, and no caller.
-type abandoned struct {
-	mu   sync.Mutex
-	open map[chan struct{}]bool // each is removed and closed at its reply
-	any  bool                   // since outlast last returned
-}
-
-func (a *abandoned) add(await func()) {
-	answered := make(chan struct{})
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.open == nil {
-		a.open = map[chan struct{}]bool{}
-	}
-	a.open[answered], a.any = true, true
-	go func() {
-		await()
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		delete(a.open, answered)
-		close(answered)
-	}()
-}
-
-// outlast waits until none is open, and reports whether there were any since the last time.
-func (a *abandoned) outlast(ctx context.Context) (had bool, err error) {
-	for {
-		var one chan struct{}
-		a.mu.Lock()
-		for one = range a.open {
-			break
-		}
-		if one == nil {
-			had, a.any = a.any, false
-			a.mu.Unlock()
-			return had, nil
-		}
-		a.mu.Unlock()
-		select {
-		case <-one:
-		case <-ctx.Done():
-			return true, context.Cause(ctx)
-		}
-	}
 }

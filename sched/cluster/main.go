@@ -36,6 +36,7 @@ func Main(root func(*sched.Task) error, opts ...sched.Option) {
 // default runtime as [sched.Flags.Start] does, runs this locality's part, prints the
 // counters that were asked for, and leaves. It handles no signals and never exits, so it
 // waits for tasks that go on after a failure. Cancelling ctx is what a signal is to Main.
+// It leaves GOMAXPROCS alone: keep that above the number of workers, or a message may wait 10 to 20 ms.
 //
 // flags must have been parsed. If it is nil, the settings are the environment's.
 func Run(ctx context.Context, flags *sched.Flags, root func(*sched.Task) error, opts ...sched.Option) error {
@@ -64,7 +65,6 @@ type process struct {
 	joinWithin context.Context
 
 	locality *locality.Locality // nil until it has joined
-	procs    procs
 }
 
 func (p *process) options(opts []sched.Option) []sched.Option {
@@ -101,16 +101,14 @@ const failureGrace = 2 * time.Second
 func (p *process) Run(ctx context.Context, abort func(error)) error {
 	ctx = sched.WithRuntime(ctx, sched.Default())
 	failed, once := func(error) {}, sync.Once{}
-	if p.locality.Mesh.Size() > 1 {
-		p.procs.raise(hook.Workers(ctx))
-		if abort != nil {
-			failed = func(cause error) {
-				once.Do(func() {
-					time.AfterFunc(failureGrace, func() {
-						abort(fmt.Errorf("tasks were still running %v after the job failed: %w", failureGrace, cause))
-					})
+	if underMain := abort != nil; underMain && p.locality.Mesh.Size() > 1 {
+		defer raiseProcs(hook.Workers(ctx))()
+		failed = func(cause error) {
+			once.Do(func() {
+				time.AfterFunc(failureGrace, func() {
+					abort(fmt.Errorf("tasks were still running %v after the job failed: %w", failureGrace, cause))
 				})
-			}
+			})
 		}
 	}
 	return runJob(ctx, p.locality, p.root, failed)
@@ -124,7 +122,6 @@ func (p *process) End(failure error) {
 	}
 	defer locality.SetDefault(nil)
 	defer gather.Resign()
-	defer p.procs.restore()
 	m, ctx := p.locality.Mesh, context.Background()
 	if failure != nil {
 		switch {

@@ -1,11 +1,15 @@
 package cluster_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -91,6 +95,48 @@ func TestProcessesThatShareCPUsDivideThemAndKeepPsForMessages(t *testing.T) {
 		require.Zero(t, got.Status, got.Stderr)
 		assert.Contains(t, got.Stdout, "Ps restored: true")
 	}
+}
+
+func TestRunLeavesGOMAXPROCSAlone(t *testing.T) {
+	t.Parallel()
+	for _, got := range pair(t, func() {
+		cpus := runtime.GOMAXPROCS(0)
+		fmt.Println(cluster.Run(context.Background(), nil, func(root *sched.Task) error {
+			all, err := describeProcess.Everywhere(root.Context(), struct{}{})
+			if err == nil && (all[0][1] != cpus || all[1][1] != cpus) {
+				err = fmt.Errorf("%d CPUs gave these workers and Ps: %v", cpus, all)
+			}
+			return err
+		}))
+	}) {
+		assert.Equal(t, "<nil>\n", got.Stdout, got.Stderr)
+	}
+}
+
+var refuse = cluster.NewAction("refuse", func(*sched.Task, int) (struct{}, error) { return struct{}{}, errDeclared })
+
+func TestEachFailureOfAnApplyOutsideAnyRunIsHandledOnce(t *testing.T) {
+	t.Parallel()
+	got := pair(t, func() {
+		var declared, others atomic.Int64
+		cluster.Main(func(*sched.Task) error {
+			return sched.Default().Apply(func(t *sched.Task) {
+				_ = sched.Sleep(t.Context(), 20*time.Millisecond) // a chance for the job to end early
+				for i := range 10 {
+					refuse.Apply(t, 1, i)
+				}
+			})
+		}, sched.OnFailure(func(err error) {
+			if errors.Is(err, errDeclared) {
+				declared.Add(1)
+			} else {
+				others.Add(1)
+			}
+		}))
+		fmt.Println(declared.Load(), others.Load())
+	})
+	assert.Equal(t, "10 0\n", got[0].Stdout, got[0].Stderr)
+	assert.Equal(t, "0 0\n", got[1].Stdout, got[1].Stderr)
 }
 
 func TestEveryProcessOfAFailedJobExitsAlthoughItsTasksHang(t *testing.T) {

@@ -55,6 +55,7 @@ func mapOver[A, R any](ctx context.Context, count int, action *Action[A, R], arg
 	n, results := nodes.From(ctx), make([]R, count)
 	// The Run ties the pieces to the caller's runtime, wherever they are started from.
 	err := sched.Run(ctx, func(t *sched.Task) error {
+		defer hook.Omit()
 		ctx, cancel := context.WithCancelCause(t.Context())
 		defer cancel(nil)
 		d := newDealer(n, count, hook.Workers(ctx), action.many.repeatable)

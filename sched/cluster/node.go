@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/spindle/spindle/internal/codec"
 	"github.com/spindle/spindle/internal/locality"
@@ -20,11 +21,13 @@ type node struct {
 
 	latest *routine // that a message has asked for; the handler's alone
 
-	calls     calls
-	branches  branches
-	offers    offers
-	appetite  appetite
-	abandoned abandoned
+	calls    calls
+	branches branches
+	offers   offers
+	appetite appetite
+
+	unanswered atomic.Int64  // uses of Call, which no Run need be waiting for
+	settled    atomic.Uint64 // the calls and branches that had begun before it was last found idle
 }
 
 var nodes = locality.NewLayer(func(l *locality.Locality) *node {

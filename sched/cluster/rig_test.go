@@ -17,12 +17,14 @@ import (
 	"github.com/spindle/spindle/sched/cluster"
 )
 
+func TestMain(m *testing.M) { testenv.RunWithoutLeaks(m) }
+
 // A rig is a job whose localities are all in this process.
 type rig struct {
-	t         testing.TB
-	meshes    []*mesh.Mesh
-	workers   int
-	hadSpares bool // so more tasks may have run at once than there were workers
+	t        testing.TB
+	meshes   []*mesh.Mesh
+	workers  int
+	runtimes []*sched.Runtime
 }
 
 func newRig(t testing.TB, localities, workers int, options ...meshtest.Option) *rig {
@@ -35,11 +37,13 @@ func (r *rig) outcomes(root func(*sched.Task) error) []error {
 	defer cancel()
 	errs := make([]error, len(r.meshes))
 	var all sync.WaitGroup
-	var runtimes []*sched.Runtime
-	for rank, m := range r.meshes {
+	for range r.meshes {
 		rt, err := sched.New(sched.Workers(r.workers), sched.Bind(sched.BindNone), sched.StuckAfter(0))
 		require.NoError(r.t, err)
-		runtimes = append(runtimes, rt)
+		r.runtimes = append(r.runtimes, rt)
+	}
+	for rank, m := range r.meshes {
+		rt := r.runtimes[rank]
 		ctx := locality.With(sched.WithRuntime(ctx, rt), locality.New(m))
 		all.Go(func() {
 			errs[rank] = cluster.Run(ctx, nil, root)
@@ -48,9 +52,6 @@ func (r *rig) outcomes(root func(*sched.Task) error) []error {
 	}
 	all.Wait()
 	require.NoError(r.t, ctx.Err(), "the job hung")
-	for _, rt := range runtimes {
-		r.hadSpares = r.hadSpares || testenv.Value(r.t, rt.Snapshot(), "/threads/count/spares") > 0
-	}
 	return errs
 }
 
@@ -60,11 +61,26 @@ func (r *rig) succeed(root func(*sched.Task) error) {
 	}
 }
 
-// needNoSpares skips what follows if the machine was so loaded that a busy worker seemed blocked.
-func (r *rig) needNoSpares() {
-	if r.hadSpares {
-		r.t.Skip("a spare worker has stood in for a busy one")
+// total adds up a counter of all localities.
+func (r *rig) total(name string) (sum int64) {
+	for _, rt := range r.runtimes {
+		sum += testenv.Value(r.t, rt.Snapshot(), name)
 	}
+	return sum
+}
+
+// onOneWorkerEach requires a claim that holds only while no spare stands in for a busy worker,
+// as one may on a loaded machine. An attempt that a spare has spoilt is made again.
+func onOneWorkerEach(t *testing.T, localities int, attempt func(*rig) (holds bool, found any), options ...meshtest.Option) {
+	for range 50 {
+		r := newRig(t, localities, 1, options...)
+		holds, found := attempt(r)
+		if holds {
+			return
+		}
+		require.NotZero(t, r.total("/threads/count/spares"), "found %v", found)
+	}
+	t.Fatal("every attempt had a spare worker")
 }
 
 func (r *rig) parcelsSent(rank int) int64 {

@@ -26,7 +26,7 @@ type note struct {
 	Seat           string // the host and the CPUs that a locality may use
 	Sharers, Index int    // how many have that seat, and which of them the receiver is
 	Workers        []int  // the sender's, or from locality 0 everybody's
-	Abandoned      bool   // the sender has given up a call since it was last asked
+	Sent           bool   // the sender has given others work since it was last asked
 	End            bool   // the job has ended
 	Failure        []byte // with this error
 }

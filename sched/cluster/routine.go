@@ -1,12 +1,14 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"hash/fnv"
 	"slices"
 	"sync"
 
+	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/sched"
 )
 
@@ -61,6 +63,11 @@ func routineIDs() (ids []uint64) {
 
 // failed is for an error that is not the action's own.
 func (r *routine) failed(err error) error { return fmt.Errorf("action %q: %w", r.name, err) }
+
+// queue makes f a task with the routine's name, outside any Run.
+func (r *routine) queue(ctx context.Context, f func()) error {
+	return hook.Go(sched.WithName(ctx, r.name), f)
+}
 
 // runInPlace runs the routine as the calling task, and fails that task's Run with its error.
 func (r *routine) runInPlace(t *sched.Task, n *node, arg []byte) {
