@@ -68,7 +68,7 @@ func onCluster(warmUp, job work.Job) error {
 			work.RemoteMap: func(job work.Job, m *work.Meter) (answer work.Answer, err error) {
 				var results []uint64
 				err = m.Time(func() (err error) {
-					results, err = cluster.Map(ctx, job.Tasks, spin)
+					results, err = cluster.MapRange(ctx, job.Tasks, spin)
 					return err
 				})
 				for i, result := range results {

@@ -163,7 +163,7 @@ func square(t *sched.Task, i int) (int, error) {
 
 func mapping(action *cluster.Action[int, int]) func(*sched.Task) error {
 	return func(t *sched.Task) error {
-		squares, err := cluster.Map(t.Context(), mapItems, action)
+		squares, err := cluster.MapRange(t.Context(), mapItems, action)
 		if err == nil {
 			fmt.Println("squares", squares)
 		}

@@ -30,7 +30,7 @@ func TestEachActionIsOneTask(t *testing.T) {
 		},
 		"Map": func(t *sched.Task, where int) {
 			if where == 0 {
-				_, err := cluster.MapSlice(t.Context(), slices.Repeat([]script{idle}, 3), play)
+				_, err := cluster.Map(t.Context(), slices.Repeat([]script{idle}, 3), play)
 				t.Fail(err)
 			}
 		},

@@ -80,15 +80,15 @@ func ExampleAction_Apply() {
 	// ended: <nil>
 }
 
-func ExampleMapSlice() {
+func ExampleMap() {
 	lines := []string{"to be or not to be", "that is", "the question"}
-	fmt.Println(cluster.MapSlice(context.Background(), lines, countWords))
+	fmt.Println(cluster.Map(context.Background(), lines, countWords))
 	// Output: [6 2 2] <nil>
 }
 
 var cube = cluster.NewAction("cube", func(_ *sched.Task, i int) (int, error) { return i * i * i, nil }, cluster.Repeatable())
 
-func ExampleMap() {
-	fmt.Println(cluster.Map(context.Background(), 5, cube))
+func ExampleMapRange() {
+	fmt.Println(cluster.MapRange(context.Background(), 5, cube))
 	// Output: [0 1 8 27 64] <nil>
 }

@@ -11,17 +11,22 @@ import (
 	"github.com/spindle/spindle/sched"
 )
 
-// Map calls an action on each index from 0 up to n, over all localities, and returns
-// the results in order. It hands out pieces of the range as workers become free, and
+// Map calls an action on each of the items, over all localities, and returns
+// the results in order. It hands out pieces of the slice as workers become free, and
 // sizes them by timing them, so uneven items and uneven machines balance. Items of one
 // piece run one after another, so they must not wait for each other.
 //
 // The first failure cancels the rest, and is returned once they have ended. If the
 // action is [Repeatable], the pieces of a lost locality are run again by the others.
 // Otherwise that loss is a failure. Localities that were lost before get none.
-func Map[R any](ctx context.Context, n int, action *Action[int, R]) ([]R, error) {
+func Map[A, R any](ctx context.Context, items []A, action *Action[A, R]) ([]R, error) {
+	return mapOver(ctx, len(items), action, func(lo, hi int) []A { return items[lo:hi] })
+}
+
+// MapRange is [Map] over the indices from 0 up to n.
+func MapRange[R any](ctx context.Context, n int, action *Action[int, R]) ([]R, error) {
 	if n < 0 {
-		return nil, fmt.Errorf("cluster: Map of %d items", n)
+		return nil, fmt.Errorf("cluster: MapRange of %d items", n)
 	}
 	return mapOver(ctx, n, action, func(lo, hi int) []int {
 		indices := make([]int, hi-lo)
@@ -30,11 +35,6 @@ func Map[R any](ctx context.Context, n int, action *Action[int, R]) ([]R, error)
 		}
 		return indices
 	})
-}
-
-// MapSlice is [Map] over the elements of a slice.
-func MapSlice[A, R any](ctx context.Context, args []A, action *Action[A, R]) ([]R, error) {
-	return mapOver(ctx, len(args), action, func(lo, hi int) []A { return args[lo:hi] })
 }
 
 func forEach[A, R any](f func(*sched.Task, A) (R, error)) func(*sched.Task, []A) ([]R, error) {

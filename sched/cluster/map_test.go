@@ -23,11 +23,11 @@ func TestMapReturnsEveryResultInOrder(t *testing.T) {
 				for i := range want {
 					want[i] = i * i
 				}
-				got, err := cluster.Map(root.Context(), n, squareOf)
+				got, err := cluster.MapRange(root.Context(), n, squareOf)
 				assert.NoError(t, err)
 				assert.Equal(t, want, got)
 			}
-			_, err := cluster.Map(root.Context(), -1, squareOf)
+			_, err := cluster.MapRange(root.Context(), -1, squareOf)
 			assert.ErrorContains(t, err, "-1 items")
 			return nil
 		})
@@ -36,7 +36,7 @@ func TestMapReturnsEveryResultInOrder(t *testing.T) {
 
 func TestMapGivesEveryWorkerAnItemBeforeAnyGetsTwo(t *testing.T) {
 	newRig(t, 3, 2).succeed(func(root *sched.Task) error {
-		places, err := cluster.MapSlice(root.Context(), slices.Repeat([]script{idle}, 6), play)
+		places, err := cluster.Map(root.Context(), slices.Repeat([]script{idle}, 6), play)
 		assert.ElementsMatch(t, []int{0, 0, 1, 1, 2, 2}, places)
 		return err
 	})
@@ -56,7 +56,7 @@ func TestMapGivesTheWorkOfASlowLocalityToTheOthers(t *testing.T) {
 		return nil
 	})
 	newRig(t, 3, 1).succeed(func(root *sched.Task) error {
-		_, err := cluster.MapSlice(root.Context(), slices.Repeat([]script{item}, items), play)
+		_, err := cluster.Map(root.Context(), slices.Repeat([]script{item}, items), play)
 		return err
 	})
 	assert.EqualValues(t, items-2, others.Load())
@@ -66,7 +66,7 @@ func TestTheFirstFailureCancelsAMap(t *testing.T) {
 	items := slices.Repeat([]script{scriptOf(untilCancelled)}, 100)
 	items[1] = scriptOf(func(*sched.Task) error { return errDeclared })
 	errs := newRig(t, 2, 1).outcomes(func(root *sched.Task) error {
-		_, err := cluster.MapSlice(root.Context(), items, replay)
+		_, err := cluster.Map(root.Context(), items, replay)
 		return err
 	})
 	assert.EqualError(t, errs[0], `action "replay" on locality 1: out of stock`)
@@ -81,7 +81,7 @@ func TestOnlyARepeatableMapSurvivesALoss(t *testing.T) {
 		}
 		var places []int
 		errs := r.outcomes(func(root *sched.Task) (err error) {
-			places, err = cluster.MapSlice(root.Context(), items, action)
+			places, err = cluster.Map(root.Context(), items, action)
 			return err
 		})
 		if action == replay {
