@@ -3,6 +3,7 @@ package sched
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/spindle/spindle/internal/hook"
 )
@@ -16,6 +17,7 @@ func init() {
 	hook.RunContext = func(task any) context.Context { return scopeOf(task).ctx }
 	hook.Retain = func(task any) bool { return scopeOf(task).retain() }
 	hook.Release = func(task any) { scopeOf(task).release(1) }
+	hook.Panicked = func(task any, err error) { scopeOf(task).panickedElsewhere(err) }
 	hook.InRun = func(task any) bool { return !scopeOf(task).isBackground() }
 	hook.RunInPlace = func(ctx context.Context, root any, ended func(error)) {
 		f, _ := root.(func(*Task) error)
@@ -30,6 +32,16 @@ func init() {
 			return nil
 		})
 	}
+}
+
+// panickedElsewhere is [hook.Panicked]. The other locality has set the alarm.
+func (s *scope) panickedElsewhere(err error) {
+	s.mu.Lock()
+	if _, told := errors.AsType[*PanicError](s.err); !told && s.err != nil {
+		s.err = errors.Join(s.err, err)
+	}
+	s.mu.Unlock()
+	s.fail(err)
 }
 
 // runInPlace is [hook.RunInPlace]. The task keeps its count in the background meanwhile.

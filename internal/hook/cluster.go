@@ -33,6 +33,9 @@ var (
 	Retain func(task any) bool
 	// Release may be called from anywhere.
 	Release func(task any)
+	// Panicked is Fail for an error that holds a panic, which no earlier error of the Run may hide.
+	// The caller keeps that Run open.
+	Panicked func(task any, err error)
 	// InRun is false for a task of Runtime.Apply, and for what that spawns.
 	InRun func(task any) bool
 

@@ -109,7 +109,7 @@ func (a *Action[A, R]) Async(t *sched.Task, where int, arg A) *sched.Future[R] {
 	a.one.start(run, n, where, arg, 0, func(result R, err error) {
 		defer hook.Release(t)
 		if isPanic(err) {
-			t.Fail(err)
+			failRun(t, err)
 		}
 		promise.Fulfil(result, err)
 	})
@@ -172,9 +172,19 @@ func errEnded(method string) error {
 	return fmt.Errorf("cluster: %s with the *Task of a Run that has ended", method)
 }
 
-// failRun is t.Fail, but keeps the cause of a cancelled Run from being replaced by its echo.
+// failRun is t.Fail for a caller that must not wait. It keeps the cause of a cancelled Run
+// from being replaced by its echo.
 func failRun(t *sched.Task, err error) {
-	if err != nil && (hook.RunContext(t).Err() == nil || isPanic(err)) {
+	switch {
+	case err == nil:
+	case !hook.InRun(t): // the program's handler may wait, even for a reply
+		t.Apply(func(t *sched.Task) {
+			defer hook.Omit()
+			t.Fail(err)
+		})
+	case isPanic(err):
+		hook.Panicked(t, err)
+	case hook.RunContext(t).Err() == nil:
 		t.Fail(err)
 	}
 }

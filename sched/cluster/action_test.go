@@ -94,6 +94,28 @@ func TestPanicsCrossOverWithTheirStacks(t *testing.T) {
 	})
 }
 
+func TestAnEarlierErrorHidesNoPanic(t *testing.T) {
+	var started *lock.Event
+	items := []script{
+		scriptOf(func(t *sched.Task) error { return errors.Join(started.Wait(t.Context()), errDeclared) }),
+		scriptOf(func(t *sched.Task) error { started.Set(); _ = untilCancelled(t); return blowUp(t) }),
+	}
+	ways := map[string]func(*sched.Task) error{
+		"Apply": func(t *sched.Task) error { play.Apply(t, 0, items[0]); play.Apply(t, 1, items[1]); return nil },
+		"Async": func(t *sched.Task) error { play.Apply(t, 0, items[0]); play.Async(t, 1, items[1]); return nil },
+		"Map":   func(t *sched.Task) error { _, err := cluster.Map(t.Context(), items, play); return err },
+	}
+	newRig(t, 2, 1).succeed(func(root *sched.Task) error {
+		for name, way := range ways {
+			started = new(lock.Event)
+			err := sched.Run(root.Context(), way)
+			assert.ErrorIs(t, err, errDeclared, name)
+			assert.ErrorContains(t, err, "the fuse", name)
+		}
+		return nil
+	})
+}
+
 func TestOnlyThePanicOfAnAsyncFailsTheJob(t *testing.T) {
 	newRig(t, 2, 1).succeed(func(root *sched.Task) error {
 		play.Async(root, 1, scriptOf(func(*sched.Task) error { return errDeclared }))
@@ -180,6 +202,22 @@ func TestAnApplyInACancelledRunSeesThatInABranchThatWasOpen(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestTheCauseOfACancelledRunIsNotSentWithEachApply(t *testing.T) {
+	const applies = 100
+	r := newRig(t, 2, 1)
+	r.outcomes(func(root *sched.Task) error {
+		var sent lock.Event
+		defer sent.Set()
+		play.Apply(root, 1, scriptOf(func(*sched.Task) error { return sent.Wait(context.Background()) }))
+		root.Fail(errDeclared)
+		for range applies {
+			play.Apply(root, 1, idle)
+		}
+		return nil
+	})
+	assert.InDelta(t, applies+2, r.parcelsSent(0), 1) // with the first apply, and the cause once or twice
 }
 
 func TestAFailureCancelsItsRunAtOnceAndNoOther(t *testing.T) {

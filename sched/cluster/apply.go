@@ -32,7 +32,8 @@ type branch struct {
 	id     runID // fixed
 	parent int   // fixed
 	// stop is fixed too. It cancels the branch's Run, or at the origin ends the watch on that.
-	stop context.CancelCauseFunc
+	stop   context.CancelCauseFunc
+	warned sync.Map // the localities that warn has told; it needs no lock
 
 	task    *sched.Task   // of its Run; nil until that has begun
 	owed    map[int]int64 // acknowledgements, by locality; no entry is 0
@@ -81,14 +82,23 @@ func (n *node) sendApply(t *sched.Task, to int, r *routine, message []byte, f fl
 	}
 	h := b.header(kindApply, 0)
 	h.flags, h.routine = f, r.id
-	if h.describe(run); h.flags&cancelled != 0 { // the branch that it joins may not have heard yet
-		n.tell(to, b.header(kindCancelRun, 0), context.Cause(run))
+	if h.describe(run); h.flags&cancelled != 0 {
+		n.warn(run, b, to)
 	}
 	switch err := n.send(context.Background(), to, h, message); {
 	case err != nil:
 		n.settle(b.id, to, 1, r.failed(err))
 	case h.flags&cancelled == 0 && wasCancelled(run): // the news may have overtaken the message
 		n.tell(to, b.header(kindCancelRun, 0), context.Cause(run))
+	}
+}
+
+// warn precedes an apply of a cancelled Run, for the branch that it joins may not have heard
+// yet. Once is enough, since a later branch is opened as cancelled, and a cause may be long.
+func (n *node) warn(run context.Context, b *branch, rank int) {
+	if _, told := b.warned.Load(rank); !told {
+		n.tell(rank, b.header(kindCancelRun, 0), context.Cause(run))
+		b.warned.Store(rank, nil)
 	}
 }
 

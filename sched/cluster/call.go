@@ -116,7 +116,8 @@ func (n *node) sendCall(c *call, to int, extra flags) {
 	if c.flags&noResult != 0 {
 		patience = context.Background()
 	}
-	if err := n.send(patience, to, h, message); err != nil {
+	err := n.send(patience, to, h, message)
+	if recycle(message); err != nil {
 		if c := n.calls.take(id); c != nil {
 			n.failCall(c, err)
 		}

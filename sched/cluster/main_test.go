@@ -115,7 +115,7 @@ func TestRunLeavesGOMAXPROCSAlone(t *testing.T) {
 
 var refuse = cluster.NewAction("refuse", func(*sched.Task, int) (struct{}, error) { return struct{}{}, errDeclared })
 
-func TestEachFailureOfAnApplyOutsideAnyRunIsHandledOnce(t *testing.T) {
+func TestEachFailureOfAnApplyOutsideAnyRunGoesToAHandlerThatMayWait(t *testing.T) {
 	t.Parallel()
 	got := pair(t, func() {
 		var declared, others atomic.Int64
@@ -127,7 +127,7 @@ func TestEachFailureOfAnApplyOutsideAnyRunIsHandledOnce(t *testing.T) {
 				}
 			})
 		}, sched.OnFailure(func(err error) {
-			if errors.Is(err, errDeclared) {
+			if square, _ := squareOf.Call(context.Background(), 1, 3); square == 9 && errors.Is(err, errDeclared) {
 				declared.Add(1)
 			} else {
 				others.Add(1)

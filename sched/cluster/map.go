@@ -125,6 +125,9 @@ func (d *dealer) deal() (failure error) {
 		lost, _ := errors.AsType[*LostError](p.err)
 		switch {
 		case failure != nil:
+			if isPanic(p.err) && !isPanic(failure) {
+				failure = errors.Join(failure, p.err)
+			}
 		case p.err == nil:
 			// About half of the time was spent behind another piece.
 			h.size = resized(int64(p.hi-p.lo), time.Since(p.sent)/2, maxPiece)
