@@ -23,10 +23,10 @@ func parseServers(list string, c *Config) (servers []*url.URL, err error) {
 			text = "nats://" + text
 		}
 		u, err := url.Parse(text)
-		if err != nil || u.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) {
-			return nil, fmt.Errorf("server address %d is not HOST:PORT, or a URL with nats://, tls://, ws:// or wss://", len(servers)+1)
+		if err != nil || u.Hostname() == "" || u.Scheme != "nats" && u.Scheme != "tls" {
+			return nil, fmt.Errorf("server address %d is not HOST:PORT, or a URL with nats:// or tls://", len(servers)+1)
 		}
-		encrypted := u.Scheme == "tls" || u.Scheme == "wss" || c.TLS != TLS{}
+		encrypted := u.Scheme == "tls" || c.TLS != TLS{}
 		if !encrypted && !c.Insecure && !isLoopback(u.Hostname()) {
 			return nil, fmt.Errorf("will not connect to %s without TLS, since it is not loopback: use tls://, or allow an insecure network", u.Host)
 		}

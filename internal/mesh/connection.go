@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/url"
 	"time"
@@ -122,6 +123,7 @@ func (d *dialer) connect(ctx context.Context, server *url.URL, name string, acce
 	c := &connection{server: server.Host, broken: make(chan error, 1)}
 	options := append([]nats.Option{
 		nats.Name(name), nats.NoReconnect(), nats.Timeout(d.timeout), nats.SetCustomDialer(d), nats.SkipHostLookup(),
+		nats.MaxPingsOutstanding(math.MaxInt32), // the watch notices a silent server, in the job's own time
 		// Publish then writes through to the spillConn. The links do the batching.
 		nats.WriteBufferSize(1), nats.FlusherTimeout(0),
 		nats.ClosedHandler(func(conn *nats.Conn) { c.fail(cmp.Or(conn.LastError(), nats.ErrConnectionClosed)) }),
@@ -164,12 +166,12 @@ func (c *connection) publish(subject string, data []byte) {
 }
 
 // serve hands a subject's messages to a function, in order.
-func (c *connection) serve(subject string, limit int, handle func([]byte)) error {
+func (c *connection) serve(subject string, limit int, handle func([]byte)) (*nats.Subscription, error) {
 	s, err := c.nats.Subscribe(subject, func(message *nats.Msg) { handle(message.Data) })
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return s.SetPendingLimits(limit/overhead, limit)
+	return s, s.SetPendingLimits(limit/overhead, limit)
 }
 
 // collect gathers the messages of some subjects. Unlike those for serve, they can
@@ -184,11 +186,11 @@ func (c *connection) collect(room int, subjects ...string) (chan *nats.Msg, erro
 	return inbox, nil
 }
 
-func (c *connection) close(flush bool, grace time.Duration) {
+func (c *connection) close(flush bool, patience time.Duration) {
 	// In steps, so that a stall of the machine does not use up the time.
 	const steps = 20
 	for i := 0; flush && i < steps; i++ {
-		flush = errors.Is(c.nats.FlushTimeout(grace/steps), nats.ErrTimeout)
+		flush = errors.Is(c.nats.FlushTimeout(patience/steps), nats.ErrTimeout)
 	}
 	c.nats.Close()
 }

@@ -81,10 +81,10 @@ func (m *Mesh) join(ctx context.Context) (err error) {
 	if c.Rank == 0 {
 		greeted = append(greeted, m.subjects.hello("*"))
 	}
-	served := m.conn.serve(m.subjects.link(c.Rank), backlogLimit(c.Size), m.receive)
+	m.inbound, err = m.conn.serve(m.subjects.link(c.Rank), backlogLimit(c.Size), m.receive)
 	notices, noticed := m.conn.collect(room+4*c.Size, m.subjects.notices(c.Rank), m.subjects.everyone())
 	greetings, listened := m.conn.collect(room+c.Size, greeted...)
-	if err := errors.Join(served, noticed, listened); err != nil {
+	if err := errors.Join(err, noticed, listened); err != nil {
 		return m.brokenWhileJoining(err)
 	}
 

@@ -164,6 +164,7 @@ func TestBadConfigurationsAreRefused(t *testing.T) {
 		"give one kind of NATS credentials":        func(c *mesh.Config) { c.URL, c.Credentials = url, mesh.Credentials{Token: "x", User: "y"} },
 		"cannot read the NATS credentials":         func(c *mesh.Config) { c.URL, c.Credentials.File = url, "missing.creds" },
 		"main_test.go holds no PEM certificate":    func(c *mesh.Config) { c.URL, c.TLS.CA = url, "main_test.go" },
+		"or a URL with nats:// or tls://":          func(c *mesh.Config) { c.URL = "ws://127.0.0.1:1" },
 		"the list of servers is empty":             func(c *mesh.Config) { c.URL = " , " },
 		"server address 2 is not HOST:PORT, or a ": func(c *mesh.Config) { c.URL = url + ",nats://user:open sesame@127.0.0.1:x" },
 	} {

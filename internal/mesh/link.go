@@ -72,17 +72,22 @@ func (l *link) cause() error {
 type checkup struct {
 	serial  uint64 // of the peer's latest frame
 	acked   int64
-	waiting bool // for the peer to acknowledge something
+	unacked bool // the peer has something to acknowledge
+	waiting bool // for that, or for room in a window, of which the news may have gone missing
 }
 
 // check also sends what the peer has not been told, and with probe asks it to answer.
 func (l *link) check(probe bool) checkup {
 	l.mu.Lock()
 	defer l.unlock()
-	waiting := l.out.acked < l.out.sent || l.out.first != nil
+	unacked := l.out.acked < l.out.sent || l.out.first != nil
+	waiting := unacked
+	for c := range Channels {
+		waiting = waiting || l.out.windows[c].waiters.Len() > 0
+	}
 	l.out.probe = l.out.probe || probe && waiting
 	l.in.owesStatus = l.in.owesStatus || l.in.told < l.in.received
-	return checkup{l.in.serial, l.out.acked, waiting}
+	return checkup{l.in.serial, l.out.acked, unacked, waiting}
 }
 
 // beginLeaving notes what has been queued so far, and asks for its acknowledgement.

@@ -18,6 +18,9 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
 )
 
 // A Channel keeps one layer's messages apart. Each has its own handler and its own
@@ -43,14 +46,14 @@ type Mesh struct {
 	subjects subjects
 	seal     seal
 	links    []*link
-	server   *embeddedServer // or nil
-	conn     *connection     // nil in a job of one
+	server   *embeddedServer    // or nil
+	conn     *connection        // nil in a job of one
+	inbound  *nats.Subscription // of the links
 
 	handlers
-	handlingSince atomic.Int64 // the clock when the frame in hand came, or 0
-	lease         *lease
-	frames        sync.Pool
-	unflushed     chan *link
+	lease     *lease
+	frames    sync.Pool
+	unflushed chan *link
 
 	// For the watch.
 	alerts  chan struct{} // a link has a gap, or may have drained
@@ -103,7 +106,8 @@ func (m *Mesh) Err() error {
 
 // Leave ends the job in good order. It waits until what this locality has sent
 // has arrived, and every other has called Leave or is lost; handlers run until
-// then. If ctx ends first, it aborts. No goroutine outlives it.
+// then. If ctx ends first, it aborts. No goroutine outlives it, except for those
+// of a server that is still writing to a frozen locality.
 func (m *Mesh) Leave(ctx context.Context) error {
 	m.leave.Do(func() {
 		m.later(func() { // after what it has sent to itself
@@ -127,7 +131,7 @@ func (m *Mesh) Leave(ctx context.Context) error {
 }
 
 // Abort leaves at once. The others learn that this locality is lost, and why. It
-// may follow Leave or a failure, and no goroutine outlives it.
+// may follow Leave or a failure, and ends the same goroutines as Leave.
 func (m *Mesh) Abort(cause error) {
 	reason := "it has given up"
 	if cause != nil {
@@ -188,13 +192,30 @@ func (m *Mesh) end(cause error) {
 }
 
 // disconnect frees the connection and the server. With flush, it first gives the
-// last messages a little time to get out.
+// last messages time to get out.
 func (m *Mesh) disconnect(flush bool) {
 	m.lease.revoke()
+	patience := m.config.grace()
+	if m.Rank() == 0 && errors.Is(m.Err(), ErrLeft) {
+		patience = m.config.FailureTime // without the farewell, a job that went well would fail
+	}
 	if m.conn != nil {
-		m.conn.close(flush, m.config.grace())
+		m.conn.close(flush, patience)
 	}
-	if m.server != nil {
-		m.server.stop(m.config.grace())
+	if m.server == nil {
+		return
 	}
+	// The others read their last messages and hang up, except for a lost one.
+	const step = 2 * time.Millisecond
+	limit := m.config.FailureTime
+	for _, l := range m.links {
+		lost, _ := errors.AsType[*LostError](l.cause())
+		for ; patience > 0 && (lost == nil || lost.Rank != l.rank) && m.server.hasSubscriber(l.subject); patience -= step {
+			time.Sleep(step)
+		}
+		if !l.isLoop() && m.server.hasSubscriber(l.subject) { // it may be frozen
+			limit = m.config.grace()
+		}
+	}
+	m.server.stop(limit)
 }

@@ -241,7 +241,7 @@ func TestWhatComesBeforeTheHandlerIsKeptAndBounded(t *testing.T) {
 }
 
 func TestLeavingWaitsForAllAndLeavesNothing(t *testing.T) {
-	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	defer testenv.AwaitNoLeaks(t, goleak.IgnoreCurrent())
 	job := meshtest.Job(t, 3)
 	left := make(chan error)
 	for _, m := range job[:2] {
@@ -273,7 +273,7 @@ func TestAJobOfOneStartsNothing(t *testing.T) {
 	m, err := mesh.Join(t.Context(), mesh.Config{Size: 1})
 	require.NoError(t, err)
 	requireConnected(t, m)
-	goleak.VerifyNone(t, before)
+	testenv.AwaitNoLeaks(t, before)
 	require.Zero(t, m.Traffic())
 	require.NoError(t, m.Leave(t.Context()))
 	m.Abort(nil)

@@ -10,6 +10,7 @@ type notice struct {
 	Reason string     `json:"reason,omitempty"`
 
 	Doubt    uint64 `json:"doubt,omitempty"`    // in a beat, asks for an assurance, which repeats it
+	Busy     bool   `json:"busy,omitempty"`     // in a beat: the sender is working through a backlog
 	Verdicts int    `json:"verdicts,omitempty"` // from locality 0: how many it has given before
 	Leaving  bool   `json:"leaving,omitempty"`  // to locality 0
 }
@@ -22,7 +23,8 @@ const (
 	verdict              // from locality 0: Rank is lost
 	farewell             // from locality 0: all have left
 	leaving              // to locality 0: a beat out of turn, with Leaving set
-	complaint            // to locality 0: the link with Rank has failed
+	gap                  // to locality 0: messages from Rank have gone missing
+	delay                // to locality 0: Rank does not answer
 	surrender            // to locality 0: the sender has ended, and holds Rank lost
 )
 

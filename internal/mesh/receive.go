@@ -46,8 +46,6 @@ func (m *Mesh) receive(frame []byte) {
 	}
 	m.turn.Lock()
 	defer m.turn.Unlock()
-	m.handlingSince.Store(max(start, 1))
-	defer m.handlingSince.Store(0)
 
 	l, s, records := m.links[e.from], readStatus(body), body[statusSize:]
 	complete, ok := l.accept(e.serial, &s, records)

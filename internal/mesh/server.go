@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"fmt"
+	"math"
 	"net"
 	"net/url"
 	"os"
@@ -50,8 +51,9 @@ func serverOptions(c *Config) (*server.Options, error) {
 		Authorization: token(c.Secret),
 		NoSigs:        true, NoSystemAccount: true,
 		MaxPayload: maxChunk, MaxPending: int64(backlogLimit(c.Size)), MaxConn: 2 * MaxSize,
-		// The stock times would drop a locality that is only slow, before the watch does.
-		AuthTimeout: c.JoinTime.Seconds(), TLSTimeout: c.JoinTime.Seconds(), WriteDeadline: c.FailureTime,
+		AuthTimeout: c.JoinTime.Seconds(), TLSTimeout: c.JoinTime.Seconds(),
+		// Only the watch gives a locality up. The server would take a stall of its own for the client's.
+		WriteDeadline: 365 * 24 * time.Hour, MaxPingsOut: math.MaxInt32,
 	}
 	switch {
 	case c.TLS.Cert != "":
@@ -89,7 +91,7 @@ func startServer(c *Config) (*embeddedServer, error) {
 	s.Start() // returns once it listens, or has failed to
 	listener, ok := s.Addr().(*net.TCPAddr)
 	if !ok {
-		s.stop(0)
+		s.stop(c.FailureTime)
 		return nil, fmt.Errorf("cannot start the NATS server: %v", s.log.fatal.Load())
 	}
 	address.Host = net.JoinHostPort(host, strconv.Itoa(listener.Port))
@@ -101,15 +103,18 @@ func (s *embeddedServer) hasSubscriber(subject string) bool {
 	return s.GlobalAccount().SubscriptionInterest(subject)
 }
 
-// stop gives the clients some time to read their last messages and hang up. A write
-// to a frozen one may hold it up for what is left of the write deadline.
-func (s *embeddedServer) stop(grace time.Duration) {
-	const step = 2 * time.Millisecond
-	for ; grace > 0 && s.NumClients() > 0; grace -= step {
-		time.Sleep(step)
+// stop has a limit, since the server offers no way to end a write to a frozen client.
+func (s *embeddedServer) stop(limit time.Duration) {
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		s.Shutdown()
+		s.WaitForShutdown()
+	}()
+	select {
+	case <-stopped:
+	case <-time.After(limit):
 	}
-	s.Shutdown()
-	s.WaitForShutdown()
 }
 
 // A serverLog prints nothing, and keeps what explains a failure. The stock one

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -91,8 +92,14 @@ func TestAStallOfTheWholeJobLosesNobody(t *testing.T) {
 		woken := make(chan os.Signal, 1)
 		signal.Notify(woken, syscall.SIGUSR1)
 		job := meshtest.Job(t, 3, meshtest.FailureTime(quick))
-		fmt.Fprintln(os.Stderr, "joined")
-		<-woken
+		// So that the stall finds the server in the middle of a write.
+		job[0].Handle(mesh.Actions, func(int, []byte) {})
+		announce := sync.OnceFunc(func() { fmt.Fprintln(os.Stderr, "joined") })
+		for len(woken) == 0 && job[1].Send(t.Context(), 0, mesh.Actions, noise()) == nil {
+			if job[0].Traffic().Received.Messages > 0 {
+				announce()
+			}
+		}
 		requireConnected(t, job...)
 		fmt.Println(meshtest.Leave(job), job[0].Lost(1), job[0].Lost(2))
 	})

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"time"
@@ -42,6 +43,9 @@ type watch struct {
 	doubted  time.Duration // when it began
 	stall    time.Duration // the longest since the last assurance
 
+	taken, arrived int64 // frames of all links, at the last tick
+	behind         bool  // some have waited for a whole tick
+
 	serial   uint64 // of its notices
 	verdicts int
 	staying  int  // on locality 0: those that are neither leaving nor lost
@@ -54,6 +58,7 @@ type watch struct {
 type peer struct {
 	noticeSerial      uint64
 	heard, progressed time.Duration
+	busyUntil         time.Duration // on locality 0: till then it may be slow to acknowledge
 	link              checkup
 	unsubscribed      bool // at the last tick
 	leaving           bool
@@ -91,7 +96,7 @@ func (w *watch) run(notices, greetings <-chan *nats.Msg) {
 		case <-ticker.C:
 			w.giveWay()
 			catchUp()
-			w.tell(notice{Kind: beat, Doubt: w.doubt})
+			w.tell(notice{Kind: beat, Doubt: w.doubt, Busy: w.inspectBacklog()})
 			w.inspect()
 		case <-w.alerts:
 			w.step()
@@ -126,12 +131,12 @@ func (w *watch) giveWay() {
 // step brings the watch's time up to date.
 func (w *watch) step() {
 	now := max(clock.Now(), w.lastStep)
-	gap := time.Duration(now - w.lastStep)
+	pause := time.Duration(now - w.lastStep)
 	w.lastStep = now
-	w.now += min(gap, stepTicks*w.tick)
-	if gap >= leaseTicks*w.tick || w.doubt == 0 && !w.lease.valid() {
+	w.now += min(pause, stepTicks*w.tick)
+	if pause >= leaseTicks*w.tick || w.doubt == 0 && !w.lease.valid() {
 		w.doubts++
-		w.doubt, w.doubted, w.stall = w.doubts, w.now, max(w.stall, gap)
+		w.doubt, w.doubted, w.stall = w.doubts, w.now, max(w.stall, pause)
 		w.tell(notice{Kind: beat, Doubt: w.doubt})
 	}
 }
@@ -155,6 +160,9 @@ func (w *watch) hear(frame []byte) {
 	from, n, ok := w.read(frame)
 	if !ok || w.links[from].ended.Load() {
 		return
+	}
+	if n.Busy {
+		w.peers[from].busyUntil = w.now + (silenceTicks-1)*w.tick
 	}
 	if w.peers[from].heard = w.now; from == w.Rank() {
 		return
@@ -183,8 +191,8 @@ func (w *watch) hear(frame []byte) {
 
 func (w *watch) hearReport(from int, n notice) {
 	switch {
-	case n.Kind == complaint && w.doubt == 0: // else the fault may be its own stall
-		w.settle(from, n.Rank, n.Reason)
+	case (n.Kind == gap || n.Kind == delay) && w.doubt == 0: // else the fault may be its own stall
+		w.settle(from, n)
 	case n.Kind == surrender && n.Rank == from:
 		w.declare(from, n.Reason)
 	case n.Kind == surrender && w.overslept():
@@ -194,11 +202,22 @@ func (w *watch) hearReport(from int, n notice) {
 	}
 }
 
+// inspectBacklog finds out whether frames that had come by the last tick still wait,
+// and reports whether this locality is working through them.
+func (w *watch) inspectBacklog() (busy bool) {
+	// These fail only on a closed connection, which ends the watch.
+	taken, _ := w.inbound.Delivered()
+	pending, _, _ := w.inbound.Pending() // with the one in hand
+	w.behind = pending > 0 && taken < w.arrived
+	busy = w.behind && taken > w.taken
+	w.taken, w.arrived = taken, taken+int64(pending)
+	return busy
+}
+
 // inspect is the work of a tick.
 func (w *watch) inspect() {
-	// While it takes no messages itself, missing acknowledgements prove nothing.
-	since := w.handlingSince.Load()
-	deaf := w.doubt != 0 || since != 0 && time.Duration(w.lastStep-since) > w.tick
+	// While it is late in taking messages itself, missing acknowledgements prove nothing.
+	deaf := w.doubt != 0 || w.behind
 	alone := true
 	for rank, l := range w.links {
 		if l.isLoop() || l.ended.Load() {
@@ -225,14 +244,15 @@ func (w *watch) inspectLink(rank int, deaf bool) {
 	p := &w.peers[rank]
 	before := p.link
 	p.link = w.links[rank].check(before.waiting && w.now-p.progressed > w.tick/2)
-	if p.link.serial != before.serial {
+	answered := p.link.serial != before.serial
+	if answered {
 		p.heard = max(p.heard, w.now-w.tick) // at some time since the last tick
 	}
-	if deaf || !p.link.waiting || !before.waiting || p.link.acked != before.acked {
+	if deaf || !p.link.waiting || !before.waiting || p.link.acked != before.acked || answered && !before.unacked {
 		p.progressed = w.now
 	}
 	if stuck := w.now - p.progressed; stuck > silenceTicks*w.tick {
-		w.complain(rank, fmt.Sprintf("locality %d has taken no message from locality %d for %v", rank, w.Rank(), stuck.Round(w.tick/10)))
+		w.complain(delay, rank, fmt.Sprintf("locality %d has taken no message from locality %d for %v", rank, w.Rank(), stuck.Round(w.tick/10)))
 	}
 }
 
@@ -273,26 +293,25 @@ func (w *watch) complainOfGaps() {
 	}
 	for rank, l := range w.links {
 		if l.in.gap.Load() && !l.ended.Load() {
-			w.complain(rank, fmt.Sprintf("messages from locality %d to locality %d have gone missing", rank, w.Rank()))
+			w.complain(gap, rank, fmt.Sprintf("messages from locality %d to locality %d have gone missing", rank, w.Rank()))
 		}
 	}
 }
 
 // complain is repeated at each tick until there is a verdict.
-func (w *watch) complain(rank int, reason string) {
-	if w.isJudge() {
-		w.settle(0, rank, reason)
+func (w *watch) complain(kind noticeKind, rank int, reason string) {
+	if n := (notice{Kind: kind, Rank: rank, Reason: reason}); w.isJudge() {
+		w.settle(0, n)
 	} else {
-		w.tell(notice{Kind: complaint, Rank: rank, Reason: reason})
+		w.tell(n)
 	}
 }
 
 // settle gives up one end of a broken link. The job cannot do without locality 0.
-func (w *watch) settle(plaintiff, accused int, reason string) {
-	if accused == 0 {
-		accused = plaintiff
+func (w *watch) settle(plaintiff int, complaint notice) {
+	if complaint.Kind == gap || w.now >= w.peers[complaint.Rank].busyUntil {
+		w.declare(cmp.Or(complaint.Rank, plaintiff), complaint.Reason)
 	}
-	w.declare(accused, reason)
 }
 
 func (w *watch) declare(rank int, reason string) {

@@ -208,6 +208,91 @@ func TestALinkOnAnExistingServerSurvivesTheLossOfItsFirstFrames(t *testing.T) {
 	require.Negative(t, left.Load())
 }
 
+func TestCreditThatGoesMissingIsAskedForAgain(t *testing.T) {
+	t.Parallel()
+	for name, dropped := range map[string]int64{"once": 1, "always": 1 << 30} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var left atomic.Int64
+			job := meshtest.Job(t, 3, leaking(2, 1, &left), meshtest.Size("window", 1), meshtest.FailureTime(quick))
+			credits, greetings := make(chan mesh.Credit, 2), job[1].Traffic().Received.Control
+			job[2].Handle(mesh.Actions, func(from int, message []byte) { credits <- job[2].Hold(from, mesh.Actions, message) })
+			require.NoError(t, job[1].Send(t.Context(), 2, mesh.Actions, nil))
+			credit := next(t, credits)
+			testenv.Await(t, "the acknowledgement", func() bool { return job[1].Traffic().Received.Control > greetings })
+			left.Store(dropped)
+			credit.Release()
+
+			sent := make(chan error, 1)
+			go func() { sent <- job[1].Send(t.Context(), 2, mesh.Actions, nil) }()
+			if err := next(t, sent); dropped == 1 {
+				require.NoError(t, err)
+				require.Negative(t, left.Load())
+			} else {
+				require.ErrorIs(t, err, mesh.ErrLost)
+			}
+		})
+	}
+}
+
+// outlast waits until any silence that has begun would have been declared.
+func outlast(t *testing.T, job []*mesh.Mesh) {
+	until := job[0].Traffic().Sent.Heartbeats + 11
+	testenv.Await(t, "the failure time", func() bool { return job[0].Traffic().Sent.Heartbeats >= until || job[0].Err() != nil })
+}
+
+func TestALocalityThatIsBehindNeitherBlamesNorIsBlamed(t *testing.T) {
+	t.Parallel()
+	job := meshtest.Job(t, 4, meshtest.FailureTime(quick))
+	var hurry atomic.Bool
+	defer hurry.Store(true)
+	job[2].Handle(mesh.Actions, func(int, []byte) {
+		if !hurry.Load() {
+			time.Sleep(quick / 100) // the work itself
+		}
+	})
+	for range 150 {
+		require.NoError(t, job[1].Post(2, mesh.Actions, noise()[:40_000]))
+	}
+	testenv.Await(t, "the backlog", func() bool { return job[1].Traffic().Queued == 0 && job[2].Traffic().Received.Messages > 3 })
+	require.NoError(t, job[3].Post(2, mesh.Job, nil))
+	require.NoError(t, job[2].Post(3, mesh.Job, nil))
+	outlast(t, job)
+	hurry.Store(true)
+	require.NoError(t, meshtest.Leave(job))
+}
+
+func TestALocalityThatIsHeldUpByItsOwnMessageBlamesNobody(t *testing.T) {
+	t.Parallel()
+	job := meshtest.Job(t, 3, meshtest.FailureTime(quick))
+	held := make(chan struct{})
+	ctx, release := context.WithCancel(t.Context())
+	job[1].Handle(mesh.Actions, func(int, []byte) {
+		close(held)
+		<-ctx.Done()
+	})
+	require.NoError(t, job[1].Post(1, mesh.Actions, nil))
+	next(t, held)
+	require.NoError(t, job[1].Post(2, mesh.Job, nil))
+	outlast(t, job)
+	release()
+	require.NoError(t, meshtest.Leave(job))
+}
+
+func TestTheFarewellWaitsForASlowWire(t *testing.T) {
+	t.Parallel()
+	job := meshtest.Job(t, 2)
+	heard := job[0].Traffic().Received.Control
+	left := make(chan error, 2)
+	go func() { left <- job[1].Leave(t.Context()) }()
+	testenv.Await(t, "the notice", func() bool { return job[0].Traffic().Received.Control > heard })
+	meshtest.Freeze(job[0])
+	go func() { left <- job[0].Leave(t.Context()) }()
+	time.Sleep(2 * time.Second) // the delay itself, beyond what a failing locality would wait
+	meshtest.Thaw(job[0])
+	require.NoError(t, errors.Join(next(t, left), next(t, left)))
+}
+
 func TestHeartbeatsAreFewAndGetPastBusyWorkersAndBulk(t *testing.T) {
 	const n, beats = 8, 9
 	start := time.Now()
