@@ -22,7 +22,7 @@ func onEachPath(b *testing.B, run func(b *testing.B, job []*mesh.Mesh)) {
 }
 
 func bare(b *testing.B, handle nats.MsgHandler) *nats.Conn {
-	url := existingServer(b, server.Options{}).ClientURL()
+	url := meshtest.Server(b, server.Options{}).ClientURL()
 	receiver := client(b, url)
 	require.NoError(b, must(receiver.Subscribe("s", handle)).SetPendingLimits(-1, -1))
 	require.NoError(b, receiver.Flush())

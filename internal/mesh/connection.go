@@ -44,7 +44,7 @@ func connect(ctx context.Context, c *Config, path Path, embedded *embeddedServer
 	case InProcess:
 		d.inProcess, servers[0].Scheme = embedded, "nats"
 	case External: // it should be up already, whereas locality 0 may start late
-		d.timeout = max(min(c.JoinTime, c.FailureTime), time.Second)
+		d.timeout = min(c.JoinTime, max(c.FailureTime, DefaultFailureTime))
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, d.timeout, timeLimit(d.timeout))
 		defer cancel()

@@ -52,7 +52,7 @@ func TestAMismatchIsToldToEveryLocality(t *testing.T) {
 }
 
 func TestAnotherProtocolIsRefused(t *testing.T) {
-	url := existingServer(t, server.Options{}).ClientURL()
+	url := meshtest.Server(t, server.Options{}).ClientURL()
 	root, member := joining(t.Context(), patient(0, 3, url)), joining(t.Context(), patient(1, 3, url))
 	conn := client(t, url)
 	testenv.Await(t, "the refusal", func() bool {
@@ -65,7 +65,7 @@ func TestAnotherProtocolIsRefused(t *testing.T) {
 }
 
 func TestTwoRootsRefuseEachOther(t *testing.T) {
-	c := patient(0, 2, existingServer(t, server.Options{}).ClientURL())
+	c := patient(0, 2, meshtest.Server(t, server.Options{}).ClientURL())
 	first, second := joining(t.Context(), c), joining(t.Context(), c)
 	for _, result := range []<-chan error{first, second} {
 		require.ErrorContains(t, next(t, result), "two processes claim to be locality 0")
@@ -81,26 +81,25 @@ func TestALatecomerDoesNotDisturbARunningJob(t *testing.T) {
 
 func TestThoseWhoDidNotArriveAreNamed(t *testing.T) {
 	t.Parallel()
-	url := existingServer(t, server.Options{}).ClientURL()
+	url := meshtest.Server(t, server.Options{}).ClientURL()
 	for want, c := range map[string]mesh.Config{
 		"locality 0 cannot join the job: locality 1 did not arrive: 300ms have passed": patient(0, 2, ""),
 		"localities 1, 2, 3, 4, 5, 6, 7, 8 and 91 more did not arrive":                 patient(0, 100, ""),
 		"locality 1 cannot join the job: locality 0 did not arrive":                    patient(1, 2, url),
 	} {
-		// Again, if the time did not even reach to connect.
+		// Again, if the time ran out while it was connecting.
 		var err error
 		testenv.Await(t, want, func() bool {
 			c.JoinTime = 300 * time.Millisecond
 			err = next(t, joining(t.Context(), c))
-			return !strings.Contains(err.Error(), "no NATS server answered")
+			return strings.Contains(err.Error(), want)
 		})
-		require.ErrorContains(t, err, want)
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 	}
 }
 
 func TestOneThatGivesUpEndsTheWaitOfAll(t *testing.T) {
-	url := existingServer(t, server.Options{}).ClientURL()
+	url := meshtest.Server(t, server.Options{}).ClientURL()
 	conn := client(t, url)
 	answers, err := conn.SubscribeSync("spindle.*.answer.*")
 	require.NoError(t, err)

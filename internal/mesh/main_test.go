@@ -18,32 +18,28 @@ import (
 
 func TestMain(m *testing.M) {
 	// The parallel tests mostly wait for failure times. The command line can still override this.
-	if err := flag.Set("test.parallel", "16"); err != nil {
+	if err := flag.Set("test.parallel", "32"); err != nil {
 		panic(err)
 	}
 	testenv.RunWithoutLeaks(m)
 }
 
-// existingServer starts a server on loopback that belongs to no job.
-func existingServer(t testing.TB, options server.Options) *server.Server {
-	t.Helper()
-	options.Host, options.Port, options.NoSigs, options.NoLog = "127.0.0.1", server.RANDOM_PORT, true, true
-	options.AuthTimeout, options.TLSTimeout = testenv.Patience.Seconds(), testenv.Patience.Seconds()
-	s, err := server.NewServer(&options)
-	require.NoError(t, err)
-	s.Start()
-	t.Cleanup(func() {
-		s.Shutdown()
-		s.WaitForShutdown()
-	})
-	require.True(t, s.ReadyForConnections(testenv.Patience))
-	return s
+// apart runs a heavy test beside the others, but in a process of its own, where it
+// holds up none of their goroutines.
+func apart(t *testing.T, test func(*testing.T)) {
+	t.Parallel()
+	outcome := testenv.NewChild(t, func() {
+		if test(t); t.Failed() {
+			t.FailNow()
+		}
+	}).Outcome(t)
+	require.Zero(t, outcome.Status, outcome.Stdout+outcome.Stderr)
 }
 
 func through(url string) meshtest.Option { return func(c *mesh.Config) { c.URL = url } }
 
 func external(t testing.TB) meshtest.Option {
-	return through(existingServer(t, server.Options{}).ClientURL())
+	return through(meshtest.Server(t, server.Options{}).ClientURL())
 }
 
 func only(rank int, option meshtest.Option) meshtest.Option {

@@ -51,7 +51,7 @@ func TestMessagesArriveOnceAndInOrder(t *testing.T) {
 		"tiny sizes":    {tiny, [2]mesh.Path{mesh.InProcess, mesh.Embedded}},
 		"mixed sizes":   {[]meshtest.Option{only(1, tiny[2]), only(2, tiny[3])}, [2]mesh.Path{mesh.InProcess, mesh.Embedded}},
 		"no pipe":       {[]meshtest.Option{meshtest.Setting("transport", "^in-process")}, [2]mesh.Path{mesh.Embedded, mesh.Embedded}},
-		"small payload": {[]meshtest.Option{through(existingServer(t, server.Options{MaxPayload: 16 << 10}).ClientURL())}, [2]mesh.Path{mesh.External, mesh.External}},
+		"small payload": {[]meshtest.Option{through(meshtest.Server(t, server.Options{MaxPayload: 16 << 10}).ClientURL())}, [2]mesh.Path{mesh.External, mesh.External}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const n, each = 3, 200
@@ -111,7 +111,9 @@ func TestMessagesArriveOnceAndInOrder(t *testing.T) {
 	}
 }
 
-func TestAHugeMessageArrivesWhole(t *testing.T) {
+func TestAHugeMessageArrivesWhole(t *testing.T) { apart(t, sendHuge) }
+
+func sendHuge(t *testing.T) {
 	job := meshtest.Job(t, 3)
 	message := bytes.Repeat(noise()[:1<<20+1], testenv.Scaled(256))
 	messages := inbox(job[2], mesh.Actions)
@@ -152,7 +154,7 @@ func TestALoneMessageIsPublishedByItsSenderAndCostsNoOther(t *testing.T) {
 
 func TestManySendersNeverOverrunAFrozenReceiver(t *testing.T) {
 	const n, each, size, flight = 9, 2000, 500, 128 << 10
-	s := existingServer(t, server.Options{MaxPayload: 64 << 10, MaxPending: 2 * flight, WriteDeadline: testenv.Patience})
+	s := meshtest.Server(t, server.Options{MaxPayload: 64 << 10, MaxPending: 2 * flight})
 	job := meshtest.Job(t, n, through(s.ClientURL()), meshtest.Size("flight", flight))
 	requireConnected(t, job...)
 	messages := inbox(job[0], mesh.Actions)

@@ -2,23 +2,11 @@ package mesh_test
 
 import (
 	"bytes"
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
-	"math/big"
-	"net"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nkeys"
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/internal/mesh"
@@ -33,27 +21,12 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func save(t *testing.T, data []byte) string {
-	path := filepath.Join(t.TempDir(), "file")
-	require.NoError(t, os.WriteFile(path, data, 0o600))
-	return path
-}
-
-// certificate makes one for 127.0.0.1 that signs itself.
-func certificate(t *testing.T) mesh.TLS {
-	public, private, err := ed25519.GenerateKey(nil)
-	require.NoError(t, err)
-	template := &x509.Certificate{SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}}
-	cert := save(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, public, private))}))
-	return mesh.TLS{CA: cert, Cert: cert, Key: save(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))}))}
-}
-
 // These checks open no socket.
 func TestOffLoopbackNeedsTLSOrAnOptOut(t *testing.T) {
 	for listen, want := range map[string]string{"": "127.0.0.1", ":4222": "127.0.0.1", "LocalHost": "127.0.0.1", "[::1]:1": "::1", "::1": "::1"} {
 		require.Equal(t, want, must(mesh.CheckListen(mesh.Config{Listen: listen})))
 	}
-	files := certificate(t)
+	files := meshtest.Certificate(t)
 	for _, address := range []string{"0.0.0.0:4222", "[::]:4222", "192.0.2.1", "localhost.invalid:1"} {
 		_, err := mesh.CheckListen(mesh.Config{Listen: address})
 		require.ErrorContains(t, err, "without TLS")
@@ -69,55 +42,36 @@ func TestOffLoopbackNeedsTLSOrAnOptOut(t *testing.T) {
 }
 
 func TestTheEmbeddedServerSpeaksTLS(t *testing.T) {
-	files := certificate(t)
+	files := meshtest.Certificate(t)
 	var c mesh.Config
 	job := meshtest.Job(t, 3, func(c *mesh.Config) { c.TLS = []mesh.TLS{files, {CA: files.CA}, {Cert: files.Cert}}[c.Rank] }, noting(&c))
 	require.True(t, strings.HasPrefix(c.Address, "tls://127.0.0.1:"), c.Address)
 	requireConnected(t, job...)
-	c.TLS = mesh.TLS{CA: certificate(t).CA}
+	c.TLS = mesh.TLS{CA: meshtest.Certificate(t).CA}
 	require.ErrorContains(t, next(t, joining(t.Context(), c)), "unknown authority")
 }
 
 func TestEachKindOfCredentialsOpensAnExistingServer(t *testing.T) {
-	user, account, operator := must(nkeys.CreateUser()), must(nkeys.CreateAccount()), must(nkeys.CreateOperator())
-	resolver := new(server.MemAccResolver)
-	require.NoError(t, resolver.Store(must(account.PublicKey()), must(jwt.NewAccountClaims(must(account.PublicKey())).Encode(operator))))
-	creds := must(jwt.FormatUserConfig(must(jwt.NewUserClaims(must(user.PublicKey())).Encode(account)), must(user.Seed())))
-	windows := func(text []byte) []byte { return bytes.ReplaceAll(append(text, '\n'), []byte("\n"), []byte("\r\n")) }
-	files, trusted := certificate(t), x509.NewCertPool()
-	trusted.AppendCertsFromPEM(must(os.ReadFile(files.CA)))
-	mutual := &tls.Config{Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(files.Cert, files.Key))}, ClientCAs: trusted, ClientAuth: tls.RequireAndVerifyClientCert}
-
-	for name, c := range map[string]struct {
-		server      server.Options
-		credentials mesh.Credentials
-		tls         mesh.TLS
-	}{
-		"token":       {server: server.Options{Authorization: "t0ken"}, credentials: mesh.Credentials{Token: "t0ken"}},
-		"password":    {server: server.Options{Username: "u", Password: "p"}, credentials: mesh.Credentials{User: "u", Password: "p"}},
-		"nkey":        {server: server.Options{Nkeys: []*server.NkeyUser{{Nkey: must(user.PublicKey())}}}, credentials: mesh.Credentials{NKeyFile: save(t, windows(must(user.Seed())))}},
-		"file":        {server: server.Options{TrustedKeys: []string{must(operator.PublicKey())}, AccountResolver: resolver}, credentials: mesh.Credentials{File: save(t, windows(creds))}},
-		"certificate": {server: server.Options{TLSConfig: mutual, TLSVerify: true}, tls: files},
-	} {
+	for name, c := range meshtest.Doors(t) {
 		t.Run(name, func(t *testing.T) {
-			url := existingServer(t, c.server).ClientURL()
-			job := meshtest.Job(t, 2, through(url), func(config *mesh.Config) { config.Credentials, config.TLS = c.credentials, c.tls })
+			url := meshtest.Server(t, c.Server).ClientURL()
+			job := meshtest.Job(t, 2, through(url), func(config *mesh.Config) { config.Credentials, config.TLS = c.Credentials, c.TLS })
 			requireConnected(t, job...)
 
 			without := patient(1, 2, url)
-			without.TLS.CA = c.tls.CA
-			want := map[bool]string{true: "refused the credentials", false: "cannot use the NATS server"}[c.tls.CA == ""]
+			without.TLS.CA = c.TLS.CA
+			want := map[bool]string{true: "refused the credentials", false: "cannot use the NATS server"}[c.TLS.CA == ""]
 			require.ErrorContains(t, next(t, joining(t.Context(), without)), want)
 		})
 	}
 }
 
 func TestAServerThatCannotCarryTheJobIsRefused(t *testing.T) {
-	c := patient(0, 2, existingServer(t, server.Options{MaxPayload: 1000}).ClientURL())
+	c := patient(0, 2, meshtest.Server(t, server.Options{MaxPayload: 1000}).ClientURL())
 	require.ErrorContains(t, next(t, joining(t.Context(), c)), "its max_payload is 1000 bytes")
 
 	limited := &server.User{Username: "u", Password: "p", Permissions: &server.Permissions{Subscribe: &server.SubjectPermission{Deny: []string{"spindle.>"}}}}
-	c = patient(0, 2, existingServer(t, server.Options{Users: []*server.User{limited}}).ClientURL())
+	c = patient(0, 2, meshtest.Server(t, server.Options{Users: []*server.User{limited}}).ClientURL())
 	c.Credentials = mesh.Credentials{User: "u", Password: "p"}
 	require.ErrorIs(t, next(t, joining(t.Context(), c)), nats.ErrPermissionViolation)
 }

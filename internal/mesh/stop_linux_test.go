@@ -51,7 +51,7 @@ func TestAStoppedLocalityLearnsThatItIsLostAndDoesNoMore(t *testing.T) {
 				<-m.Done()
 				fmt.Println(m.Leave(context.Background()))
 			})
-			url := existingServer(t, server.Options{}).ClientURL()
+			url := meshtest.Server(t, server.Options{}).ClientURL()
 			child.Env = append(child.Env, "MESH_TEST_URL="+url)
 			joined := make(chan *mesh.Mesh)
 			for _, rank := range []int{1, 2 - stopped} {

@@ -19,6 +19,9 @@ const (
 	stepTicks       = 2 // the most that one step of the watch counts for
 )
 
+// hangUpPoll is how often locality 0 looks for closed connections to its own server.
+const hangUpPoll = 250 * time.Millisecond
+
 // A watch is the one goroutine that decides who is lost.
 //
 // At each tick every locality sends a beat to locality 0, which publishes one for
@@ -43,8 +46,9 @@ type watch struct {
 	doubted  time.Duration // when it began
 	stall    time.Duration // the longest since the last assurance
 
-	taken, arrived int64 // frames of all links, at the last tick
-	behind         bool  // some have waited for a whole tick
+	taken, arrived int64         // frames of all links, at the last tick
+	behind         bool          // some have waited for a whole tick
+	congested      time.Duration // when frames last kept coming while the beats were overdue
 
 	serial   uint64 // of its notices
 	verdicts int
@@ -60,7 +64,7 @@ type peer struct {
 	heard, progressed time.Duration
 	busyUntil         time.Duration // on locality 0: till then it may be slow to acknowledge
 	link              checkup
-	unsubscribed      bool // at the last tick
+	hungUp            uint64 // on locality 0: the serial of the beat that it sent itself when the connection closed
 	leaving           bool
 }
 
@@ -76,6 +80,10 @@ func (w *watch) isJudge() bool { return w.Rank() == 0 }
 func (w *watch) run(notices, greetings <-chan *nats.Msg) {
 	ticker := time.NewTicker(w.tick)
 	defer ticker.Stop()
+	var poll <-chan time.Time
+	if w.server != nil {
+		poll = time.Tick(min(w.tick, hangUpPoll))
+	}
 	catchUp := func() {
 		w.step()
 		for n := len(notices); n > 0 && w.Err() == nil; n-- {
@@ -98,6 +106,9 @@ func (w *watch) run(notices, greetings <-chan *nats.Msg) {
 			catchUp()
 			w.tell(notice{Kind: beat, Doubt: w.doubt, Busy: w.inspectBacklog()})
 			w.inspect()
+		case <-poll:
+			catchUp()
+			w.inspectConnections()
 		case <-w.alerts:
 			w.step()
 			w.complainOfGaps()
@@ -203,14 +214,20 @@ func (w *watch) hearReport(from int, n notice) {
 }
 
 // inspectBacklog finds out whether frames that had come by the last tick still wait,
-// and reports whether this locality is working through them.
+// here or on the wire, and reports whether this locality is working through them.
 func (w *watch) inspectBacklog() (busy bool) {
 	// These fail only on a closed connection, which ends the watch.
 	taken, _ := w.inbound.Delivered()
 	pending, _, _ := w.inbound.Pending() // with the one in hand
 	w.behind = pending > 0 && taken < w.arrived
 	busy = w.behind && taken > w.taken
-	w.taken, w.arrived = taken, taken+int64(pending)
+	// Beats share the connection with frames, and may be stuck behind them. But a frame
+	// from an existing server tells another locality nothing of locality 0.
+	arrived := taken + int64(pending)
+	if arrived > w.arrived && w.silence(0) > stepTicks*w.tick && (w.isJudge() || w.path != External) {
+		w.congested, busy = w.now, true
+	}
+	w.taken, w.arrived = taken, arrived
 	return busy
 }
 
@@ -256,12 +273,25 @@ func (w *watch) inspectLink(rank int, deaf bool) {
 	}
 }
 
+// inspectConnections finds those who have hung up on the embedded server. It sends
+// itself a beat then, which arrives after any reason that they have given.
+func (w *watch) inspectConnections() {
+	for rank, l := range w.links {
+		switch p := &w.peers[rank]; {
+		case l.isLoop() || l.ended.Load():
+		case p.hungUp != 0:
+			w.inspectLife(rank)
+		case !w.server.hasSubscriber(l.subject):
+			w.publish(w.subjects.notices(0), notice{Kind: beat})
+			p.hungUp = w.serial
+		}
+	}
+}
+
 func (w *watch) inspectLife(rank int) {
 	p := &w.peers[rank]
-	// Twice, so that a reason which it sent before it hung up is heard first.
-	wasGone := p.unsubscribed
-	p.unsubscribed = w.server != nil && !w.server.hasSubscriber(w.links[rank].subject)
-	gone, silence := wasGone && p.unsubscribed, w.silence(rank).Round(w.tick/10)
+	gone := p.hungUp != 0 && w.peers[0].noticeSerial >= p.hungUp
+	silence := min(w.silence(rank), w.now-w.congested).Round(w.tick / 10)
 	w.uneasy = w.uneasy || silence > stepTicks*w.tick
 	switch {
 	case !gone && silence < silenceTicks*w.tick || w.links[rank].ended.Load():

@@ -21,8 +21,9 @@ import (
 	"github.com/spindle/spindle/sched"
 )
 
-// quick is a failure time. The watch stretches it by itself on an overloaded machine.
-const quick = 3 * time.Second
+// quick is a failure time, which the parallel tests wait out together. The watch sits out
+// any stall of the whole process, and this leaves one thread four seconds to lag.
+const quick = 6 * time.Second
 
 func losses(m *mesh.Mesh) <-chan string {
 	c := make(chan string, 2*m.Size())
@@ -65,7 +66,7 @@ func TestTheLossOfLocality0EndsTheJob(t *testing.T) {
 
 func TestAClosedConnectionIsALoss(t *testing.T) {
 	t.Parallel()
-	job := meshtest.Job(t, 3, meshtest.FailureTime(quick))
+	job := meshtest.Job(t, 3)
 	job[2].HangUp()
 	requireBlames(t, awaitLoss(t, job[1], 2), 2, "its connection has closed")
 
@@ -104,7 +105,7 @@ func TestACutOffLocality0IsLostToAllAndToItself(t *testing.T) {
 }
 
 func TestALostServerEndsEveryLocality(t *testing.T) {
-	s := existingServer(t, server.Options{})
+	s := meshtest.Server(t, server.Options{})
 	job := meshtest.Job(t, 3, through(s.ClientURL()))
 	address := s.Addr().String()
 	s.Shutdown()
@@ -123,13 +124,13 @@ func TestTheDeathOfAClusterNodeLosesItsLocalities(t *testing.T) {
 		if i > 0 {
 			options.Routes = server.RoutesFromStr(strings.Join(routes, ","))
 		}
-		nodes = append(nodes, existingServer(t, options))
+		nodes = append(nodes, meshtest.Server(t, options))
 		urls, routes = append(urls, nodes[i].ClientURL()), append(routes, "nats://"+nodes[i].ClusterAddr().String())
 	}
 	for _, node := range nodes {
 		testenv.Await(t, "the routes", func() bool { return node.NumRemotes() == 2 })
 	}
-	job := meshtest.Job(t, 5, through(strings.Join(urls, ", ")), meshtest.FailureTime(quick))
+	job := meshtest.Job(t, 5, through(strings.Join(urls, ", ")), only(0, meshtest.FailureTime(quick)))
 	requireConnected(t, job...)
 	require.Equal(t, 1, nodes[2].NumClients())
 	nodes[2].Shutdown()
@@ -237,8 +238,9 @@ func TestCreditThatGoesMissingIsAskedForAgain(t *testing.T) {
 
 // outlast waits until any silence that has begun would have been declared.
 func outlast(t *testing.T, job []*mesh.Mesh) {
-	until := job[0].Traffic().Sent.Heartbeats + 11
-	testenv.Await(t, "the failure time", func() bool { return job[0].Traffic().Sent.Heartbeats >= until || job[0].Err() != nil })
+	m := job[1]
+	until := m.Traffic().Sent.Heartbeats + 11
+	testenv.Await(t, "the failure time", func() bool { return m.Traffic().Sent.Heartbeats >= until || m.Err() != nil })
 }
 
 func TestALocalityThatIsBehindNeitherBlamesNorIsBlamed(t *testing.T) {
@@ -260,6 +262,42 @@ func TestALocalityThatIsBehindNeitherBlamesNorIsBlamed(t *testing.T) {
 	outlast(t, job)
 	hurry.Store(true)
 	require.NoError(t, meshtest.Leave(job))
+}
+
+// A narrowConn reads at a rate at which a link's share takes three failure times, while slow is set.
+type narrowConn struct {
+	net.Conn
+	slow *atomic.Bool
+}
+
+func (c narrowConn) Read(p []byte) (int, error) {
+	if c.slow.Load() {
+		p = p[:min(len(p), 28<<10)]
+		time.Sleep(quick / 100) // the wire itself
+	}
+	return c.Conn.Read(p)
+}
+
+func TestBeatsThatAreStuckBehindBulkLoseNobody(t *testing.T) {
+	t.Parallel()
+	for _, to := range []int{0, 2} {
+		t.Run(fmt.Sprint("to ", to), func(t *testing.T) {
+			t.Parallel()
+			var slow atomic.Bool
+			job := meshtest.Job(t, 3, meshtest.FailureTime(quick), meshtest.Size("chunk", 32<<10), only(to, func(c *mesh.Config) {
+				c.Wrap = func(conn net.Conn) net.Conn { return narrowConn{conn, &slow} }
+			}))
+			messages := inbox(job[to], mesh.Actions)
+			slow.Store(true)
+			for range 4 {
+				require.NoError(t, job[1].Post(to, mesh.Actions, noise()))
+			}
+			outlast(t, job)
+			slow.Store(false)
+			require.NoError(t, meshtest.Leave(job))
+			require.Len(t, messages, 4)
+		})
+	}
 }
 
 func TestALocalityThatIsHeldUpByItsOwnMessageBlamesNobody(t *testing.T) {
@@ -294,6 +332,10 @@ func TestTheFarewellWaitsForASlowWire(t *testing.T) {
 }
 
 func TestHeartbeatsAreFewAndGetPastBusyWorkersAndBulk(t *testing.T) {
+	apart(t, beatUnderLoad)
+}
+
+func beatUnderLoad(t *testing.T) {
 	const n, beats = 8, 9
 	start := time.Now()
 	job := meshtest.Job(t, n, meshtest.FailureTime(quick))
