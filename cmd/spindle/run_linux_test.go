@@ -108,7 +108,7 @@ func TestAStoppedLocalityIsKilledOnceTheOthersHaveEnded(t *testing.T) {
 	t.Parallel()
 	for rank, status := range []int{128 + int(syscall.SIGKILL), 0} {
 		// The one that stops is a grandchild, as under go run.
-		i := runScript(t, 2, fmt.Sprintf(`if [ $r = %d ]; then sleep 600 & kill -STOP $!; note stopped $!; wait; fi; exit $r`, rank))
+		i := runScript(t, 2, fmt.Sprintf(`if [ $r = %d ]; then sleep 600 & note stopped $!; kill -STOP $!; wait; fi; exit $r`, rank))
 		_, stderr := i.expect(t, status)
 		require.Contains(t, stderr, "since it is stopped")
 		requireGone(t, i.noted(t, "stopped"))

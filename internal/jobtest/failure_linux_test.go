@@ -12,52 +12,68 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/spindle/spindle/internal/mesh"
 )
 
-// failureTime is long enough that a crowded machine is not taken for a frozen one.
-const failureTime = "--failure-time=5s"
+// failureTime is the default for a fault that only silence shows. A closed connection
+// must be noticed without it, so it is then longer than a test waits.
+func failureTime(silent bool) string {
+	if silent {
+		return fmt.Sprint("--failure-time=", mesh.DefaultFailureTime)
+	}
+	return "--failure-time=1h"
+}
 
 const victimLost = "locality 2 is lost"
 
 // A drill brings a job to a fault, and returns the check of what follows.
 type drill func(*stage) (check func())
 
-// The drills begin one at a time, so that none starves another's heartbeats, and
-// then wait out the failure time together.
-func TestFaults(t *testing.T) {
-	spindle(t)
-	drills := map[string]drill{
-		"the server is killed":            serverKilled,
-		"a node of the cluster is killed": nodeKilled,
-		"a link is closed":                linkCut(true),
-		"a link goes silent":              linkCut(false),
-		"map once/killed":                 signalled("map once", victim, syscall.SIGKILL, 1, "root: .*"+victimLost),
-		"apply/killed":                    signalled("apply", victim, syscall.SIGKILL, 1, victimLost),
-	}
-	for _, s := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
-		for scene, d := range map[string]drill{
-			"call": signalled("call", victim, s, 1, "root: .*"+victimLost),
-			"collective": signalled("collective", victim, s, 1,
-				"collective on 0 of 3: .*"+victimLost, "collective on 1 of 3: .*"+victimLost),
-			"lock": signalled("lock", victim, s, 1, "lock on 0 of 3: .*"+victimLost, "lock on 1 of 3: .*"+victimLost),
-			"map":  signalled("map", victim, s, 0, squares()),
-			"root": signalled("root", 0, s, 128+int(syscall.SIGKILL), `(?m)^\[1\] .*locality 0 is lost`, `(?m)^\[2\] .*locality 0 is lost`),
-		} {
-			drills[fmt.Sprintf("%s/%v", scene, s)] = d
+// drills returns the faults that only silence shows, or the others.
+func drills(silent bool) map[string]drill {
+	signal, all := syscall.SIGSTOP, map[string]drill{"a node of the cluster is killed": nodeKilled, "a link goes silent": linkCut(false)}
+	if !silent {
+		signal, all = syscall.SIGKILL, map[string]drill{
+			"the server is killed": serverKilled,
+			"a link is closed":     linkCut(true),
+			"map once/killed":      signalled("map once", victim, syscall.SIGKILL, 1, "root: .*"+victimLost),
+			"apply/killed":         signalled("apply", victim, syscall.SIGKILL, 1, victimLost),
 		}
 	}
+	for scene, d := range map[string]drill{
+		"call": signalled("call", victim, signal, 1, "root: .*"+victimLost),
+		"collective": signalled("collective", victim, signal, 1,
+			"collective on 0 of 3: .*"+victimLost, "collective on 1 of 3: .*"+victimLost),
+		"lock": signalled("lock", victim, signal, 1, "lock on 0 of 3: .*"+victimLost, "lock on 1 of 3: .*"+victimLost),
+		"map":  signalled("map", victim, signal, 0, squares()),
+		"root": signalled("root", 0, signal, 128+int(syscall.SIGKILL), `(?m)^\[1\] .*locality 0 is lost`, `(?m)^\[2\] .*locality 0 is lost`),
+	} {
+		all[fmt.Sprintf("%s/%v", scene, signal)] = d
+	}
+	return all
+}
+
+// The drills begin one at a time, so that none starves another's heartbeats. The
+// silent ones come first, and wait out the failure time together.
+func TestFaults(t *testing.T) {
+	spindle(t)
+	t.Parallel()
 	var turn sync.Mutex
 	var running sync.WaitGroup
-	for name, d := range drills {
-		running.Go(func() {
-			t.Run(name, func(t *testing.T) {
-				func() func() {
-					turn.Lock()
-					defer turn.Unlock()
-					return d(newStage(t))
-				}()()
+	for _, silent := range []bool{true, false} {
+		for name, d := range drills(silent) {
+			turn.Lock()
+			running.Go(func() {
+				begun := sync.OnceFunc(turn.Unlock)
+				defer begun()
+				t.Run(name, func(t *testing.T) {
+					check := d(newStage(t))
+					begun()
+					check()
+				})
 			})
-		})
+		}
 	}
 	running.Wait()
 }
@@ -73,7 +89,7 @@ func squares() string {
 // signalled plays a scene under spindle run, and signals one locality while it holds.
 func signalled(scene string, rank int, signal syscall.Signal, status int, patterns ...string) drill {
 	return func(s *stage) func() {
-		p := s.start(as(scene), spindle(s.T), "run", "-n", "3", "--no-bind", "--tag-output", "--grace=1m", self, failureTime)
+		p := s.start(as(scene), spindle(s.T), "run", "-n", "3", "--no-bind", "--tag-output", "--grace=1m", self, failureTime(signal == syscall.SIGSTOP))
 		p.awaitLine(fmt.Sprintf(`\[%d\] holding`, rank))
 		pid, err := strconv.Atoi(p.awaitLine(fmt.Sprintf(`\[%d\] process \d (\d+)`, rank))[0])
 		require.NoError(s, err)
@@ -88,9 +104,9 @@ func signalled(scene string, rank int, signal syscall.Signal, status int, patter
 }
 
 // onNodes starts three localities, each with a URL of its own, and waits until the victim holds.
-func onNodes(s *stage, scene string, urls ...string) (job []*process) {
+func onNodes(s *stage, scene string, silent bool, urls ...string) (job []*process) {
 	for rank, url := range urls {
-		job = append(job, s.locality(rank, len(urls), "NATS_TOKEN="+natsToken, as(scene), self, failureTime, "--nats-url="+url))
+		job = append(job, s.locality(rank, len(urls), "NATS_TOKEN="+natsToken, as(scene), self, failureTime(silent), "--nats-url="+url))
 	}
 	job[victim].awaitLine("holding")
 	return job
@@ -99,7 +115,7 @@ func onNodes(s *stage, scene string, urls ...string) (job []*process) {
 func serverKilled(s *stage) func() {
 	node := newStage(s.T).start(as("nats"), self)
 	url := node.awaitLine(`listening (\S+) \S+`)[0]
-	job := onNodes(s, "call", url, url, url)
+	job := onNodes(s, "call", false, url, url, url)
 	node.kill()
 	return func() {
 		for _, p := range job {
@@ -110,7 +126,7 @@ func serverKilled(s *stage) func() {
 
 func nodeKilled(s *stage) func() {
 	nodes, urls := startNodes(s.T)
-	job := onNodes(s, "map", urls...)
+	job := onNodes(s, "map", true, urls...)
 	nodes[victim].kill()
 	return func() {
 		job[0].expect(0, squares())
@@ -121,7 +137,7 @@ func nodeKilled(s *stage) func() {
 
 func linkCut(closed bool) drill {
 	return func(s *stage) func() {
-		line := []string{as("call"), self, failureTime}
+		line := []string{as("call"), self, failureTime(!closed)}
 		first, second := s.locality(0, 3, line...), s.locality(1, 3, line...)
 		_, server, _ := strings.Cut(awaitAddress(s.T, s.path("rendezvous")).URL, "://")
 		link := newLink(s.T, server)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/internal/launch"
+	"github.com/spindle/spindle/internal/mesh/meshtest"
 	"github.com/spindle/spindle/internal/testenv"
 )
 
@@ -25,6 +26,7 @@ func skipT1UnderRace(t *testing.T) {
 
 func TestT1HasItsPublishedCountUnderEveryLauncher(t *testing.T) {
 	skipT1UnderRace(t)
+	t.Parallel()
 	for name, launcher := range map[string]func(*testing.T) []string{
 		"spindle run": func(t *testing.T) []string { return []string{spindle(t), "run"} },
 		"mpirun": func(t *testing.T) []string {
@@ -32,7 +34,7 @@ func TestT1HasItsPublishedCountUnderEveryLauncher(t *testing.T) {
 			needProgram(t, "unshare")
 			// mpirun listens on every interface whatever it is told, so it gets a network with only loopback.
 			if out, err := exec.Command("unshare", "-rn", "true").CombinedOutput(); err != nil {
-				t.Skipf("needs a network namespace: %v: %s", err, out)
+				lack(t, fmt.Sprintf("a network namespace (%v: %s)", err, out))
 			}
 			return append([]string{as("loopback"), "unshare", "-rn", self},
 				strings.Fields("mpirun --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo --mca plm isolated")...)
@@ -54,11 +56,12 @@ func TestT1HasItsPublishedCountUnderEveryLauncher(t *testing.T) {
 
 func TestT1IsRightOrFailsLoudlyWhenANodeIsKilled(t *testing.T) {
 	skipT1UnderRace(t)
+	t.Parallel()
 	nodes, urls := startNodes(t)
 	s := newStage(t)
 	var job []*process
 	for rank := range 4 {
-		job = append(job, s.locality(rank, 4, "NATS_TOKEN="+natsToken, distuts(t), "--tree=T1", failureTime, "--nats-url="+urls[rank%3]))
+		job = append(job, s.locality(rank, 4, "NATS_TOKEN="+natsToken, distuts(t), "--tree=T1", "--nats-url="+urls[rank%3]))
 	}
 	testenv.Await(t, "the job uses the node", func() bool { return job[0].hasEnded() || strings.Contains(nodes[1].output(), "busy") })
 	nodes[1].kill()
@@ -74,6 +77,7 @@ func TestT1IsRightOrFailsLoudlyWhenANodeIsKilled(t *testing.T) {
 }
 
 func TestSlurmAndPMIByTheirVariables(t *testing.T) {
+	t.Parallel()
 	for _, variables := range []string{
 		"SLURM_PROCID=# SLURM_LOCALID=# SLURM_STEP_NUM_TASKS=2 SLURM_STEP_TASKS_PER_NODE=2 SLURM_NODEID=0 SLURM_JOB_ID=7 SLURM_STEP_ID=0",
 		"PMI_RANK=# PMI_SIZE=2 SPINDLE_RENDEZVOUS=file",
@@ -100,6 +104,7 @@ func (p *process) expectFailure(pattern string) {
 }
 
 func TestAChildOfALocalityRunsAlone(t *testing.T) {
+	t.Parallel()
 	newStage(t).start(as("parent"), spindle(t), "run", "-n", "2", self).
 		expect(0, "parent on 0 of 2: .*sum on 0 of 1: 1 ", "parent on 1 of 2: .*sum on 0 of 1: 1 ")
 }
@@ -114,6 +119,7 @@ func awaitAddress(t *testing.T, path string) (address launch.Address) {
 }
 
 func TestTheSecretIsInNoArgumentAndNoOutput(t *testing.T) {
+	t.Parallel()
 	s := newStage(t)
 	p := s.start(as("late"), spindle(t), "run", "-n", "2", self, "--print-counters", "--print-bind")
 	path := p.awaitLine("rendezvous (.+)")[0]
@@ -139,6 +145,7 @@ func TestTheSecretIsInNoArgumentAndNoOutput(t *testing.T) {
 }
 
 func TestAWrongSecretIsRefusedAndHarmsNobody(t *testing.T) {
+	t.Parallel()
 	s := newStage(t)
 	right, wrong := launch.NewSecret(), launch.NewSecret()
 	first := s.locality(0, 2, "SPINDLE_SECRET="+right, as("sum"), self)
@@ -151,7 +158,46 @@ func TestAWrongSecretIsRefusedAndHarmsNobody(t *testing.T) {
 	require.NoFileExists(t, s.path("rendezvous"))
 }
 
+func TestFlagsOpenEachKindOfServer(t *testing.T) {
+	t.Parallel()
+	run := func(t *testing.T, flags ...string) *process {
+		return newStage(t).start(append([]string{as("sum"), spindle(t), "run", "-n", "2", self}, flags...)...)
+	}
+	for name, door := range meshtest.Doors(t) {
+		t.Run(name, func(t *testing.T) {
+			url := "--nats-url=" + meshtest.Server(t, door.Server).ClientURL()
+			c, flags := door.Credentials, []string{url}
+			for flag, value := range map[string]string{
+				"--nats-credentials=": c.File, "--nats-nkey=": c.NKeyFile, "--nats-user=": c.User,
+				"--tls-ca=": door.TLS.CA, "--tls-cert=": door.TLS.Cert, "--tls-key=": door.TLS.Key,
+			} {
+				if value != "" {
+					flags = append(flags, flag+value)
+				}
+			}
+			for flag, secret := range map[string]string{"--nats-token-file=": c.Token, "--nats-password-file=": c.Password} {
+				if secret != "" {
+					flags = append(flags, flag+meshtest.Save(t, []byte(secret+"\n")))
+				}
+			}
+			p := run(t, flags...)
+			p.expect(0, "sum on 1 of 2: 3\n")
+			require.NotContains(t, p.output(), "sesame")
+			newStage(t).locality(0, 2, as("sum"), self, url).expectFailure("refused the credentials|cannot use the NATS server")
+		})
+	}
+	t.Run("embedded with TLS", func(t *testing.T) {
+		files := meshtest.Certificate(t)
+		s, line := newStage(t), []string{as("sum"), self, "--tls-cert=" + files.Cert, "--tls-key=" + files.Key}
+		first := s.locality(0, 2, line...)
+		require.Contains(t, awaitAddress(t, s.path("rendezvous")).URL, "tls://")
+		s.locality(1, 2, line...).expect(0, "sum on 1 of 2: 3\n")
+		first.expect(0)
+	})
+}
+
 func TestADifferentProgramIsRefused(t *testing.T) {
+	t.Parallel()
 	s := newStage(t)
 	first, second := s.locality(0, 2, as("sum"), self), s.locality(1, 2, as("stranger"), self)
 	first.expectFailure("locality 1 .*program")
@@ -164,6 +210,7 @@ func TestALocalityThatNeverComesIsNamed(t *testing.T) {
 }
 
 func TestTheFileOfAKilledJobDoesNotMisleadTheNext(t *testing.T) {
+	t.Parallel()
 	s := newStage(t)
 	killed := s.locality(0, 2, as("sum"), self)
 	awaitAddress(t, s.path("rendezvous"))

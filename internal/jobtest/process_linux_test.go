@@ -2,6 +2,7 @@ package jobtest
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -41,15 +42,25 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(binaries)
+	// The other tests run while the faults wait out the failure time.
+	if err := flag.Set("test.parallel", "4"); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 
 func needProgram(t *testing.T, name string) {
 	t.Helper()
 	if _, err := exec.LookPath(name); err != nil {
-		require.NotEqual(t, "true", os.Getenv("CI"), "CI needs %s", name)
-		t.Skip("needs", name)
+		lack(t, name)
 	}
+}
+
+// lack skips a test, except in CI.
+func lack(t *testing.T, what string) {
+	t.Helper()
+	require.NotEqual(t, "true", os.Getenv("CI"), "CI needs %s", what)
+	t.Skip("needs", what)
 }
 
 var spindle, distuts = builtOnce("cmd/spindle"), builtOnce("examples/distuts")
