@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -57,6 +58,14 @@ func TestImportsPointOneWay(t *testing.T) {
 			require.NotContains(t, dependencies, name, pattern)
 		}
 	}
+}
+
+func TestTheCoreLinksNothingHeavy(t *testing.T) {
+	needProgram(t, "go")
+	dependencies := output(t, "go", "list", "-deps", module+"sched", module+"sched/par", module+"lock", module+"counters")
+	require.Contains(t, dependencies, module+"internal/clock\n")
+	heavy := regexp.MustCompile(`(?m)^(net/http|html/template|crypto/tls|github\.com/(nats-io|prometheus|gdamore|spf13|fxamacker|stretchr))\b.*`)
+	require.Empty(t, heavy.FindAllString(dependencies, -1))
 }
 
 // A call would make an uncontended Lock and Unlock, or a fork, half as dear again.
