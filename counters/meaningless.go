@@ -2,6 +2,7 @@ package counters
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -37,6 +38,10 @@ func noSuchType(pattern string) error {
 		if strings.HasPrefix(pattern, m.prefix) {
 			return fmt.Errorf("this type of HPX has no meaning here (%s); the nearest is %s", m.reason, m.nearest)
 		}
+	}
+	folder := strings.TrimSuffix(pattern, "/") + "/"
+	if slices.ContainsFunc(catalog, func(k *kind) bool { return strings.HasPrefix(k.name, folder) }) {
+		return fmt.Errorf("there is no such type; %s* selects those below it, and the nearest is %s", folder, nearestType(pattern))
 	}
 	return fmt.Errorf("there is no such type; the nearest is %s", nearestType(pattern))
 }

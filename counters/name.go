@@ -83,7 +83,7 @@ func cutInstance(name string) (typeName, instanceText string, err error) {
 // no single number, so it takes a pattern that ends in that word.
 func matchKinds(pattern string) (kinds []*kind, err error) {
 	if !strings.HasPrefix(pattern, "/") {
-		return nil, fmt.Errorf("a name begins with /; the nearest type is %s", nearestType(pattern))
+		return nil, fmt.Errorf("a name begins with /; the nearest type is %s, and the name of a lock or task follows an @, as in /locks/*@NAME", nearestType(pattern))
 	}
 	if k := kindNamed(pattern); k != nil {
 		return []*kind{k}, nil

@@ -94,6 +94,8 @@ func TestBadNamesAreRefusedWithTheCure(t *testing.T) {
 		{"", "a name begins with /"},
 		{"idle-rate", "the nearest type is /threads/idle-rate"},
 		{"/threads/idel-rate", "no such type; the nearest is /threads/idle-rate"},
+		{"tally", "the name of a lock or task follows an @"},
+		{"/locks", "/locks/* selects those below it"},
 		{"/mutex/time/wait", "the nearest is /locks/time/wait"},
 		{"/threads/nope*", "no such type"},
 		{"/threads/[", "malformed pattern"},

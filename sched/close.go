@@ -49,6 +49,7 @@ func (rt *Runtime) CloseContext(ctx context.Context) error {
 }
 
 func (rt *Runtime) checkClose() error {
+	rt.mustExist()
 	switch {
 	case rt != rt.head:
 		return errClosePool

@@ -27,7 +27,12 @@ type Flags struct{ flags *settings.Flags }
 // fs, for a program that owns its main function. Call it after defining the
 // program's own flags: where a name is taken, the program keeps it, and
 // Spindle's flag is still there as --hpx:NAME.
-func RegisterFlags(fs *flag.FlagSet) *Flags { return &Flags{settings.Register(fs)} }
+func RegisterFlags(fs *flag.FlagSet) *Flags {
+	if fs == nil {
+		panic("sched: RegisterFlags with a nil set; package flag's own is flag.CommandLine")
+	}
+	return &Flags{settings.Register(fs)}
+}
 
 // Expand prepares a command line, without the program's name, for any parser. It
 // spells out each --hpx: flag that was cut to a unique prefix, as HPX allows, and
@@ -37,11 +42,11 @@ func (f *Flags) Expand(args []string) ([]string, error) { return f.flags.Expand(
 
 // Start makes the [Default] runtime, once the flags have been parsed. A bad
 // value or counter name is an error. stop closes the runtime, and prints the
-// counters that were asked for.
+// counters that were asked for. After an error it does nothing, and is not nil.
 func (f *Flags) Start(opts ...Option) (stop func() error, err error) {
 	rt, err := f.start(config{}, opts)
 	if err != nil {
-		return nil, err
+		return func() error { return nil }, err
 	}
 	return rt.Close, nil
 }
@@ -78,5 +83,6 @@ func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
 	if !defaultRuntime.CompareAndSwap(nil, rt) {
 		return nil, errors.Join(errSecondDefault, rt.Close())
 	}
+	f.flags.HoldWhile(func() bool { return Default() == rt })
 	return rt, nil
 }

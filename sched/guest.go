@@ -9,6 +9,7 @@ import (
 
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/printer"
 	"github.com/spindle/spindle/internal/settings"
 )
 
@@ -25,6 +26,7 @@ type guest struct {
 var shared struct {
 	guest atomic.Pointer[guest] // written under mu; it may have closed
 	mu    sync.Mutex
+	told  bool // that a setting does not reach it; under mu
 }
 
 func init() {
@@ -76,6 +78,10 @@ func admitShared() *Runtime {
 	defer shared.mu.Unlock()
 	g := shared.guest.Load()
 	if !admits(g) {
+		if note := settings.Unheeded(); note != "" && !shared.told {
+			shared.told = true
+			printer.Tell("spindle: " + note)
+		}
 		g = &guest{Runtime: startGuest()}
 		shared.guest.Store(g)
 		go g.closeWhenUnused()

@@ -88,7 +88,16 @@ func (l *Local[T]) values() []*localValue[T] {
 	return l.all
 }
 
-// All yields every value, in no particular order. No call of With may be running.
+// checkUnused panics if a call of With is running. It comes after the values are
+// read: before, its loads would order that read, and hide a race from the detector.
+func (l *Local[T]) checkUnused(call string) {
+	if slices.ContainsFunc(l.values(), func(v *localValue[T]) bool { return v.inUse.Load() }) {
+		panic("sched: Local." + call + " while a call of With is running; wait for the tasks first, with sched.Run or a loop of package par")
+	}
+}
+
+// All yields every value, in no particular order. No call of With may be running;
+// it panics if it finds one.
 func (l *Local[T]) All() iter.Seq[*T] {
 	return func(yield func(*T) bool) {
 		for _, v := range l.values() {
@@ -96,11 +105,12 @@ func (l *Local[T]) All() iter.Seq[*T] {
 				return
 			}
 		}
+		l.checkUnused("All")
 	}
 }
 
 // Combine folds the values into one with f, in no particular order. If there is
-// none, it returns a new one. No call of With may be running.
+// none, it returns a new one. No call of With may be running; it panics if it finds one.
 func (l *Local[T]) Combine(f func(a, b T) T) (combined T) {
 	if f == nil {
 		panic(errNilFunction("Combine"))
@@ -116,5 +126,6 @@ func (l *Local[T]) Combine(f func(a, b T) T) (combined T) {
 			combined = f(combined, v.value)
 		}
 	}
+	l.checkUnused("Combine")
 	return combined
 }

@@ -68,6 +68,10 @@ func Main(root func(*Task) error, opts ...Option) {
 		os.Exit(statusUsage)
 	}
 
+	if note := flags.flags.Stranded(os.Args[1:]); note != "" {
+		printer.Tell("spindle: " + note)
+	}
+
 	stopTelling := rt.tellWaitsOnSignal()
 	signals := make(chan os.Signal, 2)
 	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
@@ -115,7 +119,7 @@ func awaitEnd(outcome <-chan error, signals <-chan os.Signal, cancel context.Can
 	case <-signals:
 		complain(cause)
 	case <-time.After(signalGrace):
-		complain(fmt.Errorf("%w; tasks were still running %v later", cause, signalGrace))
+		complain(fmt.Errorf("%w; tasks were still running %v later (a program that needs longer can use sched.RegisterFlags in place of Main)", cause, signalGrace))
 	}
 	if received == os.Interrupt {
 		return 128 + int(syscall.SIGINT), cause

@@ -91,7 +91,7 @@ func TestMainPrintsTheCountersAfterASignal(t *testing.T) {
 	}{
 		"SIGINT":                  {listen, os.Interrupt, 130, 1, "signal: interrupt"},
 		"SIGTERM":                 {listen, syscall.SIGTERM, 143, 1, "signal: terminated"},
-		"a task that ignores one": {deaf, syscall.SIGTERM, 143, 0, "still running"},
+		"a task that ignores one": {deaf, syscall.SIGTERM, 143, 0, "still running 2s later (a program that needs longer can use sched.RegisterFlags"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			child := testenv.NewChild(t, mainOf(func(task *sched.Task) error {

@@ -16,6 +16,7 @@ import (
 // have done since it was made. It needs no free worker and runs no task. After
 // Close it returns the final figures.
 func (rt *Runtime) Snapshot() *counters.Snapshot {
+	rt.mustExist()
 	return (*counters.Snapshot)(reading.Seal(rt.head.entry.Read()))
 }
 

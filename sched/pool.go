@@ -106,6 +106,7 @@ type family struct {
 //
 // A pool cannot be closed by itself. Its Snapshot and Waits are those of the whole runtime.
 func (rt *Runtime) Pool(name string) (*Runtime, error) {
+	rt.mustExist()
 	names := []string{placement.DefaultPool}
 	for _, pool := range rt.head.config.Pools {
 		names = append(names, pool.Name)

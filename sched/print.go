@@ -19,6 +19,7 @@ import (
 // It returns once they are written, or the destination has failed or has taken
 // nothing for five seconds. After Close, the error is [ErrClosed].
 func (rt *Runtime) PrintCounters(caption string) error {
+	rt.mustExist()
 	switch err := rt.head.printer.Print(caption); {
 	case errors.Is(err, printer.ErrStopped):
 		return ErrClosed

@@ -16,6 +16,7 @@ import (
 // Cancelling ctx stops no task by force, and Run returns only when all have
 // ended. After [Runtime.Close] it returns [ErrClosed].
 func (rt *Runtime) Run(ctx context.Context, root func(*Task) error) error {
+	rt.mustExist()
 	if err := checkRun(ctx, root); err != nil {
 		return err
 	}

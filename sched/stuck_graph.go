@@ -19,7 +19,10 @@ import (
 //
 // It needs no free worker, but stops the process while it reads every goroutine's
 // stack. Under [Main], SIGUSR1 writes the same to standard error.
-func (rt *Runtime) Waits() string { return rt.waitGraph().Describe(stuck.TakeTraces()) }
+func (rt *Runtime) Waits() string {
+	rt.mustExist()
+	return rt.waitGraph().Describe(stuck.TakeTraces())
+}
 
 // A record is what a runner leaves for a report. The runner writes it while it is
 // closed, and a report reads it while it is being read.

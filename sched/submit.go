@@ -10,6 +10,7 @@ import (
 // [ErrClosed], and at the bound of [MaxPending] it returns [ErrFull], except to
 // the runtime's own tasks. Otherwise f will run.
 func (rt *Runtime) Apply(f func(*Task)) error {
+	rt.mustExist()
 	if f == nil {
 		return errNilFunction("Apply")
 	}
@@ -35,6 +36,7 @@ func (rt *Runtime) applyAs(l *label, f func(*Task)) error {
 // If ctx is done first, it returns the cause, and f will not run. The task takes
 // its name and class from [WithName] and [WithClass], or else from the calling task.
 func (rt *Runtime) Submit(ctx context.Context, f func(*Task)) error {
+	rt.mustExist()
 	switch {
 	case ctx == nil:
 		return errNilContext("Submit")

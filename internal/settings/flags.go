@@ -15,6 +15,8 @@ import (
 type Flags struct {
 	set   *flag.FlagSet
 	given []assignment // in the order of the command line
+
+	running func() bool // whether a runtime has started from these flags, and not yet closed; may be nil
 }
 
 // Register defines a flag and an --hpx: alias for each setting, except where
@@ -43,6 +45,7 @@ func Register(fs *flag.FlagSet) *Flags {
 // process: a parser such as pflag leaves no arguments in the set, so a counter's
 // name that lacks its = shows only there.
 func (f *Flags) Resolve(code Settings, commandLine []string) (Settings, error) {
+	unresolved.Store(nil)
 	bare := slices.IndexFunc(f.given, func(a assignment) bool {
 		return a.setting.name == printCounters && a.value == "true"
 	})
@@ -90,7 +93,7 @@ func looksLikeCounter(arg string) bool {
 	})
 }
 
-// A flagValue records what is given for one flag. It checks nothing, so that
+// A flagValue records what is given for one flag. It checks no value, so that
 // the messages are the same whichever package parses the command line.
 type flagValue struct {
 	flags   *Flags
@@ -101,8 +104,7 @@ type flagValue struct {
 
 func (v *flagValue) Set(value string) error {
 	v.last = value
-	v.flags.given = append(v.flags.given, assignment{setting: v.setting, value: value, origin: origin{inFlags, "--" + v.name}})
-	return nil
+	return v.flags.record(assignment{setting: v.setting, value: value, origin: origin{inFlags, "--" + v.name}})
 }
 
 func (v *flagValue) String() string { return v.last }

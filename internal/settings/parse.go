@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spindle/spindle/internal/suggest"
@@ -56,6 +57,9 @@ func missingValue(name string) error {
 func unknownFlag(fs *flag.FlagSet, name string) error {
 	names := []string{"help"}
 	fs.VisitAll(func(f *flag.Flag) { names = append(names, f.Name) })
-	return fmt.Errorf("unknown flag %s; the nearest is --%s, and -h lists them all",
-		suggest.Quote("--"+name), suggest.Nearest(name, names))
+	nearest := suggest.Nearest(name, names)
+	if slices.Contains([]string{"workers", "jobs", "j", "procs", "cpus", "cores"}, name) && slices.Contains(names, "threads") {
+		nearest = "threads"
+	}
+	return fmt.Errorf("unknown flag %s; the nearest is --%s, and -h lists them all", suggest.Quote("--"+name), nearest)
 }

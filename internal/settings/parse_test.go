@@ -14,6 +14,7 @@ func TestParseFailsQuietlyAndRestoresTheSet(t *testing.T) {
 		"--print-countrs": `unknown flag "--print-countrs"; the nearest is --print-counters, and -h lists them all`,
 		"--hpx:treads=2":  `unknown flag "--hpx:treads"; the nearest is --hpx:threads, and -h lists them all`,
 		"-dpeth=2":        `unknown flag "--dpeth"; the nearest is --depth, and -h lists them all`,
+		"--workers=2":     `unknown flag "--workers"; the nearest is --threads, and -h lists them all`,
 		"--threads":       "--threads needs a value; write --threads=VALUE",
 		"--depth=deep":    `invalid value "deep" for flag -depth: parse error; -h lists the flags`,
 	} {
