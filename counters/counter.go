@@ -128,7 +128,7 @@ func (c counter) sample(name string) Sample {
 	}
 	if c.kind.histogram != nil {
 		counts := c.kind.histogram(c)
-		s.Histogram = (*Histogram)(&counts)
+		s.Histogram = newHistogram(counts)
 		return s.WithInt(counts.Mean())
 	}
 	figure := c.kind.read(c)

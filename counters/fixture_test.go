@@ -18,7 +18,7 @@ var (
 	worker1 = reading.WorkerID{Index: 1}
 )
 
-func snapshotOf(p *reading.Process) *counters.Snapshot { return (*counters.Snapshot)(reading.Seal(p)) }
+func snapshotOf(p *reading.Process) *counters.Snapshot { return reading.Seal[counters.Snapshot](p) }
 
 // durations returns a histogram with the given count of each duration. The
 // tests keep them small enough for a bucket each.

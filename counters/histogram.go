@@ -9,9 +9,13 @@ import (
 
 // A Histogram is a distribution of durations in nanoseconds, in the buckets of
 // an HDR histogram. It never changes.
-type Histogram hist.Counts
+type Histogram struct{ sealedCounts }
 
-func (h *Histogram) counts() hist.Counts { return hist.Counts(*h) }
+type sealedCounts = hist.Sealed
+
+func newHistogram(c hist.Counts) *Histogram { return hist.Seal[Histogram](c) }
+
+func (h *Histogram) counts() hist.Counts { return hist.Open(h) }
 
 // Count returns the number of durations. Where they are sampled, each counts
 // for as many as it stands for.

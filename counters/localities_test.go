@@ -83,7 +83,7 @@ func TestEveryLocalitySeesTheSameNames(t *testing.T) {
 }
 
 func TestASnapshotOfOneLocalitySaysWhereTheOthersAre(t *testing.T) {
-	s := snapshotOf((*reading.Sealed)(jobAt(1, 5, 10, 20)).Open().With(nil))
+	s := snapshotOf(reading.Open(jobAt(1, 5, 10, 20)).With(nil))
 	assert.Equal(t, 20.0, value(t, s, "/threads/count/cumulative"))
 	_, err := s.Value("/threads{locality#0}/count/cumulative")
 	require.ErrorIs(t, err, counters.ErrUnavailable)

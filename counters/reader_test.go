@@ -41,7 +41,7 @@ func (c *changingProcess) next(t *testing.T) *counters.Snapshot {
 	}
 	c.now += 1000
 	shape := rand.New(rand.NewPCG(c.shape, 0))
-	p := &reading.Process{To: c.now, System: system(), Users: (*reading.Sealed)(counters.Read()).Open().Users}
+	p := &reading.Process{To: c.now, System: system(), Users: reading.Open(counters.Read()).Users}
 	for id := range 3 {
 		if shape.IntN(3) == 0 {
 			continue

@@ -13,16 +13,18 @@ import (
 // and any number of goroutines may use it. The zero value has no workers and
 // no locks. One that package cluster has gathered holds an instant of each
 // locality.
-type Snapshot reading.Sealed
+type Snapshot struct{ sealedReading }
+
+type sealedReading = reading.Sealed
 
 // Read returns a snapshot of the whole process: every lock, and every runtime,
 // open or closed. A pool's name covers all the runtimes that have had it.
 // Reading needs no free worker and changes no count.
 func Read() *Snapshot { return seal(registry.ReadAll()) }
 
-func seal(p *reading.Process) *Snapshot { return (*Snapshot)(reading.Seal(p)) }
+func seal(p *reading.Process) *Snapshot { return reading.Seal[Snapshot](p) }
 
-func (s *Snapshot) open() *reading.Process { return (*reading.Sealed)(s).Open() }
+func (s *Snapshot) open() *reading.Process { return reading.Open(s) }
 
 // Since returns what happened between two snapshots, whichever of them is the
 // receiver. Instantaneous figures are those of the later one. If earlier is

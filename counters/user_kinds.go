@@ -142,7 +142,7 @@ func (c counter) user() *reading.User { return c.process.User(c.kind.user.Serial
 // userFigure completes the sample of a user's counter, whose unit scales nothing.
 func (c counter) userFigure(s Sample) Sample {
 	if c.kind.histogram != nil {
-		s.Histogram = (*Histogram)(&c.user().Durations)
+		s.Histogram = newHistogram(c.user().Durations)
 	}
 	if level := c.user().Real; level != nil {
 		s.Value = *level

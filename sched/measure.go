@@ -17,7 +17,7 @@ import (
 // Close it returns the final figures.
 func (rt *Runtime) Snapshot() *counters.Snapshot {
 	rt.mustExist()
-	return (*counters.Snapshot)(reading.Seal(rt.head.entry.Read()))
+	return reading.Seal[counters.Snapshot](rt.head.entry.Read())
 }
 
 func (rt *Runtime) read() (reading.Pool, int64) {

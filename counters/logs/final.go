@@ -110,7 +110,7 @@ func (s series) sum() Figure {
 		b, bWhole := f.Int()
 		switch {
 		case total.Histogram != nil && f.Histogram != nil:
-			total.addHistogram(hist.Counts(*f.Histogram))
+			total.addHistogram(hist.Open(f.Histogram))
 		case aWhole && bWhole && a+b >= a == (b >= 0):
 			total.Sample = total.WithInt(a + b)
 		default:
@@ -121,7 +121,7 @@ func (s series) sum() Figure {
 }
 
 func (f *Figure) addHistogram(other hist.Counts) {
-	own := hist.Counts(*f.Histogram)
+	own := hist.Open(f.Histogram)
 	switch {
 	case other.Total() == 0:
 		return
@@ -134,7 +134,7 @@ func (f *Figure) addHistogram(other hist.Counts) {
 		own = own.Plus(other)
 	}
 	f.Sample = f.WithInt(own.Mean())
-	f.Histogram = (*counters.Histogram)(&own)
+	f.Histogram = hist.Seal[counters.Histogram](own)
 }
 
 // accumulates reports whether the figures of a counter's intervals add up. JSON

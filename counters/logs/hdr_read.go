@@ -85,7 +85,7 @@ func parseInterval(text string) (f Figure, err error) {
 	if f.Histogram, err = d.histogram(); err != nil {
 		return f, err
 	}
-	f.Sample = f.WithInt(hist.Counts(*f.Histogram).Mean())
+	f.Sample = f.WithInt(hist.Open(f.Histogram).Mean())
 	f.Unit, f.Time, f.Reset = "ns", start+length, true
 	return f, nil
 }

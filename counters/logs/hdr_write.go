@@ -54,7 +54,7 @@ func (e *hdrEncoder) encode(out []byte, caption string, samples []counters.Sampl
 }
 
 func (e *hdrEncoder) appendInterval(out []byte, s counters.Sample, now time.Duration) ([]byte, error) {
-	gained := hist.Counts(*s.Histogram)
+	gained := hist.Open(s.Histogram)
 	earlier, known := e.previous[s.Name]
 	e.previous[s.Name] = gained
 	if !s.Reset && earlier.Precision() == gained.Precision() {

@@ -35,7 +35,7 @@ func histogram(name string, durations ...int64) counters.Sample {
 		recorder.Record(d, 1)
 	}
 	s := sample(name, recorder.Counts().Mean(), "ns")
-	s.Histogram = new(counters.Histogram(recorder.Counts()))
+	s.Histogram = hist.Seal[counters.Histogram](recorder.Counts())
 	return s
 }
 

@@ -50,8 +50,7 @@ func (d distribution) histogram() (*counters.Histogram, error) {
 	if d.Digits == 0 {
 		recorder.Record(d.Max, 1)
 	}
-	h := counters.Histogram(recorder.Counts())
-	return &h, nil
+	return hist.Seal[counters.Histogram](recorder.Counts()), nil
 }
 
 func (p *parser) takeJSON(l line) int {

@@ -41,7 +41,7 @@ func (jsonEncoder) encode(out []byte, caption string, samples []counters.Sample)
 			out = append(out, `,"cumulative":true`...)
 		}
 		if s.Histogram != nil {
-			out = appendHistogram(append(out, `,"histogram":`...), hist.Counts(*s.Histogram))
+			out = appendHistogram(append(out, `,"histogram":`...), hist.Open(s.Histogram))
 		}
 		out = append(out, '}')
 	}

@@ -46,7 +46,7 @@ func (*collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	snapshot := c.source()
-	process, families := (*reading.Sealed)(snapshot).Open(), c.alone
+	process, families := reading.Open(snapshot), c.alone
 	if process.Localities > 0 {
 		families = c.inJob
 	}
@@ -60,7 +60,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 			if s.Histogram == nil {
 				out <- scalar(f.desc, f.valueType, inBaseUnit(s.Value, s.Unit), f.labelValues(s.Name))
 			} else if s.Histogram.Count() > 0 { // most locks are never contended, and a histogram is 27 series
-				out <- histogram(f.desc, hist.Counts(*s.Histogram), f.labelValues(s.Name))
+				out <- histogram(f.desc, hist.Open(s.Histogram), f.labelValues(s.Name))
 			}
 		}
 	}

@@ -19,7 +19,7 @@ func TestEverySeriesOfAJobTellsItsLocality(t *testing.T) {
 		}
 	}
 	job := member(2, 7).With([]*reading.Process{member(0, 5), {Locality: 1, Absent: "it was killed"}})
-	families := scrape(t, func() *counters.Snapshot { return (*counters.Snapshot)(reading.Seal(job)) })
+	families := scrape(t, func() *counters.Snapshot { return reading.Seal[counters.Snapshot](job) })
 	for _, name := range []string{"tasks_finished", "lock_acquisitions", "parcels_sent", "user_rows"} {
 		assert.Equal(t, map[string]float64{"0": 5, "2": 7}, sumBy(families["spindle_"+name+"_total"], "locality"), name)
 	}

@@ -160,7 +160,7 @@ func (s *Service) gather(ctx context.Context, kind byte, skipLate bool) *counter
 			others = append(others, absent(locality, "it has not answered an earlier request either"))
 		}
 	}
-	return (*counters.Snapshot)(reading.Seal(own.With(others)))
+	return reading.Seal[counters.Snapshot](own.With(others))
 }
 
 func (s *Service) begin(skipLate bool) (r *round, asked []int) {

@@ -28,7 +28,7 @@ type fake struct {
 
 func (f *fake) snapshot() *counters.Snapshot {
 	p := &reading.Process{Pools: []reading.Pool{{Name: "default", Workers: []reading.Worker{{Tasks: f.tasks.Load()}}}}}
-	return (*counters.Snapshot)(reading.Seal(p))
+	return reading.Seal[counters.Snapshot](p)
 }
 
 // startJob gives each locality 10 tasks more than the one before.

@@ -33,7 +33,7 @@ func (s *Service) read() *reading.Process {
 	if source == nil {
 		source = counters.Read
 	}
-	p := (*reading.Sealed)(source()).Open()
+	p := reading.Open(source())
 	if p.Network == nil { // the process is not this locality's alone
 		p = s.member.Stamp(p.With(nil))
 	}

@@ -84,7 +84,7 @@ func fullReading(t *testing.T) *reading.Process {
 
 // everything returns what all kinds of pattern give, as text.
 func everything(p *reading.Process) (lines []string) {
-	s := (*counters.Snapshot)(reading.Seal(p))
+	s := reading.Seal[counters.Snapshot](p)
 	for _, pattern := range []string{"/*", "/*@*", "/*histogram", "/*histogram@*", "/threads{locality#*/pool#*}/*", "/threads/count/context-switches", "/runtime/time/throttled", "/arithmetics/add@/user/*"} {
 		samples, err := s.Select(pattern)
 		for _, sample := range samples {
@@ -147,7 +147,7 @@ func TestDamagedBytesAreRefusedOrHarmless(t *testing.T) {
 		for _, line := range slices.Concat(everything(p), everything(p.Since(whole))) {
 			require.False(t, slices.ContainsFunc([]byte(line), func(b byte) bool { return b < ' ' }), "%q", line)
 		}
-		_, _ = (*counters.Snapshot)(reading.Seal(p)).WriteTo(io.Discard)
+		_, _ = reading.Seal[counters.Snapshot](p).WriteTo(io.Discard)
 	}
 	require.Greater(t, accepted, 5)
 }

@@ -74,7 +74,7 @@ type byLocality map[int]*counters.Histogram
 func (each byLocality) merged() *counters.Histogram {
 	var all hist.Counts
 	for _, h := range each {
-		own := hist.Counts(*h)
+		own := hist.Open(h)
 		if all.Total() > 0 && all.Precision() != own.Precision() {
 			return nil
 		}
@@ -83,7 +83,7 @@ func (each byLocality) merged() *counters.Histogram {
 	if all.Total() <= 0 {
 		return nil
 	}
-	return (*counters.Histogram)(&all)
+	return hist.Seal[counters.Histogram](all)
 }
 
 func newHistogram(counts *counters.Histogram, kind explain.Kind, title string) histogram {

@@ -81,8 +81,8 @@ func (p Plan) hasHeader() bool {
 
 // mayGrow reports whether a later snapshot may have counters that s lacks.
 func (p Plan) mayGrow(s *counters.Snapshot) bool {
-	instance := regexp.MustCompile(`\{[^{}]*\}`)         // a runtime's workers are all there from the start
-	inJob := len((*reading.Sealed)(s).Open().Others) > 0 // a locality may be late
+	instance := regexp.MustCompile(`\{[^{}]*\}`) // a runtime's workers are all there from the start
+	inJob := len(reading.Open(s).Others) > 0     // a locality may be late
 	return p.Standard || inJob || slices.ContainsFunc(p.Patterns, func(pattern Pattern) bool {
 		return strings.Contains(instance.ReplaceAllString(pattern.Pattern, ""), "*") || pattern.unmatched(s)
 	})

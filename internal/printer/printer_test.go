@@ -32,11 +32,11 @@ const (
 type program struct{ tasks, snapshots atomic.Int64 }
 
 func (p *program) snapshot() *counters.Snapshot {
-	return (*counters.Snapshot)(reading.Seal(&reading.Process{
+	return reading.Seal[counters.Snapshot](&reading.Process{
 		To:    1e9 + p.snapshots.Add(1),
 		Pools: []reading.Pool{{Name: "default", Workers: []reading.Worker{{Tasks: p.tasks.Load(), Unpinned: "--bind=none"}}}},
 		Locks: []reading.Lock{{Name: "queue", Acquired: 3}},
-	}))
+	})
 }
 
 func patterns(texts ...string) (all []Pattern) {

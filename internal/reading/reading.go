@@ -144,18 +144,3 @@ func (w *Worker) IdleFor(l *Lock) int64 {
 	}
 	return w.IdleCaused[l.Number]
 }
-
-// Sealed hides a Process in a type that a public one can be defined from, so
-// that sched can make a counters.Snapshot and users cannot.
-type Sealed struct{ process *Process }
-
-// Seal wraps a reading.
-func Seal(p *Process) *Sealed { return &Sealed{p} }
-
-// Open returns the reading. That of the zero Sealed is empty.
-func (s *Sealed) Open() *Process {
-	if s.process == nil {
-		return &Process{}
-	}
-	return s.process
-}
