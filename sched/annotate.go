@@ -13,10 +13,10 @@ import (
 // Run's context, and is a region of that name in an execution trace. That makes
 // a named task dearer, and leaves the others as they are.
 func AnnotateTasks(on bool) Option {
-	return func(c *config) error {
+	return option(func(c *config) error {
 		c.AnnotateTasks = &on
 		return nil
-	}
+	})
 }
 
 // An annotation says how a worker marks the tasks of its current label.

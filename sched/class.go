@@ -49,7 +49,7 @@ type Class struct {
 // Classes declares up to 63 classes of tasks. A configuration file may adjust each.
 // A class that no worker may run is an error.
 func Classes(classes ...Class) Option {
-	return func(c *config) error {
+	return option(func(c *config) error {
 		for _, class := range classes {
 			declared := class.setting()
 			err := declared.Check()
@@ -65,7 +65,7 @@ func Classes(classes ...Class) Option {
 			c.Classes = append(c.Classes, declared)
 		}
 		return nil
-	}
+	})
 }
 
 func (c Class) setting() settings.Class {

@@ -69,7 +69,7 @@ func TestTheCPUCountersAccountForAllOfTheProcess(t *testing.T) {
 	for name, opts := range map[string][]sched.Option{
 		"adaptive":   nil,
 		"spin":       {sched.Idle(sched.IdleSpin)},
-		"wide masks": {sched.BindTo("numa")},
+		"wide masks": {sched.Setting("bind-to", "numa")},
 		"a pool":     {sched.Pool("io")},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -27,7 +27,7 @@ func init() {
 	hook.Drop = func() { callingRunner().worker.account.Cancel(true) }
 	hook.Idle = func(ctx context.Context) bool { return runtimeIn(ctx).head.background.open.Load() <= 1 }
 	hook.Hosted = func(h hook.Host) any {
-		return Option(func(c *config) error {
+		return option(func(c *config) error {
 			c.host = h
 			return nil
 		})

@@ -15,7 +15,11 @@ import (
 // An Option configures a runtime. Under [New], options beat the environment and the
 // file that it names. Under [Main] and [Flags.Start] they are the program's defaults,
 // and flags, the environment and the file beat them.
-type Option func(*config) error
+type Option interface{ configure(*config) error }
+
+type option func(*config) error
+
+func (o option) configure(c *config) error { return o(c) }
 
 type config struct {
 	settings.Settings
@@ -34,21 +38,12 @@ type config struct {
 
 // Workers sets the number of workers, from 1 to 4096. The default is GOMAXPROCS,
 // or the cgroup's CPU quota if that is lower. Go runs no more than GOMAXPROCS of
-// them at once.
+// them at once. For one on each core, give Setting("threads", "cores").
 func Workers(n int) Option {
-	return func(c *config) error {
+	return option(func(c *config) error {
 		c.Threads = n
 		return inOption("Workers", placement.CheckThreads(n))
-	}
-}
-
-// WorkerPerCore runs one worker for each core that the process may use, however
-// many hardware threads it has.
-func WorkerPerCore() Option {
-	return func(c *config) error {
-		c.Threads = placement.PerCore
-		return nil
-	}
+	})
 }
 
 // A Binding says how workers are placed on CPUs. Besides the constants, it may be a
@@ -74,33 +69,25 @@ const (
 	BindNone Binding = "none"
 )
 
-// Bind sets how workers are placed on CPUs.
+// Bind sets how workers are placed on CPUs. To let each move within its core, L3 cache
+// or NUMA node, add a [Setting] such as Setting("bind-to", "core").
 func Bind(b Binding) Option {
-	return func(c *config) error {
+	return option(func(c *config) error {
 		c.Bind = string(b)
 		return inOption("Bind", placement.CheckBind(c.Bind))
-	}
-}
-
-// BindTo lets each pinned worker move within the unit that holds its CPU:
-// "hwthread" (the default), "core", "l3" or "numa".
-func BindTo(unit string) Option {
-	return func(c *config) error {
-		c.BindTo = unit
-		return inOption("BindTo", placement.CheckBindTo(unit))
-	}
+	})
 }
 
 // MaxPending bounds how many tasks from [Runtime.Apply] and [Runtime.Submit] may
 // be waiting to start. Beyond it Apply returns [ErrFull], and Submit waits. What
 // the runtime's own tasks spawn is never bounded. The default is no bound.
 func MaxPending(n int) Option {
-	return func(c *config) error {
+	return option(func(c *config) error {
 		if c.maxPending = n; n < 1 {
 			return fmt.Errorf("sched: option MaxPending: the bound is %d; give 1 or more, or leave the option out", n)
 		}
 		return nil
-	}
+	})
 }
 
 // OnFailure sets a handler for the tasks that belong to no Run. It gets their
@@ -108,19 +95,19 @@ func MaxPending(n int) Option {
 // and Goexits, of which [Runtime.Close] would otherwise return the first. It is
 // called by the failing task, so calls may overlap.
 func OnFailure(handle func(error)) Option {
-	return func(c *config) error {
+	return option(func(c *config) error {
 		if handle == nil {
 			return errNilFunction("OnFailure")
 		}
 		c.onFailure = handle
 		return nil
-	}
+	})
 }
 
 // Setting gives any setting a value, as its flag would: Setting("clock", "^tsc") stands
 // for --clock=^tsc, and Setting("config", path) names a file. docs/flags.md lists them.
 func Setting(name, value string) Option {
-	return func(c *config) error { return inOption("Setting("+suggest.Quote(name)+")", c.Set(name, value)) }
+	return option(func(c *config) error { return inOption("Setting("+suggest.Quote(name)+")", c.Set(name, value)) })
 }
 
 func inOption(name string, err error) error {
@@ -135,7 +122,7 @@ func (c *config) apply(opts []Option) error {
 		if opt == nil {
 			return errors.New("sched: nil Option")
 		}
-		if err := opt(c); err != nil {
+		if err := opt.configure(c); err != nil {
 			return err
 		}
 	}

@@ -30,10 +30,10 @@ const (
 
 // Idle sets how workers wait for work.
 func Idle(mode IdleMode) Option {
-	return func(c *config) error {
+	return option(func(c *config) error {
 		c.Idle = string(mode)
 		return inOption("Idle", settings.CheckIdle(c.Idle))
-	}
+	})
 }
 
 // yieldEvery is how long a worker that spins without end keeps the last P from others.

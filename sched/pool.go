@@ -22,10 +22,11 @@ var errClosePool = errors.New("sched: Close called on a named pool, which closes
 // keep off. [Runtime.Pool] returns it. It has one worker unless an option says otherwise,
 // and a configuration file may adjust it. docs/placement.md has the rules.
 //
-// The options may be [Workers], [WorkerPerCore], [Bind], [BindTo], [Idle], [Classes],
-// [MaxPending] and [OnFailure]. The name has up to 64 ASCII letters, digits, - and _.
+// The options may be [Workers], [Bind], [Idle], [Classes], [MaxPending], [OnFailure], and
+// [Setting] for threads, bind, bind-to and idle. The name has up to 64 ASCII letters,
+// digits, - and _.
 func Pool(name string, opts ...Option) Option {
-	return func(c *config) error {
+	return option(func(c *config) error {
 		switch err := placement.CheckPoolName(name); {
 		case err != nil:
 			return inOption("Pool", err)
@@ -47,7 +48,7 @@ func Pool(name string, opts ...Option) Option {
 		c.Pools = append(c.Pools, settings.Pool{Name: name, Threads: own.Threads, Bind: own.Bind, BindTo: own.BindTo, Idle: own.Idle})
 		c.pools = append(c.pools, own)
 		return nil
-	}
+	})
 }
 
 // liftClasses lists a pool's classes with the runtime's, where the file can adjust them.

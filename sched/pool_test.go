@@ -63,6 +63,11 @@ func TestWorkStaysInItsPoolAndIsCountedThere(t *testing.T) {
 	assert.EqualValues(t, 4, testenv.Value(t, s, "/scheduler/count/workers"))
 }
 
+func TestAPoolTakesItsKeysAsSettings(t *testing.T) {
+	rt := open(t, 1, sched.Pool("io", sched.Setting("threads", "3"), sched.Setting("bind-to", "core"), sched.Setting("idle", "sleep")))
+	assert.EqualValues(t, 4, testenv.Value(t, rt.Snapshot(), "/scheduler/count/workers"))
+}
+
 func TestABusyPoolHoldsUpNoOther(t *testing.T) {
 	rt := open(t, 1, sched.Pool("io"))
 	defer occupy(t, rt, 1)()

@@ -10,10 +10,10 @@ import (
 // microsecond to each task and fork, so the other counters of such a run mislead
 // where tasks are short.
 func MeasureSpan(on bool) Option {
-	return func(c *config) error {
+	return option(func(c *config) error {
 		c.MeasureSpan = &on
 		return nil
-	}
+	})
 }
 
 // While span is measured, no runner owns its worker's handle. So every call takes

@@ -21,7 +21,7 @@ import (
 // before the runtime writes [Runtime.Waits] to standard error. The default is ten
 // seconds, and 0 is never. The program goes on either way.
 func StuckAfter(d time.Duration) Option {
-	return func(c *config) error { return inOption("StuckAfter", c.SetStuckAfter(d)) }
+	return option(func(c *config) error { return inOption("StuckAfter", c.SetStuckAfter(d)) })
 }
 
 // A stuckWatch is a timer that looks for stuck tasks. A worker that goes idle, or the
