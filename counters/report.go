@@ -40,8 +40,7 @@ func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
 	found, _ := report{}.evaluate(view{process: s.open()}, withParts)
 	var text []byte
 	for i := range found.terms {
-		text, _ = found.terms[i].AppendText(text)
-		text = append(text, '\n')
+		text = append(found.terms[i].AppendTo(text), '\n')
 	}
 	written, err := bytes.NewBuffer(text).WriteTo(w)
 	if err == nil && found.absent != nil {

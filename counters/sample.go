@@ -53,13 +53,10 @@ func (s Sample) WithInt(n int64) Sample {
 // Whole numbers are exact and in full. The value of a histogram is
 // lower:upper:buckets and then each bucket's share in 0.1%, as in HPX. The line
 // is a valid CSV record.
-func (s Sample) String() string {
-	line, _ := s.AppendText(make([]byte, 0, 160))
-	return string(line)
-}
+func (s Sample) String() string { return string(s.AppendTo(make([]byte, 0, 160))) }
 
-// AppendText appends what [Sample.String] returns. It never fails.
-func (s Sample) AppendText(line []byte) ([]byte, error) {
+// AppendTo appends what [Sample.String] returns.
+func (s Sample) AppendTo(line []byte) []byte {
 	line = append(append(line, csvField(s.Name)...), ',')
 	line = append(strconv.AppendInt(line, int64(max(s.Sequence, 1)), 10), ',')
 	line = append(strconv.AppendFloat(line, s.Time.Seconds(), 'f', 6, 64), ",[s],"...)
@@ -73,7 +70,7 @@ func (s Sample) AppendText(line []byte) ([]byte, error) {
 	if s.Unit != "" {
 		line = append(append(line, ','), csvField("["+s.Unit+"]")...)
 	}
-	return line, nil
+	return line
 }
 
 func csvField(text string) string {

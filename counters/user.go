@@ -25,8 +25,10 @@ const (
 )
 
 // Must returns a new counter, or panics with the error. It is for the
-// initializers of variables.
-func Must[C *Count | *Gauge | *Timer | *Func](counter C, err error) C {
+// initializers of variables:
+//
+//	var served = counters.Must(counters.NewCount("served", "", "Requests served."))
+func Must[C any](counter *C, err error) *C {
 	if err != nil {
 		panic(err)
 	}

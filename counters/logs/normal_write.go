@@ -11,8 +11,7 @@ import (
 
 func appendNormal(out []byte, s counters.Sample) []byte {
 	s.Name, s.Unit = inert(s.Name), guardSemicolons(spelling.Printable(s.Unit))
-	out, _ = s.AppendText(out) // never fails
-	return out
+	return s.AppendTo(out)
 }
 
 // A normalEncoder writes the lines of appendNormal. From one snapshot to the next

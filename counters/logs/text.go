@@ -46,7 +46,7 @@ func appendValue(out []byte, s counters.Sample) []byte {
 	if s.Histogram == nil {
 		return appendNumber(out, s)
 	}
-	line, _ := counters.Sample{Histogram: s.Histogram}.AppendText(nil)
+	line := counters.Sample{Histogram: s.Histogram}.AppendTo(nil)
 	return append(out, line[bytes.LastIndexByte(line, ',')+1:]...)
 }
 
