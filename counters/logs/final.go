@@ -9,17 +9,31 @@ import (
 	"github.com/spindle/spindle/internal/hist"
 )
 
-// Resets says whether a run's counters were reset between readings. Its value
-// is a sentence for the user.
-type Resets string
+// Resets says whether a run's counters were reset between readings. Only JSON
+// records that.
+type Resets int
 
-// What can be known of resets. Only JSON records them.
+// What can be known of resets.
 const (
-	NotReset      Resets = "the counters were not reset"
-	NoResetSeen   Resets = "the log does not record resets; no count falls, so it is read as having none"
-	ResetsAddedUp Resets = "counters were reset between readings; counts and times are added up, but rates and averages cannot be"
-	ResetsUnknown Resets = "the log does not tell whether counters were reset or runs appended; the figures are those of its last row"
+	NotReset      Resets = iota // the log says so, or has only the first reading
+	NoResetSeen                 // the log does not say, and no count falls
+	ResetsAddedUp               // they were, and [Run.Final] has summed what adds up
+	ResetsUnknown               // they were, or runs were appended
 )
+
+// String returns a clause for the user. Its wording may change.
+func (r Resets) String() string {
+	switch r {
+	case NotReset:
+		return "the counters were not reset"
+	case NoResetSeen:
+		return "the log does not record resets; no count falls, so it is read as having none"
+	case ResetsAddedUp:
+		return "counters were reset between readings; counts and times are added up, but rates and averages cannot be"
+	default:
+		return "the log does not tell whether counters were reset or runs appended; the figures are those of its last row"
+	}
+}
 
 // Final returns the last figure of each counter, in order of first appearance.
 //
