@@ -138,8 +138,7 @@ func TestAMutexIsMeasuredAfterItsOnlyWaiterGaveUp(t *testing.T) {
 }
 
 func TestHoldsThatOverlapCountOnce(t *testing.T) {
-	rw, sem := new(lock.RWMutex), lock.NewSemaphore(8)
-	rw.SetName("shared by readers")
+	rw, sem := lock.NewRWMutex("shared by readers"), lock.NewSemaphore(8)
 	sem.SetName("shared by weight")
 	gained, start := watch(t), time.Now()
 	for range 8 {

@@ -34,6 +34,13 @@ type RWMutex struct {
 	permits permits
 }
 
+// NewRWMutex returns an unlocked lock that reports under /locks/...@name.
+func NewRWMutex(name string) *RWMutex {
+	rw := new(RWMutex)
+	rw.SetName(name)
+	return rw
+}
+
 // SetName names the lock, by the rules of [Mutex.SetName].
 func (rw *RWMutex) SetName(name string) { rw.permits.gauge.setName("an RWMutex", name, newGauge) }
 
