@@ -24,8 +24,8 @@
 // itself. Calls without a context wait on when their task's Run is cancelled.
 //
 // Misuse panics with a message that names the mistake.
-//
+package lock
+
 // Reading order: mutex.go (the state word) and contention.go (waiting for it);
 // permits.go (under Semaphore and RWMutex); waiting.go (under the signals);
 // name.go (how each gets its row).
-package lock

@@ -1,11 +1,21 @@
 // Package sched runs short tasks on a fixed set of pinned threads, and counts
 // where their time goes.
 //
-// Begin with [Main], which gives a program the flags --threads and
-// --print-counters, or with [New] and [Runtime.Run]. A task starts more with
-// [Task.Apply], or with [Apply], which allocates nothing. [Fork] and [Join] split
-// work in two and wait for it, [Async] returns a [Future], and package par has
-// loops.
+//	func main() {
+//		sched.Main(func(t *sched.Task) error {
+//			for _, file := range flag.Args() {
+//				t.Apply(func(*sched.Task) { compress(file) })
+//			}
+//			return nil // Main waits for the tasks
+//		})
+//	}
+//
+// [Main] gives a program flags such as --threads and --print-counters. One that
+// owns its main function uses [RegisterFlags], or [New] and [Runtime.Run]. A
+// library needs only a context, for [Run] and for the loops of package par.
+//
+// A task starts more with [Task.Apply], or with [Apply], which allocates nothing.
+// [Fork] and [Join] split work in two and wait for it, and [Async] returns a [Future].
 //
 // One rule shapes the API: spawning takes a *Task, while waiting takes a
 // context, or nothing, and works from tasks and goroutines alike. A task that

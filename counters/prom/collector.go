@@ -6,10 +6,10 @@
 // Times are in seconds. A metric has a series for each part and none for their
 // total, so that sum() counts nothing twice. docs/exporting.md lists the metrics
 // and some queries.
-//
+package prom
+
 // Reading order: metrics.go (which counter becomes which metric), collector.go
 // (labels and values), user.go (the program's own counters).
-package prom
 
 import (
 	"errors"

@@ -1,5 +1,7 @@
 // Package par runs loops, reductions, sorts and groups of functions in parallel.
 //
+//	sums, err := par.Map(ctx, blocks, sha256.Sum256)
+//
 // Begin with [For], [Map] or [Sort]. They need only a context, and run on its runtime
 // (see [sched.WithRuntime]), else on the calling task's, else on the default one,
 // which starts on demand and ends when idle. So a library can use them, and they nest.
@@ -18,6 +20,6 @@
 //
 // The main hazard is that a loop only allows parallelism. Its iterations may run
 // one after another, so they must not wait for each other. Those of a [Group] may.
-//
-// Reading order: loop.go, reduce.go, sort.go, pipeline.go (the Seq forms), group.go.
 package par
+
+// Reading order: loop.go, reduce.go, sort.go, pipeline.go (the Seq forms), group.go.
