@@ -26,6 +26,12 @@ func (e *LostError) Error() string { return fmt.Sprintf("locality %d is lost: %s
 // Is matches ErrLost.
 func (e *LostError) Is(target error) bool { return target == ErrLost }
 
+// AsPublic is set by package cluster, whose own LostError is the one that users can name.
+var AsPublic func(lost *LostError, target any) bool
+
+// As lets errors.As find that one.
+func (e *LostError) As(target any) bool { return AsPublic != nil && AsPublic(e, target) }
+
 func noSuchLocality(rank, size int) error {
 	return fmt.Errorf("there is no locality %d in a job of %d", rank, size)
 }

@@ -27,12 +27,16 @@ type Action[A, R any] struct {
 }
 
 // An ActionOption changes how an action is run.
-type ActionOption func(*routine)
+type ActionOption interface{ adjust(*routine) }
+
+type repeatable struct{}
+
+func (repeatable) adjust(r *routine) { r.repeatable = true }
 
 // Repeatable declares that an action, with all that it starts, is safe to run more
 // than once. If its locality is lost before it has ended, it is run again elsewhere.
 // No other action ever runs twice.
-func Repeatable() ActionOption { return func(r *routine) { r.repeatable = true } }
+func Repeatable() ActionOption { return repeatable{} }
 
 // NewAction declares an action. Every locality must do that before [Main], as a
 // package-level variable does. An action that names itself is assigned in an init
@@ -56,7 +60,7 @@ func newAction[A, R any](name string, f func(*sched.Task, A) (R, error), opts []
 	}
 	one := routine{name: name, id: routineID(name)}
 	for _, opt := range opts {
-		opt(&one)
+		opt.adjust(&one)
 	}
 	many := one
 	many.id = ^one.id

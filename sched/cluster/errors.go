@@ -15,9 +15,27 @@ import (
 )
 
 // A LostError is the failure of work that depended on a locality which was killed,
-// frozen or cut off. Its field Rank is that locality's number, and Reason says in
-// words what happened. The work may have run in part, or in full.
-type LostError = mesh.LostError
+// frozen or cut off. The work may have run in part, or in full. Find it with [errors.As].
+type LostError struct {
+	Rank   int    // the number of that locality
+	Reason string // what happened, in words
+}
+
+// Error names the locality and the reason.
+func (e *LostError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap returns the transport's own error, of a type that is not public.
+func (e *LostError) Unwrap() error { return (*mesh.LostError)(e) }
+
+func init() {
+	mesh.AsPublic = func(lost *mesh.LostError, target any) bool {
+		public, ok := target.(**LostError)
+		if ok {
+			*public = new(LostError(*lost))
+		}
+		return ok
+	}
+}
 
 // sentinels are the errors that errors.Is still finds on another locality. Their
 // texts tell them apart.
@@ -92,7 +110,7 @@ type wireError struct {
 	Text      string
 	Sentinels []string
 	Panic     *wirePanic
-	Lost      *LostError
+	Lost      *mesh.LostError
 }
 
 type wirePanic struct {
@@ -129,7 +147,7 @@ func appendError(message []byte, err error) []byte {
 			w.Panic.Value = new(clipped(fmt.Sprint(p.Value)))
 		}
 	}
-	w.Lost, _ = errors.AsType[*LostError](err)
+	w.Lost, _ = errors.AsType[*mesh.LostError](err)
 	message, _ = errorCodec().Append(nil, message, w) // no value of this type can fail
 	return message
 }

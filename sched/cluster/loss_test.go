@@ -54,6 +54,14 @@ func TestALossFailsWhatDependsOnItAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestALostErrorThatTheProgramPassesOnStillCrosses(t *testing.T) {
+	newRig(t, 2, 1).succeed(func(root *sched.Task) error {
+		_, err := play.Call(root.Context(), 1, scriptOf(func(*sched.Task) error { return &cluster.LostError{Rank: 7} }))
+		assertLost(t, 7, err)
+		return nil
+	})
+}
+
 func TestARepeatableActionIsRunAgainElsewhere(t *testing.T) {
 	r := newRig(t, 3, 1)
 	var applied atomic.Int64
