@@ -11,5 +11,6 @@
 // to make the call. Hence an operation succeeds everywhere or fails everywhere.
 // The exception is a lost locality, which fails what is undecided on the spot.
 //
-// Reading order: tree.go, group.go (the caller's side), engine.go (the handler's).
+// Reading order: tree.go, call.go (the caller's side), engine.go (the handler's),
+// group.go (how a sequence of calls ends).
 package collective

@@ -20,6 +20,7 @@ const (
 	resultDown              // the subtree's share of the result
 	failureDown             // a failure
 	sideways                // blocks of an all-to-all
+	groupFailed             // from its maker, when all calls have ended
 )
 
 // An Engine is one locality's end of all collectives.
@@ -31,8 +32,9 @@ type Engine struct {
 	// under it, so that they leave in the order in which things were decided.
 	mu      sync.Mutex
 	groups  map[GroupID]*Group
-	lastID  uint64
-	lost    error // the first loss
+	serial  uint64          // of the last group made here
+	closed  map[int]serials // by maker, so that a late message cannot bring a group back
+	lost    error           // the first loss
 	rounds  int64
 	waiting int64 // callers that wait now
 	waited  int64 // the ends of all waits, less their beginnings
@@ -40,7 +42,7 @@ type Engine struct {
 
 // New takes over a mesh's channel for collectives.
 func New(m *mesh.Mesh) *Engine {
-	e := &Engine{mesh: m, node: node{m.Rank(), m.Size()}, groups: map[GroupID]*Group{}}
+	e := &Engine{mesh: m, node: node{m.Rank(), m.Size()}, groups: map[GroupID]*Group{}, closed: map[int]serials{}}
 	m.OnLost(e.lose)
 	m.Handle(mesh.Collectives, e.receive)
 	return e
@@ -50,13 +52,14 @@ func New(m *mesh.Mesh) *Engine {
 type Figures struct {
 	Rounds int64         // passes over the tree that it has entered
 	Waited time.Duration // for the other localities, with the waits in progress
+	Groups int           // that it keeps now
 }
 
 // Figures returns the figures so far.
 func (e *Engine) Figures() Figures {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return Figures{e.rounds, time.Duration(e.waited + e.waiting*clock.Now())}
+	return Figures{e.rounds, time.Duration(e.waited + e.waiting*clock.Now()), len(e.groups)}
 }
 
 // A round is one pass up and down the tree. It exists from the first message or
@@ -94,11 +97,12 @@ func (r *round) wake() {
 	}
 }
 
-func (r *round) message(k kind, body []byte) []byte {
-	message := append(make([]byte, 0, 1+2*binary.MaxVarintLen64+len(body)), byte(k))
-	message = binary.AppendUvarint(message, uint64(r.group.id))
-	return append(binary.AppendUvarint(message, r.number), body...)
+func message(k kind, id GroupID, number uint64, body []byte) []byte {
+	m := append(make([]byte, 0, 1+2*binary.MaxVarintLen64+len(body)), byte(k))
+	return append(binary.AppendUvarint(binary.AppendUvarint(m, uint64(id)), number), body...)
 }
+
+func (r *round) message(k kind, body []byte) []byte { return message(k, r.group.id, r.number, body) }
 
 // receive ignores what is malformed, comes from the wrong side, or comes too late.
 func (e *Engine) receive(from int, message []byte) {
@@ -123,6 +127,8 @@ func (e *Engine) receive(from int, message []byte) {
 		act = func(r *round) { e.passDown(r, f) }
 	case k == sideways:
 		act = func(r *round) { r.sideways[from] = in.Rest() }
+	case k == groupFailed && in.OK():
+		e.receiveEnd(from, id)
 	}
 	if act == nil || !in.OK() {
 		return
@@ -130,12 +136,20 @@ func (e *Engine) receive(from int, message []byte) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	g := e.group(id)
-	if g.ended && (k == valueUp || k == sideways) {
+	if g.stage == closed || g.stage == abandoned && (k == valueUp || k == sideways) {
 		return
 	}
 	if r := g.round(number); r != nil && !r.decided {
 		act(r)
 		r.wake()
+	}
+}
+
+func (e *Engine) receiveEnd(from int, id GroupID) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if maker, serial := e.split(id); maker == from && serial != 0 {
+		e.group(id).closeFailed()
 	}
 }
 

@@ -146,8 +146,9 @@ func (a *Action[A, R]) Call(ctx context.Context, where int, arg A) (R, error) {
 func (a *Action[A, R]) Everywhere(ctx context.Context, arg A) ([]R, error) {
 	n := nodes.From(ctx)
 	results := make([]R, n.size)
-	engine := collective.Layer.From(ctx)
-	err := sched.Run(collective.With(ctx, engine.Group(engine.NewID())), func(t *sched.Task) error {
+	group := collective.Layer.From(ctx).NewGroup()
+	defer group.End()
+	err := sched.Run(collective.With(ctx, group), func(t *sched.Task) error {
 		defer hook.Omit()
 		for i := range n.size {
 			where := (n.here + 1 + i) % n.size // this one last, so that it delays no other

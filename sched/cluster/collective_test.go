@@ -342,7 +342,47 @@ var (
 	})
 )
 
+func TestAGoroutineThatOutlivesItsActionHangsNobody(t *testing.T) {
+	job := spmdtest.New(t, 4)
+	for _, end := range []func(*collective.Group, context.Context){(*collective.Group).Finish, func(g *collective.Group, _ context.Context) { g.Abandon() }} {
+		made := collective.Layer.From(job[0]).NewGroup()
+		in := func(rank int) context.Context {
+			return collective.With(job[rank], collective.Layer.From(job[rank]).Group(made.ID()))
+		}
+		ctx, stray := in(2), make(chan error)
+		rounds := collective.Layer.From(ctx).Figures().Rounds
+		go func() { stray <- cluster.Barrier(ctx) }()
+		awaitRounds(t, ctx, rounds+1)
+		finished := make(chan struct{})
+		go func() { end(collective.From(ctx), ctx); close(finished) }()
+		require.ErrorContains(t, <-stray, "has ended")
+		require.ErrorContains(t, cluster.Barrier(ctx), "has ended")
+		require.ErrorContains(t, cluster.Barrier(in(3)), "on locality 2")
+
+		cancelled, cancel := context.WithCancel(in(3))
+		cancel()
+		require.ErrorIs(t, cluster.Barrier(cancelled), context.Canceled, "its verdict comes through locality 2")
+		job.Do(t, func(ctx context.Context, rank int) error {
+			if rank != 2 {
+				end(collective.From(in(rank)), ctx)
+			}
+			return ctx.Err()
+		})
+		<-finished
+		made.End()
+		awaitNoGroups(t, job)
+	}
+}
+
+func awaitNoGroups(t *testing.T, job spmdtest.Job) {
+	for _, ctx := range job {
+		collective.From(ctx) // the job's own stays
+		testenv.Await(t, "the end of every group", func() bool { return collective.Layer.From(ctx).Figures().Groups == 1 })
+	}
+}
+
 func TestEachEverywhereHasCollectivesOfItsOwn(t *testing.T) {
+	job := spmdtest.New(t, 3)
 	root := func(root *sched.Task) error {
 		ctx := root.Context()
 		assert.ErrorIs(t, errorOf(sumOften.Everywhere(ctx, -1)), errGaveUp)
@@ -359,9 +399,10 @@ func TestEachEverywhereHasCollectivesOfItsOwn(t *testing.T) {
 			return nil
 		})
 		assert.EqualValues(t, 8*5, collective.Layer.From(ctx).Figures().Rounds-before, "only the program's are counted")
+		awaitNoGroups(t, job)
 		return err
 	}
-	spmdtest.New(t, 3).Do(t, func(ctx context.Context, _ int) error {
+	job.Do(t, func(ctx context.Context, _ int) error {
 		rt, err := sched.New(sched.Workers(1), sched.Bind(sched.BindNone))
 		if err != nil {
 			return err

@@ -21,21 +21,27 @@ const (
 // of one reduction. It waits for exclusive epochs and keeps them out, as LockAll does.
 // It does not keep them out while it waits for a locality that has yet to call it.
 //
-// A window's collectives are a sequence of their own, which one task of each locality
-// calls in the same order. They fail everywhere or nowhere, as package cluster's do.
+// A window's collectives take their turn among those of package cluster, by the rules
+// of [cluster.Barrier]: one task of each locality calls them all in the same order.
 func (w *Window[T]) CollectiveLockAll(ctx context.Context) (*Epoch[T], error) {
 	e := &epoch{window: w.window, end: w.size, mode: Shared, forAll: true}
-	if err := e.register(); errors.Is(err, ErrFreed) {
-		return nil, w.wrap(lockAllCall, err)
-	} else if err != nil {
-		return nil, w.wrapCollective(w.group.Agree(ctx, lockAllCall, err))
+	if w.isFreed() {
+		return nil, w.wrap(lockAllCall, ErrFreed)
+	}
+	group := w.engine.From(ctx)
+	err := w.part.loss() // a call that is bound to fail must not leave the part locked
+	if err == nil {
+		err = e.register()
+	}
+	if err != nil {
+		return nil, wrapCollective(group.Agree(ctx, w.call(lockAllCall), err))
 	}
 	var c contention
-	err := e.tryTogether(ctx)
+	err = e.tryTogether(ctx, group)
 	if errors.Is(err, collective.ErrRetry) {
 		c.begin(w.gauge)
 		e.releaseOwn()
-		err = e.acquireTogether(ctx)
+		err = e.acquireTogether(ctx, group)
 	}
 	if c.end(err == nil); err != nil {
 		if errors.Is(err, mesh.ErrLost) {
@@ -43,7 +49,7 @@ func (w *Window[T]) CollectiveLockAll(ctx context.Context) (*Epoch[T], error) {
 		}
 		e.releaseOwn()
 		e.unregister()
-		return nil, w.wrapCollective(err)
+		return nil, wrapCollective(err)
 	}
 	w.gauge.acquire()
 	return &Epoch[T]{e, w.format}, nil
@@ -52,7 +58,7 @@ func (w *Window[T]) CollectiveLockAll(ctx context.Context) (*Epoch[T], error) {
 // tryTogether has each locality lock its own part on behalf of all. One that has yet
 // to come may first want an exclusive lock. So whoever finds its part taken, or is
 // asked for it before the verdict, sends all back with ErrRetry.
-func (e *epoch) tryTogether(ctx context.Context) error {
+func (e *epoch) tryTogether(ctx context.Context, group *collective.Group) error {
 	ctx, withdraw := context.WithCancelCause(ctx)
 	defer withdraw(nil)
 	e.part.holdForAll(e.ticket, func() { withdraw(collective.ErrRetry) })
@@ -62,16 +68,16 @@ func (e *epoch) tryTogether(ctx context.Context) error {
 	if err == nil && busy == e.rank {
 		err = collective.ErrRetry
 	}
-	_, err = e.group.Run(ctx, collective.Call{What: lockAllCall, Err: err, Tentative: true})
+	_, err = group.Run(ctx, collective.Call{What: e.call(lockAllCall), Err: err, Tentative: true})
 	return err
 }
 
 // acquireTogether is [epoch.acquire] with reductions for messages. It locks nothing
 // until all have come.
-func (e *epoch) acquireTogether(ctx context.Context) error {
+func (e *epoch) acquireTogether(ctx context.Context, group *collective.Group) error {
 	var err error // of this locality, for the next collective to tell
 	for from := 0; ; {
-		if err := e.group.Agree(ctx, lockAllCall, err); err != nil || from == e.size {
+		if err := group.Agree(ctx, e.call(lockAllCall), err); err != nil || from == e.size {
 			return err
 		}
 		lowest := e.size
@@ -82,8 +88,8 @@ func (e *epoch) acquireTogether(ctx context.Context) error {
 			}
 		}
 		var agreed []byte
-		agreed, err = e.group.Run(ctx, collective.Call{
-			What: lockAllCall, Value: wire.AppendInt(nil, lowest), Err: err,
+		agreed, err = group.Run(ctx, collective.Call{
+			What: e.call(lockAllCall), Value: wire.AppendInt(nil, lowest), Err: err,
 			Combine: collective.Numbers(func(a, b int) int { return min(a, b) }),
 		})
 		switch lowest = wire.Read(agreed).Int(); {
@@ -92,7 +98,7 @@ func (e *epoch) acquireTogether(ctx context.Context) error {
 		case e.rank > lowest:
 			e.releaseOwn()
 		case e.rank == lowest:
-			err = e.queueForAll(ctx)
+			err = e.queueForAll(ctx, group)
 		}
 		from = lowest + 1
 	}
@@ -100,8 +106,8 @@ func (e *epoch) acquireTogether(ctx context.Context) error {
 
 // queueForAll waits for the locality's own lock while the others are in the next
 // collective. If that fails meanwhile, the lock is no longer wanted.
-func (e *epoch) queueForAll(ctx context.Context) error {
-	ctx, stop := e.group.UntilNextFails(ctx)
+func (e *epoch) queueForAll(ctx context.Context, group *collective.Group) error {
+	ctx, stop := group.UntilNextFails(ctx)
 	defer stop()
 	return e.queue(ctx, e.rank)
 }
@@ -156,7 +162,7 @@ func (e *Epoch[T]) CollectiveUnlockAll(ctx context.Context) error {
 func (e *epoch) refuse(ctx context.Context, call string, err error) error {
 	e.linksMu.Unlock()
 	defer e.linksMu.Lock()
-	return e.wrapCollective(e.group.Agree(ctx, call, err))
+	return wrapCollective(e.engine.From(ctx).Agree(ctx, e.call(call), err))
 }
 
 // fewTargets is how many acknowledgements a locality asks for, at most. It keeps them
@@ -165,8 +171,9 @@ func fewTargets(size int) int { return max(2, bits.Len(uint(size-1))) }
 
 // flushTogether needs linksMu, and lets go of it meanwhile.
 func (e *epoch) flushTogether(ctx context.Context, call string) error {
-	flush := e.group.Next() + 1
-	defer e.part.dropTallies(flush)
+	group := e.engine.From(ctx)
+	flush := flushID{group.ID(), group.Next()}
+	defer e.part.dropTallies(flush, e.engine.IsClosed)
 
 	links := e.sortedLinks()
 	var written []*link // a batch that fetches has its reply anyway
@@ -181,8 +188,8 @@ func (e *epoch) flushTogether(ctx context.Context, call string) error {
 	var sent counts
 	var err error
 	for _, l := range written {
-		err = cmp.Or(err, e.host.post(l.target, runBatch, 0, append(e.body(0, flush), l.batch...)))
-		l.batch, l.tallied = l.batch[:0], false
+		err = cmp.Or(err, e.host.post(l.target, countBatch, 0, append(e.body(uint64(flush.group), uint64(flush.turn)), l.batch...)))
+		l.batch, l.tallied = l.batch[:0], flushID{}
 		sent = append(sent, count{l.target, 1})
 	}
 	for _, l := range links {
@@ -191,31 +198,35 @@ func (e *epoch) flushTogether(ctx context.Context, call string) error {
 		}
 	}
 	for _, l := range written {
-		l.tallied = true
+		l.tallied = flush
 	}
 	err = cmp.Or(err, e.await(ctx, links))
 
 	e.linksMu.Unlock()
-	err = e.confirm(ctx, collective.Call{What: call, Value: sent.encode(), Err: err, Combine: addCounts, Share: shareCounts}, flush)
+	err = e.confirm(ctx, group, collective.Call{
+		What: e.call(call), Turn: flush.turn, Value: sent.encode(), Err: err, Combine: addCounts, Share: shareCounts,
+	})
 	e.linksMu.Lock()
 	if err != nil {
-		return e.wrapCollective(err)
+		return wrapCollective(err)
 	}
 	for _, l := range written {
-		l.tallied = false
+		if l.tallied == flush {
+			l.tallied = flushID{}
+		}
 	}
 	return nil
 }
 
 // confirm returns when every locality has its replies, and the batches that were counted for it.
-func (e *epoch) confirm(ctx context.Context, counting collective.Call, flush uint64) error {
-	share, err := e.group.Run(ctx, counting)
+func (e *epoch) confirm(ctx context.Context, group *collective.Group, counting collective.Call) error {
+	share, err := group.Run(ctx, counting)
 	if err != nil || len(share) == 0 {
 		return err
 	}
 	expected, err := decodeCounts(share)
 	if len(expected) > 0 {
-		err = e.part.awaitBatches(ctx, flush, expected[0].batches)
+		err = e.part.awaitBatches(ctx, flushID{group.ID(), counting.Turn}, expected[0].batches)
 	}
-	return e.group.Agree(ctx, counting.What, err)
+	return group.Agree(ctx, counting.What, err)
 }

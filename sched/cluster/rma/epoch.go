@@ -45,8 +45,8 @@ type link struct {
 	fetched int      // their bytes
 
 	inFlight []sentBatch
-	tallied  bool  // a batch has gone without asking for a reply, and nothing has confirmed it
-	err      error // stays, so that no later flush hides it
+	tallied  flushID // of the last batch that has gone without asking for a reply, until something confirms it
+	err      error   // stays, so that no later flush hides it
 }
 
 type result struct {
@@ -64,14 +64,14 @@ func (e *epoch) register() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch {
-	case e.freed:
+	case e.freed || e.freeing:
 		return ErrFreed
 	case e.forAll && e.collective:
 		return errors.New("the window's last collective epoch is still open")
 	}
 	e.epochs++
 	e.collective = e.collective || e.forAll
-	e.ticket, e.links = e.host.newTicket(), map[int]*link{}
+	e.ticket, e.links = e.host.newSerial(), map[int]*link{}
 	return nil
 }
 
@@ -125,14 +125,14 @@ func (e *epoch) sortedLinks() []*link {
 	return slices.SortedFunc(maps.Values(e.links), func(a, b *link) int { return a.target - b.target })
 }
 
-func (l *link) needsSending() bool { return len(l.batch) > 0 || l.tallied }
+func (l *link) needsSending() bool { return len(l.batch) > 0 || l.tallied != flushID{} }
 
 // send posts the batch, and then releases a ticket unless that is 0. The reply
 // vouches for all earlier batches too.
 func (e *epoch) send(l *link, release uint64) {
 	r := e.host.ask(&request{to: l.target}, runBatch, append(e.body(release, 0), l.batch...))
 	l.inFlight = append(l.inFlight, sentBatch{r, l.results, l.fetched})
-	l.batch, l.results, l.fetched, l.tallied = l.batch[:0], nil, 0, false
+	l.batch, l.results, l.fetched, l.tallied = l.batch[:0], nil, 0, flushID{}
 }
 
 // settle stores the results of the replies that have come.

@@ -18,7 +18,8 @@ type gauge struct {
 
 	mu    sync.Mutex // orders the meter's holds
 	open  int
-	timed bool
+	timed bool // a hold is being timed
+	freed bool
 }
 
 func newGauge(name string) *gauge {
@@ -38,7 +39,7 @@ func (g *gauge) acquire() {
 	defer g.mu.Unlock()
 	if g.open++; g.open > 1 {
 		g.meter.Join()
-	} else if g.timed = g.meter.Acquire(); g.timed {
+	} else if g.timed = g.meter.Acquire() && !g.freed; g.timed {
 		g.meter.BeginHold(0, 0)
 	}
 }
@@ -46,7 +47,22 @@ func (g *gauge) acquire() {
 func (g *gauge) release() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.open--; g.open == 0 && g.timed {
+	if g.open--; g.open == 0 {
+		g.endHold()
+	}
+}
+
+// close ends the hold of epochs that may never be unlocked.
+func (g *gauge) close() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.freed = true
+	g.endHold()
+}
+
+func (g *gauge) endHold() {
+	if g.timed {
+		g.timed = false
 		g.meter.EndHold(clock.Now())
 	}
 }

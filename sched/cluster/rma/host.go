@@ -17,10 +17,11 @@ import (
 type kind byte
 
 const (
-	tryLock   kind = iota // a ticket and a mode
-	queueLock             // the same, but the reply comes when the lock is free
-	runBatch              // a ticket to release afterwards or 0, a tally or 0, and steps
-	replyDone             // what was fetched
+	tryLock    kind = iota // a ticket and a mode
+	queueLock              // the same, but the reply comes when the lock is free
+	runBatch               // a ticket to release afterwards or 0, then 0, and steps
+	countBatch             // the group and the turn of a collective flush, and steps
+	replyDone              // what was fetched
 	replyBusy
 	replyRefused
 )
@@ -32,18 +33,18 @@ var hosts = locality.NewLayer(newHost)
 
 // A host is one locality's end of all windows. What it sends to itself is a call.
 //
-// Locks are taken in the order epoch, part, host.
+// Locks are taken in the order epoch, part, and then the host or the engine of collectives.
 type host struct {
 	mesh *mesh.Mesh
 
 	mu      sync.Mutex
-	parts   map[collective.GroupID]*part
+	parts   map[windowID]*part
 	pending map[uint64]*request
-	serial  uint64 // of requests and tickets
+	serial  uint64 // of requests, tickets and windows
 }
 
 func newHost(l *locality.Locality) *host {
-	h := &host{mesh: l.Mesh, parts: map[collective.GroupID]*part{}, pending: map[uint64]*request{}}
+	h := &host{mesh: l.Mesh, parts: map[windowID]*part{}, pending: map[uint64]*request{}}
 	l.Mesh.OnLost(h.lose)
 	l.Mesh.Handle(mesh.Windows, h.receive)
 	return h
@@ -68,7 +69,7 @@ func (r *request) complete(reply []byte, err error) {
 	}
 }
 
-func (h *host) newTicket() uint64 {
+func (h *host) newSerial() uint64 {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.serial++
@@ -152,7 +153,7 @@ func (h *host) receive(from int, message []byte) {
 }
 
 func (h *host) serve(from asker, k kind, in *wire.Reader) {
-	id, by, detail := collective.GroupID(in.Uint()), holder{from.rank, in.Uint()}, in.Uint()
+	id, by, detail := windowID(in.Uint()), holder{from.rank, in.Uint()}, in.Uint()
 	h.mu.Lock()
 	p := h.parts[id]
 	h.mu.Unlock()
@@ -162,7 +163,9 @@ func (h *host) serve(from asker, k kind, in *wire.Reader) {
 	case p == nil:
 		h.answer(from, nil, ErrFreed)
 	case k == runBatch:
-		p.run(from, in.Rest(), by, detail)
+		p.run(from, in.Rest(), by)
+	case k == countBatch:
+		p.count(flushID{collective.GroupID(by.ticket), collective.Turn(detail)}, in.Rest())
 	case by.ticket == 0 || detail != uint64(Shared) && detail != uint64(Exclusive) || in.More():
 		h.answer(from, nil, collective.ErrMalformed)
 	default:
@@ -192,7 +195,7 @@ func (h *host) lose(rank int, cause error) {
 	}
 }
 
-func (h *host) setPart(id collective.GroupID, p *part) {
+func (h *host) setPart(id windowID, p *part) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if p == nil {

@@ -149,16 +149,48 @@ func TestCancellingOneCollectiveLockAllEndsTheWaitOfAll(t *testing.T) {
 	r.unlockTogether(r.lockTogether())
 }
 
-func TestWindowsAndTheProgramHaveSeparateCollectives(t *testing.T) {
+func TestCollectivesOfDifferentWindowsDoNotMatch(t *testing.T) {
 	job := spmdtest.New(t, 2)
-	a, b := rigOn[int](t, job, 1, 1), rigOn[int](t, job, 1, 1)
-	a0, b1 := a.beginTogether(0), b.beginTogether(1)
-	a.awaitQueue(0, 1, 0)
-	b.awaitQueue(1, 1, 0)
-	job.Do(t, func(ctx context.Context, _ int) error { return cluster.Barrier(ctx) })
-	a1, b0 := a.beginTogether(1), b.beginTogether(0)
-	b.unlockTogether([]*Epoch[int]{b0.get(t), b1.get(t)})
-	a.unlockTogether([]*Epoch[int]{a0.get(t), a1.get(t)})
+	a, b := rigOn[int](t, job, 1, 1), rigOn[int](t, job, 1, 1) // of one name
+	a0 := a.beginTogether(0)
+	require.ErrorIs(t, b.beginTogether(1).failure(), cluster.ErrMismatch)
+	require.ErrorIs(t, a0.failure(), cluster.ErrMismatch)
+	a0 = a.beginTogether(0)
+	require.ErrorIs(t, cluster.Barrier(job[1]), cluster.ErrMismatch)
+	require.ErrorIs(t, a0.failure(), cluster.ErrMismatch)
+	a.unlockTogether(a.lockTogether())
+	require.NoError(t, b.lock(0, 1, Exclusive).Unlock(t.Context()))
+}
+
+func TestACollectiveEpochOutlastsAFrozenTarget(t *testing.T) {
+	r := newRig[int](t, 1, 1, 1, 1, 1)
+	epochs := r.lockTogether()
+	writer := r.beginLock(1, 1, Exclusive)
+	r.awaitQueue(1, 1, 1)
+	rounds := func(rank int) int64 { return collective.Layer.From(r.Job[rank]).Figures().Rounds }
+	before := rounds(0)
+	meshtest.Freeze(r.Mesh(3))
+	r.Do(t, func(ctx context.Context, rank int) error {
+		if rank == 3 {
+			testenv.Await(t, "the others' unlock", func() bool { return min(rounds(0), rounds(1), rounds(2), rounds(4)) > before })
+			r.awaitQueue(1, 1, 1)
+			meshtest.Thaw(r.Mesh(3))
+		}
+		for target := range r.Job {
+			assert.NoError(t, epochs[rank].Accumulate(target, 0, Sum, 1))
+		}
+		return epochs[rank].CollectiveUnlockAll(ctx)
+	})
+	require.NoError(t, writer.get(t).Unlock(t.Context()))
+	require.Equal(t, [][]int{{5}, {5}, {5}, {5}, {5}}, r.memory)
+}
+
+func TestCollectiveLockAllAfterALossLocksNothing(t *testing.T) {
+	r := newRig[int](t, 1, 1, 1)
+	meshtest.Kill(r.Mesh(2))
+	testenv.Await(t, "the loss", func() bool { return r.windows[1].part.loss() != nil })
+	requireLost(t, 2, r.beginTogether(1).failure())
+	require.NoError(t, r.lock(0, 1, Exclusive).Unlock(t.Context()))
 }
 
 func TestACountingFlushWaitsForItsBatches(t *testing.T) {
@@ -167,7 +199,7 @@ func TestACountingFlushWaitsForItsBatches(t *testing.T) {
 	for target := range r.Job {
 		require.NoError(t, epochs[0].Accumulate(target, 0, Sum, 1))
 	}
-	flush := r.windows[1].group.Next() + 1
+	flush := flushID{turn: collective.From(r.Job[1]).Next()}
 	e.mu.Lock()
 	e.tallies[flush] = tally{batches: -1} // as if a batch were still on its way
 	e.mu.Unlock()
@@ -179,7 +211,7 @@ func TestACountingFlushWaitsForItsBatches(t *testing.T) {
 			return e.tallied != nil
 		})
 		arrived.Store(true)
-		e.run(asker{}, nil, holder{}, flush)
+		e.count(flush, nil)
 	}()
 	r.Do(t, func(ctx context.Context, rank int) error {
 		err := epochs[rank].CollectiveFlushAll(ctx)

@@ -23,9 +23,15 @@ type part struct {
 	forAll     holder // the local hold that stands for every locality's, if any
 	onConflict func() // called when a claim has to wait, if set
 
-	tallies map[uint64]tally // of batches that got no reply, by collective flush
-	tallied *wait.Signal     // that a collective flush waits for, if one does
-	lost    error            // the first loss
+	tallies map[flushID]tally // of batches that got no reply, by collective flush
+	tallied *wait.Signal      // that collective flushes wait for, if any does
+	lost    error             // the first loss
+}
+
+// A flushID names a collective flush on every locality. It is never the zero value.
+type flushID struct {
+	group collective.GroupID
+	turn  collective.Turn
 }
 
 type tally struct {
@@ -35,34 +41,45 @@ type tally struct {
 
 func newPart(h *host, m memory) *part {
 	answer := func(to asker, err error) { h.answer(to, nil, err) }
-	return &part{host: h, memory: m, queue: queue{answer: answer, held: map[holder]Mode{}}, tallies: map[uint64]tally{}}
+	return &part{host: h, memory: m, queue: queue{answer: answer, held: map[holder]Mode{}}, tallies: map[flushID]tally{}}
 }
 
 func (p *part) lock(c claim, mayWait bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.queue.add(c, mayWait) && p.onConflict != nil {
+	if p.memory == nil {
+		p.queue.answer(c.from, ErrFreed)
+	} else if p.queue.add(c, mayWait) && p.onConflict != nil {
 		p.onConflict()
 	}
 }
 
-// run applies a batch, counts it unless flush is 0, and then releases a hold.
-func (p *part) run(from asker, batch []byte, release holder, flush uint64) {
+// run applies a batch, and then releases a hold.
+func (p *part) run(from asker, batch []byte, release holder) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	fetched, err := []byte(nil), ErrFreed
-	if p.memory != nil {
-		fetched, err = p.memory.apply(batch)
-	}
-	if flush != 0 {
-		t := p.tallies[flush]
-		p.tallies[flush] = tally{t.batches + 1, cmp.Or(t.err, err)}
-		p.wakeFlush()
-	}
+	fetched, err := p.apply(batch)
 	if release.ticket != 0 {
 		p.queue.release(release)
 	}
 	p.host.answer(from, fetched, err)
+}
+
+// count applies a batch that wants no reply.
+func (p *part) count(flush flushID, batch []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, err := p.apply(batch)
+	t := p.tallies[flush]
+	p.tallies[flush] = tally{t.batches + 1, cmp.Or(t.err, err)}
+	p.wakeFlush()
+}
+
+func (p *part) apply(batch []byte) (fetched []byte, err error) {
+	if p.memory == nil {
+		return nil, ErrFreed
+	}
+	return p.memory.apply(batch)
 }
 
 func (p *part) wakeFlush() {
@@ -73,12 +90,17 @@ func (p *part) wakeFlush() {
 }
 
 // awaitBatches waits until so many batches of a collective flush have been applied.
-func (p *part) awaitBatches(ctx context.Context, flush uint64, batches int) (err error) {
+func (p *part) awaitBatches(ctx context.Context, flush flushID, batches int) (err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for p.tallies[flush].batches < batches && p.lost == nil && err == nil {
-		tallied := new(wait.Signal)
-		p.tallied = tallied
+		if p.memory == nil {
+			return ErrFreed
+		}
+		if p.tallied == nil {
+			p.tallied = new(wait.Signal)
+		}
+		tallied := p.tallied
 		p.mu.Unlock()
 		err = collective.Wait(ctx, tallied, replyWait)
 		p.mu.Lock()
@@ -87,10 +109,18 @@ func (p *part) awaitBatches(ctx context.Context, flush uint64, batches int) (err
 }
 
 // dropTallies also drops what has come late for earlier flushes that failed.
-func (p *part) dropTallies(upTo uint64) {
+func (p *part) dropTallies(upTo flushID, isClosed func(collective.GroupID) bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	maps.DeleteFunc(p.tallies, func(flush uint64, _ tally) bool { return flush <= upTo })
+	maps.DeleteFunc(p.tallies, func(flush flushID, _ tally) bool {
+		return flush.group == upTo.group && flush.turn <= upTo.turn || isClosed(flush.group)
+	})
+}
+
+func (p *part) loss() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.lost
 }
 
 func (p *part) lose(rank int, cause error) {
@@ -121,6 +151,7 @@ func (p *part) free() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.memory = nil
+	p.wakeFlush()
 	for _, c := range p.queue.waiting {
 		p.queue.answer(c.from, ErrFreed)
 	}

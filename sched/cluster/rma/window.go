@@ -23,19 +23,24 @@ type Window[T Number] struct {
 // A window is what does not depend on the type of the elements.
 type window struct {
 	name       string
-	id         collective.GroupID
+	id         windowID
 	rank, size int
 	lengths    lengths
 	host       *host
 	part       *part
-	group      *collective.Group // of the window's own collectives
+	engine     *collective.Engine
 	gauge      *gauge
+	keep       func() bool // stops the failure of its Everywhere from freeing it
 
 	mu         sync.Mutex
 	epochs     int  // open or opening
 	collective bool // one of them is
-	freed      bool // or being freed
+	freeing    bool // until Free knows its outcome
+	freed      bool
 }
+
+// A windowID is the same on every locality, and never 0.
+type windowID uint64
 
 // NewWindow opens local to the other localities. It is a collective, which all
 // call with the same name and element type; the lengths may differ, and may be 0.
@@ -44,18 +49,22 @@ type window struct {
 // Until Free, the caller may touch local directly only while nobody else can
 // write it: in an exclusive epoch on its own locality, or between epochs that a
 // collective keeps apart.
+//
+// A window may outlive the Everywhere that made it, unless one of that one's calls
+// fails. It is then freed on every locality, whatever epochs are open.
 func NewWindow[T Number](ctx context.Context, name string, local []T) (*Window[T], error) {
-	h, engine, group := hosts.From(ctx), collective.Layer.From(ctx), collective.From(ctx)
-	w := &window{name: name, rank: h.mesh.Rank(), size: h.mesh.Size(), host: h}
+	h, engine := hosts.From(ctx), collective.Layer.From(ctx)
+	group := engine.From(ctx)
+	w := &window{name: name, rank: h.mesh.Rank(), size: h.mesh.Size(), host: h, engine: engine}
 	what := fmt.Sprintf("NewWindow %q of %v", name, reflect.TypeFor[T]())
 
 	// The ID that locality 0 proposes comes first in the result, and so is the one.
-	proposal := binary.AppendUvarint(nil, uint64(engine.NewID()))
+	proposal := binary.AppendUvarint(nil, h.newSerial())
 	agreed, err := group.Run(ctx, collective.Call{
 		What: what, Value: lengths{{w.rank, len(local)}}.appendTo(proposal), Combine: joinProposals,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("rma: %w", err)
+		return nil, wrapCollective(err)
 	}
 	w.id, w.lengths, err = readProposal(agreed)
 	if err == nil && w.lengths[0].first != 0 {
@@ -69,15 +78,16 @@ func NewWindow[T Number](ctx context.Context, name string, local []T) (*Window[T
 	if err := group.Agree(ctx, what, err); err != nil {
 		h.setPart(w.id, nil)
 		w.part.free()
-		return nil, fmt.Errorf("rma: %w", err)
+		return nil, wrapCollective(err)
 	}
-	w.group, w.gauge = engine.Group(w.id), newGauge(name)
+	w.gauge = newGauge(name)
+	w.keep = group.OnFailure(w.discard)
 	return &Window[T]{w, formatOf[T]()}, nil
 }
 
-func readProposal(proposal []byte) (collective.GroupID, lengths, error) {
+func readProposal(proposal []byte) (windowID, lengths, error) {
 	in := wire.Read(proposal)
-	id, all := collective.GroupID(in.Uint()), readLengths(in)
+	id, all := windowID(in.Uint()), readLengths(in)
 	if !in.OK() || id == 0 || len(all) == 0 {
 		return 0, nil, collective.ErrMalformed
 	}
@@ -108,8 +118,8 @@ func (w *Window[T]) Len(locality int) int {
 // if an epoch is open anywhere. If a locality is lost, it says so and frees this one's part.
 func (w *Window[T]) Free(ctx context.Context) error {
 	w.mu.Lock()
-	freed, epochs := w.freed, w.epochs
-	w.freed = freed || epochs == 0
+	freed, epochs := w.freed || w.freeing, w.epochs
+	w.freeing = w.freeing || !freed && epochs == 0
 	w.mu.Unlock()
 	if freed {
 		return w.wrap("Free", ErrFreed)
@@ -118,17 +128,26 @@ func (w *Window[T]) Free(ctx context.Context) error {
 	if epochs > 0 {
 		err = fmt.Errorf("open epochs: %d; unlock them first", epochs)
 	}
-	err = w.group.Agree(ctx, "Free", err)
-	freed = err == nil || errors.Is(err, mesh.ErrLost)
-	w.mu.Lock()
-	w.freed = freed
-	w.mu.Unlock()
-	if freed {
-		w.host.setPart(w.id, nil)
-		w.part.free()
-		w.group.Close()
+	err = w.engine.From(ctx).Agree(ctx, w.call("Free"), err)
+	if err == nil || errors.Is(err, mesh.ErrLost) {
+		w.keep()
+		w.discard()
+	} else if epochs == 0 {
+		w.mu.Lock()
+		w.freeing = false
+		w.mu.Unlock()
 	}
-	return w.wrapCollective(err)
+	return wrapCollective(err)
+}
+
+// discard frees this locality's part, and asks nobody.
+func (w *window) discard() {
+	w.mu.Lock()
+	w.freed = true
+	w.mu.Unlock()
+	w.part.free()
+	w.gauge.close()
+	w.host.setPart(w.id, nil)
 }
 
 func (w *window) isFreed() bool {
@@ -151,12 +170,17 @@ func (w *window) wrap(call string, err error) error {
 	return fmt.Errorf("rma: window %q: %s: %w", w.name, call, err)
 }
 
+// call names a collective. It has the ID, since two windows may have one name.
+func (w *window) call(method string) string {
+	return fmt.Sprintf("%s of window %q (#%d)", method, w.name, w.id)
+}
+
 // wrapCollective is wrap for an error that names its call.
-func (w *window) wrapCollective(err error) error {
+func wrapCollective(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("rma: window %q: %w", w.name, err)
+	return fmt.Errorf("rma: %w", err)
 }
 
 // body begins a request.
