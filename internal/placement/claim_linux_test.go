@@ -43,6 +43,15 @@ func TestProgramsTakeTheLeastUsedCPUs(t *testing.T) {
 	assert.Equal(t, "0 2", got)
 }
 
+// The neighbours will end, and workers do not move.
+func TestNeighboursNeverDriveTwoWorkersOntoOneCPU(t *testing.T) {
+	for _, neighbours := range []int{1, 5} {
+		p, err := Make(Request{Threads: 2}, machine(1, 2, 1, true), Neighbours{Everyone: map[int]int{1: neighbours}})
+		require.NoError(t, err)
+		assert.Equal(t, "0 1", masks(p))
+	}
+}
+
 func TestProgramsThatStartTogetherDoNotCollide(t *testing.T) {
 	file, cpus, ends := newBoardFile(t), make([]string, 2), make([]func(), 2)
 	var started sync.WaitGroup

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/spindle/spindle/internal/topology"
@@ -37,7 +38,8 @@ func (c crowd) add(n int) {
 }
 
 // choose returns a CPU for each worker. taken counts the workers that are on each
-// CPU already.
+// CPU already. However many those are, no CPU gets a second of these workers while
+// another has none: the others may end first, and workers do not move.
 func (p policy) choose(cpus []topology.CPU, workers int, taken map[int]int) [][]topology.CPU {
 	counters := func(level topology.Level) func(topology.CPU) *int {
 		counts := map[int]*int{}
@@ -54,14 +56,16 @@ func (p policy) choose(cpus []topology.CPU, workers int, taken map[int]int) [][]
 		crowds[i] = crowd{new(int), core(c), l3(c), node(c), pack(c)}
 		crowds[i].add(taken[c.ID])
 	}
-	chosen := make([]int, workers)
+	chosen, own := make([]int, workers), make([]int, len(cpus))
 	for w := range chosen {
 		var least cost
 		for i, c := range cpus {
-			if this := p.cost(c.Kind, crowds[i]); i == 0 || slices.Compare(this[:], least[:]) < 0 {
+			this := p.cost(c.Kind, crowds[i])
+			if i == 0 || cmp.Or(cmp.Compare(own[i], own[chosen[w]]), slices.Compare(this[:], least[:])) < 0 {
 				chosen[w], least = i, this
 			}
 		}
+		own[chosen[w]]++
 		crowds[chosen[w]].add(1)
 	}
 	if p.together {
