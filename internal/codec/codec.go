@@ -48,7 +48,7 @@ func (c *Codec[T]) Append(m *Meter, message []byte, value T) ([]byte, error) {
 		return message, fmt.Errorf("encoding a %v: %w", reflect.TypeFor[T](), err)
 	}
 	if m != nil {
-		m.encoded.add(len(longer)-len(message), start)
+		m.encoding.Add(since(start))
 	}
 	return longer, nil
 }
@@ -63,7 +63,7 @@ func (c *Codec[T]) Decode(m *Meter, data []byte) (T, error) {
 		return none, fmt.Errorf("decoding a %v: %w", reflect.TypeFor[T](), err)
 	}
 	if m != nil {
-		m.decoded.add(len(data), start)
+		m.decoding.Add(since(start))
 	}
 	return value, nil
 }

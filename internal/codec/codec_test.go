@@ -151,16 +151,17 @@ func TestMalformedDataIsAnError(t *testing.T) {
 	assert.False(t, decodes[[]record](t, []byte{0x9a, 0x7f, 0xff, 0xff, 0xff}), "two billion elements that are not there")
 }
 
-func TestTheMeterCountsValuesAndBytes(t *testing.T) {
-	c, err := codec.For[string]()
+func TestTheMeterTimesEachDirection(t *testing.T) {
+	c, err := codec.For[[]int]()
 	require.NoError(t, err)
 	var m codec.Meter
-	for range 2 {
-		_, err = c.Append(&m, []byte("not counted"), "12345")
-		require.NoError(t, err)
-	}
-	_, err = c.Decode(&m, []byte("123"))
+	data, err := c.Append(&m, nil, make([]int, 1<<18)) // long enough for a coarse clock
 	require.NoError(t, err)
-	encoded, decoded := m.Encoded(), m.Decoded()
-	assert.Equal(t, []int64{2, 10, 1, 3}, []int64{encoded.Values, encoded.Bytes, decoded.Values, decoded.Bytes})
+	encoding := m.Encoding()
+	assert.Positive(t, encoding)
+	assert.Zero(t, m.Decoding())
+	_, err = c.Decode(&m, data)
+	require.NoError(t, err)
+	assert.Positive(t, m.Decoding())
+	assert.Equal(t, encoding, m.Encoding())
 }

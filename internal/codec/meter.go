@@ -7,29 +7,13 @@ import (
 	"github.com/spindle/spindle/internal/clock"
 )
 
-// A Meter counts what codecs have done. Every value is timed. The zero value is ready.
-type Meter struct{ encoded, decoded tally }
+// A Meter adds up the time that codecs have taken. Every value is timed. The zero value is ready.
+type Meter struct{ encoding, decoding atomic.Int64 }
 
-// Totals are one direction of a Meter.
-type Totals struct {
-	Values, Bytes int64
-	Time          time.Duration
-}
+// Encoding returns the time in Append.
+func (m *Meter) Encoding() time.Duration { return time.Duration(m.encoding.Load()) }
 
-// Encoded returns the totals of Append.
-func (m *Meter) Encoded() Totals { return m.encoded.read() }
+// Decoding returns the time in Decode.
+func (m *Meter) Decoding() time.Duration { return time.Duration(m.decoding.Load()) }
 
-// Decoded returns the totals of Decode.
-func (m *Meter) Decoded() Totals { return m.decoded.read() }
-
-type tally struct{ values, bytes, time atomic.Int64 }
-
-func (t *tally) add(bytes int, start int64) {
-	t.time.Add(max(clock.Now()-start, 0))
-	t.bytes.Add(int64(bytes))
-	t.values.Add(1)
-}
-
-func (t *tally) read() Totals {
-	return Totals{t.values.Load(), t.bytes.Load(), time.Duration(t.time.Load())}
-}
+func since(start int64) int64 { return max(clock.Now()-start, 0) }

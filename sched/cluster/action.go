@@ -97,7 +97,7 @@ func (a *Action[A, R]) Apply(t *sched.Task, where int, arg A) {
 			failRun(t, err)
 		}}, where)
 	default:
-		n.apply(t, where, &a.one.routine, message)
+		n.apply(run, t, where, &a.one.routine, message)
 	}
 }
 

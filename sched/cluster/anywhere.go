@@ -59,7 +59,7 @@ func (n *node) offerApply(t *sched.Task, r *routine, message []byte) {
 	defer hook.Release(t)
 	o := &offer{
 		task: t,
-		send: func(to int) { n.sendApply(t, to, r, message, offered) },
+		send: func(to int) { n.sendApply(hook.RunContext(t), t, to, r, message, offered) },
 		run:  func(t *sched.Task) { r.runInPlace(t, n, message[headerSize:]) },
 	}
 	if n.offer(o) {

@@ -35,9 +35,10 @@ type branch struct {
 	stop   context.CancelCauseFunc
 	warned sync.Map // the localities that warn has told; it needs no lock
 
-	task    *sched.Task   // of its Run; nil until that has begun
-	owed    map[int]int64 // acknowledgements, by locality; no entry is 0
-	arrived []*row        // while there are any, a task of the Run is on its way to spawn them
+	task    *sched.Task     // of its Run; nil until that has begun
+	run     context.Context // likewise
+	owed    map[int]int64   // acknowledgements, by locality; no entry is 0
+	arrived []*row          // while there are any, a task of the Run is on its way to spawn them
 }
 
 type branches struct {
@@ -45,6 +46,9 @@ type branches struct {
 	serial    uint64
 	byID      map[runID]*branch
 	byContext map[context.Context]*branch // that of the local Run
+
+	// What each map last gave, or nil. A stream of applies then needs no hashing.
+	joined, sending *branch
 }
 
 func (bs *branches) init() {
@@ -62,20 +66,19 @@ func (b *branch) header(k kind, number int64) header {
 	return header{kind: k, origin: b.id.origin, serial: b.id.serial, number: number}
 }
 
-func (n *node) apply(t *sched.Task, where int, r *routine, message []byte) {
+func (n *node) apply(run context.Context, t *sched.Task, where int, r *routine, message []byte) {
 	switch {
 	case where == Anywhere && n.size > 1:
 		n.offerApply(t, r, message)
 	case where == Anywhere, where == n.here:
 		t.Named(r.name).Apply(func(t *sched.Task) { r.runInPlace(t, n, message[headerSize:]) })
 	default:
-		n.sendApply(t, where, r, message, 0)
+		n.sendApply(run, t, where, r, message, 0)
 		recycle(message)
 	}
 }
 
-func (n *node) sendApply(t *sched.Task, to int, r *routine, message []byte, f flags) {
-	run := hook.RunContext(t)
+func (n *node) sendApply(run context.Context, t *sched.Task, to int, r *routine, message []byte, f flags) {
 	b := n.expect(run, t, to)
 	if b == nil {
 		panic(errEnded("Apply"))
@@ -108,21 +111,31 @@ func (n *node) expect(run context.Context, t *sched.Task, from int) *branch {
 	bs := &n.branches
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
-	b := bs.byContext[run]
+	if bs.sending == nil || bs.sending.run != run {
+		bs.sending = bs.byContext[run]
+	}
+	b := bs.sending
 	if (b == nil || len(b.owed) == 0) && !hook.Retain(t) {
 		return nil
 	}
 	if b == nil {
-		bs.serial++
-		b = &branch{id: runID{uint16(n.here), bs.serial}, parent: noParent, task: t}
-		stop := context.AfterFunc(run, func() { n.spreadCancellation(run, b) })
-		b.stop = func(error) { stop() }
-		bs.byID[b.id], bs.byContext[run] = b, b
+		b = n.beginTree(run, t)
 	}
 	if b.owed == nil {
 		b.owed = map[int]int64{}
 	}
 	b.owed[from]++
+	return b
+}
+
+// beginTree needs the branches locked.
+func (n *node) beginTree(run context.Context, t *sched.Task) *branch {
+	bs := &n.branches
+	bs.serial++
+	b := &branch{id: runID{uint16(n.here), bs.serial}, parent: noParent, task: t, run: run}
+	stop := context.AfterFunc(run, func() { n.spreadCancellation(run, b) })
+	b.stop = func(error) { stop() }
+	bs.byID[b.id], bs.byContext[run] = b, b
 	return b
 }
 
@@ -155,15 +168,17 @@ func (bs *branches) remove(b *branch) {
 	if bs.byID[b.id] == b { // a new one may have been opened since its Run ended
 		delete(bs.byID, b.id)
 	}
-	if b.task != nil {
-		delete(bs.byContext, hook.RunContext(b.task))
-	}
+	delete(bs.byContext, b.run)
+	bs.joined, bs.sending = nil, nil
 }
 
 func (n *node) receiveApply(h header, a arrival) {
 	bs, id := &n.branches, runID{h.origin, h.serial}
 	bs.mu.Lock()
-	switch b := bs.byID[id]; {
+	if bs.joined == nil || bs.joined.id != id {
+		bs.joined = bs.byID[id]
+	}
+	switch b := bs.joined; {
 	case b != nil && len(b.arrived) > 0:
 		b.add(a)
 		bs.mu.Unlock()
@@ -177,9 +192,9 @@ func (n *node) receiveApply(h header, a arrival) {
 		hook.Release(b.task)
 	default:
 		ctx, cancel := h.context(n.base)
-		b = &branch{id: id, parent: a.from, stop: cancel}
+		b := &branch{id: id, parent: a.from, stop: cancel} // to assign the other would put it on the heap for every apply
 		b.add(a)
-		bs.byID[id] = b
+		bs.byID[id], bs.joined = b, b
 		bs.mu.Unlock()
 		if err := hook.Go(n.base, func() { n.runBranch(ctx, b) }); err != nil {
 			a.begin()
@@ -224,7 +239,8 @@ func (n *node) spawnArrived(t *sched.Task, b *branch, opening bool) {
 	arrived := b.arrived
 	b.arrived = nil
 	if opening {
-		b.task, n.branches.byContext[t.Context()] = t, b
+		b.task, b.run = t, t.Context()
+		n.branches.byContext[b.run] = b
 	}
 	n.branches.mu.Unlock()
 

@@ -68,7 +68,7 @@ func (n *node) callHere(c *call) {
 	})
 }
 
-// runCall makes the calling task, which is from [routine.queue], the root of the call's
+// runCall makes the calling task, which is from [hook.Go], the root of the call's
 // Run. That task is counted before the answer, so a caller finds it in the counters.
 func (n *node) runCall(ctx context.Context, r *routine, arg []byte, f flags, answer func(reply []byte, err error)) {
 	leave := func(error) {}
@@ -217,7 +217,10 @@ func (n *node) receiveCall(h header, a arrival) {
 		cs.mu.Unlock()
 		cancel(nil)
 	}
-	err := a.routine.queue(n.base, func() {
+	if n.named == nil {
+		n.named = sched.WithName(n.base, a.routine.name)
+	}
+	err := hook.Go(n.named, func() {
 		a.begin()
 		n.runCall(ctx, a.routine, a.arg, h.flags, answer)
 	})

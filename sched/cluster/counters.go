@@ -40,8 +40,8 @@ func networkOf(l *locality.Locality) *reading.Network {
 		Room:        reading.NetworkWait{Count: traffic.Waits, Time: int64(traffic.WaitTime)},
 		Collectives: reading.NetworkWait{Count: rounds.Rounds, Time: int64(rounds.Waited)},
 	}
-	n.Sent.Queued, n.Sent.CodecTime = traffic.Queued, int64(l.Meter.Encoded().Time)
-	n.Received.Queued, n.Received.CodecTime = traffic.Held, int64(l.Meter.Decoded().Time)
+	n.Sent.Queued, n.Sent.CodecTime = traffic.Queued, int64(l.Meter.Encoding())
+	n.Received.Queued, n.Received.CodecTime = traffic.Held, int64(l.Meter.Decoding())
 	return n
 }
 

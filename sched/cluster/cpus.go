@@ -55,8 +55,9 @@ func raiseProcs(workers int) (restore func()) {
 	if os.Getenv("GOMAXPROCS") != "" {
 		return func() {}
 	}
-	// One may read while another writes. Other pools may hold the Ps that these workers leave.
-	const spare = 2
+	// One may read while another writes, but on one CPU a second only costs switches of thread.
+	// Other pools may hold the Ps that these workers leave.
+	spare := min(2, runtime.NumCPU())
 	before := runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), workers) + spare)
 	return func() { runtime.GOMAXPROCS(before) }
 }

@@ -25,8 +25,8 @@ import (
 // the job could not be joined. A signal to a locality other than 0 makes it leave,
 // which is a loss to the others.
 //
-// In a job of several, Main raises GOMAXPROCS by two while the job lasts, unless the
-// environment sets it, so that messages are served while every worker is busy.
+// In a job of several, Main raises GOMAXPROCS by one or two while the job lasts, unless
+// the environment sets it, so that messages are served while every worker is busy.
 func Main(root func(*sched.Task) error, opts ...sched.Option) {
 	p := &process{root: root, joinWithin: context.Background()}
 	sched.Main(root, p.options(opts)...)

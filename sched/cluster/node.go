@@ -19,7 +19,9 @@ type node struct {
 	base    context.Context // the parent of the contexts of what others ask for; it chooses their runtime
 	workers []int           // by locality
 
-	latest *routine // that a message has asked for; the handler's alone
+	// These are the handler's alone.
+	latest *routine        // that a message has asked for
+	named  context.Context // base with its name, once a call has needed that
 
 	calls    calls
 	branches branches
@@ -92,7 +94,7 @@ type arrival struct {
 
 func (n *node) admit(from int, h header, message []byte) arrival {
 	if n.latest == nil || n.latest.id != h.routine {
-		n.latest = routineOf(h.routine)
+		n.latest, n.named = routineOf(h.routine), nil
 	}
 	a := arrival{n, n.latest, message[headerSize:], n.mesh.Hold(from, mesh.Actions, message), from, h.flags&offered != 0}
 	if a.offered {
@@ -102,7 +104,7 @@ func (n *node) admit(from int, h header, message []byte) arrival {
 }
 
 // begin is called once, when the action starts or is refused.
-func (a *arrival) begin() {
+func (a arrival) begin() {
 	a.credit.Release()
 	if a.offered {
 		a.node.offerBegun()
