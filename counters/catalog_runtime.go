@@ -43,7 +43,7 @@ func runtimeKinds() []*kind {
 		ofProcess("/runtime/time/stolen", unitNanos, reading.Stolen,
 			"exact to 10 ms on each CPU; up to 50 ms old where the process takes over 20 snapshots a second", "Time for which a hypervisor kept the CPUs that the process may use from running, whoever was on them. It starts at the first runtime or snapshot."),
 		ofProcess("/runtime/time/gc", unitNanos, reading.GCTime,
-			asOfLastGC, "CPU time that the garbage collector took from the program: its own workers, assists, and pauses times GOMAXPROCS."),
+			asOfLastGC, "CPU time that the garbage collector took from the program: its own workers, assists, and pauses times GOMAXPROCS. Go takes it from the clock, so on a busy machine it includes waits for a CPU."),
 		ofProcess("/runtime/time/gc-assist", unitNanos, reading.GCAssist,
 			asOfLastGC, "The part of time/gc that goroutines spent helping the collector because they allocated. In a task it counts as task time."),
 		ofProcess("/runtime/time/gc-idle", unitNanos, reading.GCIdle,

@@ -152,8 +152,13 @@ func (s *split) sayIfUnpinned(c *Cause) {
 }
 
 func (s *split) collector(c *Cause) {
+	took := s.collectorTime("/runtime/time/gc")
+	amount := human.Duration(took)
+	if took < s.get("/runtime/time/gc") {
+		amount = "at most " + amount
+	}
 	c.say("%.0f collections took %s of CPU, of which tasks spent %s helping.",
-		s.get("/runtime/count/gc-cycles"), human.Duration(s.get("/runtime/time/gc")), human.Duration(s.get("/runtime/time/gc-assist")))
+		s.get("/runtime/count/gc-cycles"), amount, human.Duration(s.collectorTime("/runtime/time/gc-assist")))
 	if allocated := s.get("/runtime/memory/allocated"); allocated > 0 {
 		c.say("The program allocated %.0f MB a second.", allocated/1e6/s.wall)
 	}

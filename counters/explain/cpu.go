@@ -21,16 +21,25 @@ func (s *split) threadCPU() float64 {
 	return s.get("/threads/time/cpu-user") + s.get("/threads/time/cpu-system")
 }
 
+// collectorTime returns one of Go's figures for the collector. Go takes them from the clock,
+// so on a busy machine they grow with the waits for a CPU. They are cut to what the process used.
+func (s *split) collectorTime(name string) float64 {
+	if all := s.get("/runtime/time/gc") + s.get("/runtime/time/gc-idle"); s.has("/runtime/time/cpu-user") && all > s.processCPU() {
+		return s.get(name) * s.processCPU() / all
+	}
+	return s.get(name)
+}
+
 // collectorBeside returns the collector's time outside tasks.
 func (s *split) collectorBeside() float64 {
-	return max(0, s.get("/runtime/time/gc")-s.get("/runtime/time/gc-assist"))
+	return max(0, s.collectorTime("/runtime/time/gc")-s.collectorTime("/runtime/time/gc-assist"))
 }
 
 func (s *split) workerCPU() float64 {
 	if s.pinned() {
 		return s.threadCPU()
 	}
-	return max(0, s.processCPU()-s.collectorBeside()-s.get("/runtime/time/gc-idle"))
+	return max(0, s.processCPU()-s.collectorBeside()-s.collectorTime("/runtime/time/gc-idle"))
 }
 
 // cores returns how many workers can run at once, quotas aside.
@@ -116,13 +125,13 @@ func (s *split) findOversubscription() {
 }
 
 func (s *split) findCollector() {
-	beside := s.collectorBeside() + s.get("/runtime/time/gc-idle")
+	beside := s.collectorBeside() + s.collectorTime("/runtime/time/gc-idle")
 	s.claim(Collector, collectorReach*beside, beside)
-	s.move(s.get("/runtime/time/gc-assist"), Collector, Useful)
+	s.move(s.collectorTime("/runtime/time/gc-assist"), Collector, Useful)
 }
 
 func (s *split) splitByDelay() {
-	ours := min(s.ready, s.get("/runtime/time/cpu-outside-workers")-s.collectorBeside()-s.get("/runtime/time/gc-idle"))
+	ours := min(s.ready, s.get("/runtime/time/cpu-outside-workers")-s.collectorBeside()-s.collectorTime("/runtime/time/gc-idle"))
 	if s.get("/threads/count/spares") > 0 {
 		s.claim(Blocking, ours, ours)
 	} else {

@@ -238,3 +238,10 @@ func TestEveryPatternIsKnown(t *testing.T) {
 	_, err := counters.Read().Select(explain.Patterns()...)
 	assert.NotErrorIs(t, err, counters.ErrUnknown)
 }
+
+func TestABusyMachineIsNotBlamedOnTheCollector(t *testing.T) {
+	starved := healthy.with(run{cpu: 130 * ms, processCPU: 170 * ms, outside: 40 * ms, delay: 1400 * ms, "/runtime/time/gc": 600 * ms})
+	report := explained(t, starved)
+	assert.Equal(t, "other-process", answer(report))
+	assert.Contains(t, report.String(), "took at most 170 ms of CPU")
+}
