@@ -115,8 +115,7 @@ func (rt *Runtime) Pool(name string) (*Runtime, error) {
 	if i := slices.Index(names, name); i >= 0 {
 		return rt.members[i], nil
 	}
-	return nil, fmt.Errorf("sched: there is no pool %s; the nearest is %s (of %s)",
-		suggest.Quote(name), suggest.Nearest(name, names), strings.Join(names, ", "))
+	return nil, fmt.Errorf("sched: %w", suggest.NoSuch("pool", name, names))
 }
 
 func (c *config) poolRequests() (pools []placement.Pool) {

@@ -12,20 +12,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// The exit statuses. A signal gives 128 plus its number, as in a shell.
-const (
-	statusFailed = 1
-	statusUsage  = 2
-)
-
-// A statusError is an error that chooses the exit status.
-type statusError struct {
-	error
-	status int
-}
-
-func (e statusError) Unwrap() error { return e.error }
-
 func main() {
 	os.Exit(execute(newRootCommand()))
 }

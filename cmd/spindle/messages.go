@@ -28,10 +28,6 @@ func printableLines(lines []string) (printable []string) {
 	return printable
 }
 
-func usageError(format string, args ...any) error {
-	return statusError{fmt.Errorf(format, args...), statusUsage}
-}
-
 // withoutPath is for messages that name the file themselves.
 func withoutPath(err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {

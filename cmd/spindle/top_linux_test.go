@@ -118,7 +118,7 @@ func TestTopSaysWhatIsWrong(t *testing.T) {
 	}{
 		"status":    {[]string{"--", "sh", "-c", "exit 7"}, 7, "exit status 7"},
 		"stranger":  {[]string{"--", "true"}, 1, "printed no counters"},
-		"program":   {[]string{"--", "./absent"}, 1, "no such file"},
+		"program":   {[]string{"--", "./absent"}, 127, "no such file"},
 		"file":      {[]string{"absent"}, 1, "no such file"},
 		"directory": {[]string{"."}, 1, "no regular file"},
 		"dashes":    {[]string{"program", "argument"}, 2, "-- and a program"},

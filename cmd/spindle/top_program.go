@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -34,7 +33,7 @@ func (v topView) runProgram(signalled context.Context, hurry <-chan struct{}, ar
 
 	var held outputTail
 	program := exec.Command(args[0], args[1:]...)
-	program.Env, program.Stdout, program.Stderr = v.environment(log.Path), v.out, stderr
+	program.Env, program.Stdout, program.Stderr = logEnvironment(os.Environ(), top.Patterns(), v.interval, log.Path), v.out, stderr
 	if !isTerminalStream(os.Stdin) { // a terminal's keys are the view's
 		program.Stdin = os.Stdin
 	}
@@ -79,22 +78,14 @@ func (v topView) runProgram(signalled context.Context, hurry <-chan struct{}, ar
 	return cmp.Or(programStatus(args[0], programErr), err)
 }
 
-// environment replaces whatever the user has set about printing.
-func (v topView) environment(destination string) []string {
-	return append(append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "SPINDLE_PRINT_COUNTER") || strings.HasPrefix(variable, "SPINDLE_RESET_COUNTERS=")
-	}), plainPrinting...),
-		"SPINDLE_PRINT_COUNTER="+strings.Join(top.Patterns(), "\n"),
-		"SPINDLE_PRINT_COUNTER_FORMAT=json",
-		"SPINDLE_PRINT_COUNTER_INTERVAL="+v.interval.String(),
-		"SPINDLE_PRINT_COUNTER_DESTINATION="+destination)
-}
-
 // programStatus passes the program's exit status on, as a shell would.
 func programStatus(name string, err error) error {
+	if err == nil {
+		return nil
+	}
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	if !exited {
-		return err
+		return cannotRun(name, err)
 	}
 	status := exit.ExitCode()
 	if wait, ok := exit.Sys().(syscall.WaitStatus); ok && wait.Signaled() {

@@ -1,9 +1,7 @@
 package logs
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spindle/spindle/internal/suggest"
 )
@@ -27,6 +25,5 @@ func ParseFormat(name string) (Format, error) {
 	if slices.Contains(names, name) {
 		return Format(name), nil
 	}
-	return "", fmt.Errorf("there is no format %s; the nearest is %s (of %s)",
-		suggest.Quote(name), suggest.Nearest(name, names), strings.Join(names, ", "))
+	return "", suggest.NoSuch("format", name, names)
 }

@@ -3,6 +3,8 @@ package hist
 import (
 	"encoding/binary"
 	"errors"
+
+	"github.com/spindle/spindle/internal/wire"
 )
 
 var errMalformed = errors.New("a histogram is malformed")
@@ -30,12 +32,10 @@ func (c Counts) GobEncode() ([]byte, error) {
 // GobDecode refuses what no Recorder can have made.
 func (c *Counts) GobDecode(data []byte) error {
 	var numbers []int64
-	for len(data) > 0 {
-		n, size := binary.Varint(data)
-		if size <= 0 || len(numbers) > 3+2*maxPages*pageSize {
+	for in := wire.Read(data); in.More(); {
+		if numbers = append(numbers, in.Signed()); !in.OK() || len(numbers) > 3+2*maxPages*pageSize {
 			return errMalformed
 		}
-		numbers, data = append(numbers, n), data[size:]
 	}
 	if len(numbers) < 3 || len(numbers)%2 == 0 || numbers[0] < 0 || numbers[0] > int64(Fine) || numbers[2] < 0 {
 		return errMalformed

@@ -150,8 +150,7 @@ func (p *Part[T]) allowed(want string) (allowed []*Candidate[T], listed bool, er
 			if name == list && !barred {
 				names = append(names, Auto)
 			}
-			return nil, false, fmt.Errorf("there is no %s %s; the nearest is %s (of %s)",
-				p.Name, suggest.Quote(name), suggest.Nearest(name, names), strings.Join(names, ", "))
+			return nil, false, suggest.NoSuch(p.Name, name, names)
 		case !slices.Contains(allowed, all[at]):
 			allowed = append(allowed, all[at])
 		}

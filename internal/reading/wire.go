@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/wire"
 )
 
 // This file lets gob carry the types that hide their fields. Package gather
@@ -28,10 +29,10 @@ func (w Waits) GobEncode() ([]byte, error) {
 // GobDecode reverses GobEncode.
 func (w *Waits) GobDecode(data []byte) error {
 	*w = Waits{}
-	for in := (numbers{rest: data}); len(in.rest) > 0; {
-		key, nanos := in.next(), in.next()
+	for in := wire.Read(data); in.More(); {
+		key, nanos := in.Signed(), in.Signed()
 		slot, last := key&(waitsPerPage-1), len(w.pages)-1
-		if in.bad || last >= 0 && key < w.pages[last].first {
+		if !in.OK() || last >= 0 && key < w.pages[last].first {
 			return errMalformed
 		}
 		if last < 0 || w.pages[last].first != key-slot {
@@ -51,38 +52,22 @@ func (s *System) GobEncode() ([]byte, error) {
 		if s.missing[f] != nil {
 			reason = s.missing[f].Error()
 		}
-		out = append(binary.AppendVarint(binary.AppendVarint(out, value), int64(len(reason))), reason...)
+		out = wire.AppendBlock(binary.AppendVarint(out, value), reason)
 	}
 	return out, nil
 }
 
 // GobDecode reverses GobEncode.
 func (s *System) GobDecode(data []byte) error {
-	in := numbers{rest: data}
+	in := wire.Read(data)
 	for f := range figures {
-		value, length := in.next(), in.next()
-		if in.bad || length < 0 || length > int64(len(in.rest)) {
+		value, reason := in.Signed(), in.Block()
+		if !in.OK() {
 			return errMalformed
 		}
-		if s.Set(f, value, nil); length > 0 {
-			s.missing[f], in.rest = errors.New(spelling.Printable(string(in.rest[:length]))), in.rest[length:]
+		if s.Set(f, value, nil); len(reason) > 0 {
+			s.missing[f] = errors.New(spelling.Printable(string(reason)))
 		}
 	}
 	return nil
-}
-
-// numbers reads varints, and remembers whether one was bad.
-type numbers struct {
-	rest []byte
-	bad  bool
-}
-
-func (in *numbers) next() int64 {
-	n, size := binary.Varint(in.rest)
-	if size <= 0 {
-		in.bad = true
-		return 0
-	}
-	in.rest = in.rest[size:]
-	return n
 }

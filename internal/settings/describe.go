@@ -127,27 +127,3 @@ func (l line) value() string {
 	}
 	return "[" + strings.Join(spelt, ", ") + "]"
 }
-
-// The functions below make what a row's show returns.
-
-func showText(text string) []string {
-	if text == "" {
-		return nil
-	}
-	return []string{text}
-}
-
-func showNonZero[T comparable](value T) []string {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return showGiven(&value)
-}
-
-func showGiven[T any](value *T) []string {
-	if value == nil {
-		return nil
-	}
-	return []string{fmt.Sprint(*value)}
-}

@@ -3,7 +3,6 @@ package settings
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spindle/spindle/internal/suggest"
 )
@@ -57,8 +56,7 @@ type Pool struct {
 // CheckIdle returns an error if mode is no way for a worker to wait for work.
 func CheckIdle(mode string) error {
 	if modes := []string{"adaptive", "spin", "sleep"}; !slices.Contains(modes, mode) {
-		return fmt.Errorf("there is no idle mode %s; the nearest is %s (of %s)",
-			suggest.Quote(mode), suggest.Nearest(mode, modes), strings.Join(modes, ", "))
+		return suggest.NoSuch("idle mode", mode, modes)
 	}
 	return nil
 }

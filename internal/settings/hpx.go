@@ -22,7 +22,7 @@ func foreignFlags() map[string]string {
 		"give --threads, and choose the CPUs with --bind": "cores affinity pu-offset pu-step",
 		"give a TOML file with --config, or flags":        "ini app-config options-file",
 		"--print-config shows the settings":               "dump-config dump-config-initial",
-		"a program is one process, with no AGAS and no parcels": "localities node nodes nodefile endnodes agas hpx console worker " +
+		"spindle run -n, mpirun or srun starts the localities of a program that calls cluster.Main, and there is no AGAS": "localities node nodes nodefile endnodes agas hpx console worker " +
 			"connect run-agas-server run-agas-server-only expect-connecting-localities ifsuffix ifprefix iftransform force_ipv4 " +
 			"list-symbolic-names list-component-types",
 		"there is no debug log; --print-counters tells what the runtime did": "debug-hpx-log debug-agas-log debug-parcel-log " +

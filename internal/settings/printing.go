@@ -64,9 +64,7 @@ func addMoments(s *Settings, a assignment) error {
 		case "shutdown", "noshutdown":
 			s.Print.NoShutdown = moment == "noshutdown"
 		default:
-			moments := []string{"startup", "shutdown", "noshutdown"}
-			return fmt.Errorf("there is no moment %s; the nearest is %s (of %s)",
-				suggest.Quote(moment), suggest.Nearest(moment, moments), strings.Join(moments, ", "))
+			return suggest.NoSuch("moment", moment, []string{"startup", "shutdown", "noshutdown"})
 		}
 	}
 	return nil

@@ -1,47 +1,17 @@
 package settings
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spindle/spindle/internal/affinity"
 	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/park"
-	"github.com/spindle/spindle/internal/parts"
 	"github.com/spindle/spindle/internal/placement"
 	"github.com/spindle/spindle/internal/printer"
 	"github.com/spindle/spindle/internal/suggest"
 )
-
-// A setting is one row of the table.
-type setting struct {
-	name          string
-	valueType     string   // as pflag shows it
-	shape         shape    // in a file
-	bare          bool     // its flag needs no value, and takes one only after =
-	partOf        string   // the setting that it adds to, if any
-	needsCounters bool     // its flag is refused if no counter was asked for
-	secret        bool     // its value is never printed
-	notPaths      []string // if it takes a path, the values that are none
-	usual         string   // the default
-	usage         string
-
-	apply   func(*Settings, assignment) error
-	show    func(*Settings) []string           // the values that apply would need; nil for the zero value
-	reset   func(*Settings)                    // if its uses add up: drops those of a lower layer
-	explain func(parts.Values) []parts.Verdict // if it chooses a part
-}
-
-// subject returns what the setting decides. A layer that speaks of a subject
-// silences the layers below on all of it.
-func (s *setting) subject() string { return cmp.Or(s.partOf, s.name) }
-
-func (s *setting) variable() string {
-	return "SPINDLE_" + strings.ToUpper(strings.ReplaceAll(s.name, "-", "_"))
-}
 
 const (
 	configFile        = "config"
@@ -152,46 +122,6 @@ func names() (names []string) {
 		names = append(names, s.name)
 	}
 	return names
-}
-
-func text(name string, shape shape, usual string, check func(string) error, field func(*Settings) *string, usage string) *setting {
-	return &setting{
-		name: name, valueType: "string", shape: shape, usual: usual, usage: usage,
-		apply: func(s *Settings, a assignment) error { *field(s) = a.value; return check(a.value) },
-		show:  func(s *Settings) []string { return showText(*field(s)) },
-	}
-}
-
-func fileName(name, usage string, field func(*Settings) *string) *setting {
-	row := text(name, aText, noFile, nil, field, usage)
-	row.notPaths = []string{"", noFile}
-	row.apply = func(s *Settings, a assignment) error {
-		if *field(s) = a.value; a.value == noFile {
-			*field(s) = ""
-		}
-		return nil
-	}
-	return row
-}
-
-func toggle(name, usage string, parse func(string) (bool, error), field func(*Settings) *bool) *setting {
-	return &setting{
-		name: name, valueType: "bool", shape: aSwitch, bare: true, usual: "false", usage: usage,
-		apply: func(s *Settings, a assignment) (err error) { *field(s), err = parse(a.value); return err },
-		show:  func(s *Settings) []string { return showNonZero(*field(s)) },
-	}
-}
-
-// optional is a toggle that an option can set to false.
-func optional(name, usage string, field func(*Settings) **bool) *setting {
-	row := toggle(name, usage, parseBool, func(s *Settings) *bool { *field(s) = new(bool); return *field(s) })
-	row.show = func(s *Settings) []string { return showGiven(*field(s)) }
-	return row
-}
-
-func forCounters(row *setting) *setting {
-	row.needsCounters = true
-	return row
 }
 
 func parseBool(value string) (bool, error) {

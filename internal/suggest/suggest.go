@@ -3,6 +3,7 @@
 package suggest
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -31,6 +32,11 @@ func Nearest(typed string, candidates []string) string {
 		}
 	}
 	return nearest
+}
+
+// NoSuch returns the error for a name that is none of a few choices.
+func NoSuch(what, typed string, choices []string) error {
+	return fmt.Errorf("there is no %s %s; the nearest is %s (of %s)", what, Quote(typed), Nearest(typed, choices), strings.Join(choices, ", "))
 }
 
 func fold(text string) string { return strings.ToLower(text[:min(len(text), significant)]) }

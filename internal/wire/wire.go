@@ -53,6 +53,12 @@ func (r *Reader) Int() int {
 	return int(n)
 }
 
+// Signed reads what [binary.AppendVarint] wrote.
+func (r *Reader) Signed() int64 {
+	n := r.Uint()
+	return int64(n>>1) ^ -int64(n&1)
+}
+
 // Byte reads one byte.
 func (r *Reader) Byte() byte {
 	if b := r.Bytes(1); len(b) == 1 {

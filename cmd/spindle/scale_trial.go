@@ -20,13 +20,6 @@ import (
 	"github.com/spindle/spindle/internal/page"
 )
 
-// The exit statuses that a shell and timeout(1) have for the same cases.
-const (
-	statusTimeout       = 124
-	statusNotExecutable = 126
-	statusNotFound      = 127
-)
-
 // A trialResult is what one run of the program gave.
 type trialResult struct {
 	explain.Input
@@ -86,33 +79,19 @@ func (s *study) launch(ctx context.Context, t trial) (result trialResult, err er
 	return result, nil
 }
 
-// plainPrinting undoes what a configuration file may say about the counters' log.
-var plainPrinting = []string{"SPINDLE_RESET_COUNTERS=0", "SPINDLE_PRINT_COUNTER_AT=shutdown", "SPINDLE_PRINT_COUNTERS_LOCALLY=0"}
-
 // trialEnvironment replaces the user's settings for printing and measuring, and
 // keeps the others, such as SPINDLE_BIND.
 func trialEnvironment(inherited []string, t trial, destination string) []string {
-	ours := []string{"SPINDLE_THREADS=", "SPINDLE_PRINT_COUNTER", "SPINDLE_RESET_COUNTERS=", "SPINDLE_MEASURE_SPAN=", "SPINDLE_EXPLAIN="}
-	env := slices.DeleteFunc(inherited, func(variable string) bool {
-		return slices.ContainsFunc(ours, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
-	})
-	env = append(env, plainPrinting...)
 	// A program of one process would remark that it has no network.
 	patterns := slices.DeleteFunc(append(explain.Patterns(), page.Patterns()...), func(pattern string) bool {
 		return strings.HasPrefix(pattern, "/network/") || strings.Contains(pattern, "/nats/")
 	})
-	if t.repeat == 0 {
-		env = append(env, "SPINDLE_MEASURE_SPAN=1")
-	} else { // or the program would remark that they are unavailable
-		env = append(env, "SPINDLE_MEASURE_SPAN=0")
-		patterns = slices.DeleteFunc(patterns, func(pattern string) bool { return strings.HasPrefix(pattern, "/span") })
+	span := "1"
+	if t.repeat > 0 { // or the program would remark that they are unavailable
+		span, patterns = "0", slices.DeleteFunc(patterns, func(pattern string) bool { return strings.HasPrefix(pattern, "/span") })
 	}
-	return append(env,
-		"SPINDLE_EXPLAIN=0", "SPINDLE_PRINT_COUNTER_INTERVAL=0",
-		"SPINDLE_THREADS="+strconv.Itoa(t.workers),
-		"SPINDLE_PRINT_COUNTER="+strings.Join(patterns, "\n"),
-		"SPINDLE_PRINT_COUNTER_FORMAT=json",
-		"SPINDLE_PRINT_COUNTER_DESTINATION="+destination)
+	return append(logEnvironment(without(inherited, "SPINDLE_THREADS=", "SPINDLE_MEASURE_SPAN=", "SPINDLE_EXPLAIN="), patterns, 0, destination),
+		"SPINDLE_THREADS="+strconv.Itoa(t.workers), "SPINDLE_MEASURE_SPAN="+span, "SPINDLE_EXPLAIN=0")
 }
 
 // describe words an error of [child.Run].
@@ -124,20 +103,6 @@ func (s *study) describe(err error, t trial) error {
 		return fmt.Errorf("the program failed (%v): %w", t, exit)
 	}
 	return cannotRun(s.command[0], err)
-}
-
-// cannotRun words the error of a program that did not start.
-func cannotRun(program string, err error) error {
-	status := statusNotExecutable
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		status = statusNotFound
-	}
-	if lookup, ok := errors.AsType[*exec.Error](err); ok {
-		if err = lookup.Err; sameFile(program, "./"+program) {
-			err = fmt.Errorf("%w; for the one in this directory, write ./%s", err, program)
-		}
-	}
-	return statusError{fmt.Errorf("cannot run %q: %w", program, withoutPath(err)), status}
 }
 
 func withOutput(err error, output *child.Excerpt) error {
