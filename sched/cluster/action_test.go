@@ -95,20 +95,28 @@ func TestPanicsCrossOverWithTheirStacks(t *testing.T) {
 }
 
 func TestAnEarlierErrorHidesNoPanic(t *testing.T) {
-	var started *lock.Event
-	items := []script{
-		scriptOf(func(t *sched.Task) error { return errors.Join(started.Wait(t.Context()), errDeclared) }),
-		scriptOf(func(t *sched.Task) error { started.Set(); _ = untilCancelled(t); return blowUp(t) }),
-	}
-	ways := map[string]func(*sched.Task) error{
-		"Apply": func(t *sched.Task) error { play.Apply(t, 0, items[0]); play.Apply(t, 1, items[1]); return nil },
-		"Async": func(t *sched.Task) error { play.Apply(t, 0, items[0]); play.Async(t, 1, items[1]); return nil },
-		"Map":   func(t *sched.Task) error { _, err := cluster.Map(t.Context(), items, play); return err },
+	ways := map[string]func(t *sched.Task, first, second script) error{
+		"Apply": func(t *sched.Task, first, second script) error {
+			play.Apply(t, 0, first)
+			play.Apply(t, 1, second)
+			return nil
+		},
+		"Async": func(t *sched.Task, first, second script) error {
+			play.Apply(t, 0, first)
+			play.Async(t, 1, second)
+			return nil
+		},
+		"Map": func(t *sched.Task, first, second script) error {
+			_, err := cluster.Map(t.Context(), []script{first, second}, play)
+			return err
+		},
 	}
 	newRig(t, 2, 1).succeed(func(root *sched.Task) error {
 		for name, way := range ways {
-			started = new(lock.Event)
-			err := sched.Run(root.Context(), way)
+			var started lock.Event
+			fails := scriptOf(func(t *sched.Task) error { return errors.Join(started.Wait(t.Context()), errDeclared) })
+			panics := scriptOf(func(t *sched.Task) error { started.Set(); _ = untilCancelled(t); return blowUp(t) })
+			err := sched.Run(root.Context(), func(t *sched.Task) error { return way(t, fails, panics) })
 			assert.ErrorIs(t, err, errDeclared, name)
 			assert.ErrorContains(t, err, "the fuse", name)
 		}
