@@ -20,13 +20,13 @@ const (
 	exactButSplit  = "exact; the split between task and scheduling time is estimated while tasks average under about 40 µs"
 	exactButAdded  = "exact as that sum; nothing is counted at the queue itself"
 	exactByKernel  = "exact, to the kernel's accounting"
-	exactButSpan   = "exact; a lower bound over a span in which the hottest instance was freed"
+	exactButSpan   = "exact; a lower bound over an interval in which the hottest instance was freed"
 	sampledTasks   = "sampled, within 0.8%"
 	sampledLongest = "sampled; misses no task above 30 ms, and normally none above 100 µs"
 	sampledQueue   = "sampled while a worker spawns more often than every 80 µs; after a burst, its next 3,000 tasks may have no sample"
 	sampledWaits   = "sampled, within 6.3%"
 	sampledHolds   = "sampled while holds are frequent and average under 1 µs, otherwise exact"
-	exactIfRecord  = "exact; within 6.3% over a span that began after a longer wait"
+	exactIfRecord  = "exact; within 6.3% over an interval that began after a longer wait"
 )
 
 func lockRows(p *reading.Process) []reading.Lock   { return p.Locks }

@@ -62,7 +62,7 @@ func newUserKinds(info *reading.UserInfo) []*kind {
 		row(own, "/p90", unitNanos, percentile(durations, 90), timerPercentile, "What 90% did not exceed."),
 		row(own, "/p99", unitNanos, percentile(durations, 99), timerPercentile, "What 99% did not exceed."),
 		row(own, "/p99.9", unitNanos, percentile(durations, 99.9), timerPercentile, "What 99.9% did not exceed."),
-		row(own, "/max", unitNanos, longest(durations), "exact; within 0.8% over a span that began after a longer one", "The longest."),
+		row(own, "/max", unitNanos, longest(durations), "exact; within 0.8% over an interval that began after a longer one", "The longest."),
 		row(own.carrying(durations), "/histogram", unitNanos, mean(whole, count), timerPercentile, "Their histogram."),
 	}
 }
