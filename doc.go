@@ -8,9 +8,9 @@
 //   - [counters] reads the measurements from code.
 package spindle
 
-// "go get" records the checksums that the named package needs. These imports make the
-// module's path enough for a program that uses any of the four.
 import (
+	// "go get" records the checksums that the named package needs. These imports make the
+	// module's path enough for a program that uses any of the four.
 	_ "github.com/spindle/spindle/counters"
 	_ "github.com/spindle/spindle/lock"
 	_ "github.com/spindle/spindle/sched"
