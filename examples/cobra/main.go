@@ -44,6 +44,7 @@ func execute(args []string) (started bool, err error) {
 		SilenceUsage:  true,
 		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
 			stop, err = flags.Start()
+			started = err == nil
 			return err
 		},
 	}
@@ -57,7 +58,7 @@ func execute(args []string) (started bool, err error) {
 		return false, err
 	}
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
-	if err = root.Execute(); stop == nil {
+	if err = root.Execute(); !started {
 		return false, err
 	}
 	return true, errors.Join(err, stop()) // not in PersistentPostRunE, which an error skips
