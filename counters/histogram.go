@@ -15,7 +15,7 @@ type sealedCounts = hist.Sealed
 
 func newHistogram(c hist.Counts) *Histogram { return hist.Seal[Histogram](c) }
 
-func (h *Histogram) counts() hist.Counts { return hist.Open(h) }
+func (h *Histogram) counts() hist.Counts { return hist.Open(&h.sealedCounts) }
 
 // Count returns the number of durations. Where they are sampled, each counts
 // for as many as it stands for.

@@ -24,7 +24,7 @@ func Read() *Snapshot { return seal(registry.ReadAll()) }
 
 func seal(p *reading.Process) *Snapshot { return reading.Seal[Snapshot](p) }
 
-func (s *Snapshot) open() *reading.Process { return reading.Open(s) }
+func (s *Snapshot) open() *reading.Process { return reading.Open(&s.sealedReading) }
 
 // Since returns what happened between two snapshots, whichever of them is the
 // receiver. Instantaneous figures are those of the later one. If earlier is
