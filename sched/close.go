@@ -104,3 +104,9 @@ func (rt *Runtime) finishClosing() {
 	defaultRuntime.CompareAndSwap(rt, nil)
 	rt.closed.Set()
 }
+
+// followClosing lets [Runtime.CloseContext] cancel the scope, until stop is called.
+func (s *scope) followClosing() (stop func() bool) {
+	closing := s.rt.background.ctx
+	return context.AfterFunc(closing, func() { s.cancel(context.Cause(closing)) })
+}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/internal/printer"
 	"github.com/spindle/spindle/internal/settings"
 )
@@ -27,10 +26,6 @@ var shared struct {
 	guest atomic.Pointer[guest] // written under mu; it may have closed
 	mu    sync.Mutex
 	told  bool // that a setting does not reach it; under mu
-}
-
-func init() {
-	hook.Loop, hook.Go, hook.Ending, hook.Workers = runLoop, goFor, ending, workersFor
 }
 
 // chosenBy returns the runtime that the context or the calling task asks for, or nil.
@@ -107,42 +102,3 @@ func (g *guest) closeWhenUnused() {
 }
 
 func defaultWorkers() int { return min(runtime.GOMAXPROCS(0), settings.MaxWorkers) }
-
-// goFor is [hook.Go].
-func goFor(ctx context.Context, f func()) error {
-	rt, err := admitFor(ctx)
-	if err != nil {
-		return err
-	}
-	tags, _, err := rt.tagsFor(ctx, callingRunner())
-	if err != nil {
-		rt.background.release(1)
-		return err
-	}
-	rt.background.labelOf(tags).submit(func(t *Task) {
-		r, returned := t.worker.runner.Load(), false
-		defer func() { r.exitReported = !returned }()
-		f()
-		returned = true
-	})
-	return nil
-}
-
-// ending is [hook.Ending].
-func ending() {
-	if r := callingRunner(); r != nil {
-		r.worker.account.FinishEarly()
-	}
-}
-
-// workersFor is [hook.Workers].
-func workersFor(ctx context.Context) int {
-	rt := chosenBy(ctx)
-	if rt == nil && !clock.InBubble() {
-		rt = Default()
-	}
-	if rt == nil {
-		return defaultWorkers()
-	}
-	return len(rt.workers)
-}

@@ -128,3 +128,18 @@ func awaitEnd(outcome <-chan error, signals <-chan os.Signal, cancel context.Can
 }
 
 func complain(err error) { printer.Tell(fmt.Sprintf("%s: %v", filepath.Base(os.Args[0]), err)) }
+
+// runMain runs the program's part under Main.
+func (rt *Runtime) runMain(ctx context.Context, root func(*Task) error) error {
+	if host := rt.config.host; host != nil {
+		return host.Run(ctx, rt.config.abort)
+	}
+	return rt.Run(ctx, root)
+}
+
+// endHost does nothing for a program that has no host.
+func (c *config) endHost(failure error) {
+	if c.host != nil {
+		c.host.End(failure)
+	}
+}

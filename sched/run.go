@@ -76,7 +76,7 @@ func (rt *Runtime) runScope(ctx context.Context, root func(*Task)) (*scope, erro
 	}
 	s.init(ctx, rt, tags)
 	if !inherits && !rt.config.guest {
-		defer context.AfterFunc(rt.background.ctx, func() { s.cancel(context.Cause(rt.background.ctx)) })()
+		defer s.followClosing()()
 	}
 	if caller == nil {
 		rt.runFromOutside(s, root)

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 
+	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/hook"
 )
 
-// These are for package cluster.
+// What packages par and cluster need, and users do not.
 func init() {
+	hook.Loop, hook.Go, hook.Ending, hook.Workers = runLoop, goFor, ending, workersFor
+
 	scopeOf := func(task any) *scope {
 		t, _ := task.(*Task)
 		return t.scope()
@@ -51,7 +54,7 @@ func (r *runner) runInPlace(ctx context.Context, root func(*Task) error, ended f
 	_, ctx, _ = rt.tagsFor(ctx, r) // Go has applied them
 	s.init(ctx, rt, outer.tags)
 	if !rt.config.guest {
-		defer context.AfterFunc(rt.background.ctx, func() { s.cancel(context.Cause(rt.background.ctx)) })()
+		defer s.followClosing()()
 	}
 	returned := false
 	defer func() {
@@ -71,17 +74,41 @@ func (r *runner) runInPlace(ctx context.Context, root func(*Task) error, ended f
 	returned = true
 }
 
-// runMain runs the program's part under Main.
-func (rt *Runtime) runMain(ctx context.Context, root func(*Task) error) error {
-	if host := rt.config.host; host != nil {
-		return host.Run(ctx, rt.config.abort)
+// goFor is [hook.Go].
+func goFor(ctx context.Context, f func()) error {
+	rt, err := admitFor(ctx)
+	if err != nil {
+		return err
 	}
-	return rt.Run(ctx, root)
+	tags, _, err := rt.tagsFor(ctx, callingRunner())
+	if err != nil {
+		rt.background.release(1)
+		return err
+	}
+	rt.background.labelOf(tags).submit(func(t *Task) {
+		r, returned := t.worker.runner.Load(), false
+		defer func() { r.exitReported = !returned }()
+		f()
+		returned = true
+	})
+	return nil
 }
 
-// endHost does nothing for a program that has no host.
-func (c *config) endHost(failure error) {
-	if c.host != nil {
-		c.host.End(failure)
+// ending is [hook.Ending].
+func ending() {
+	if r := callingRunner(); r != nil {
+		r.worker.account.FinishEarly()
 	}
+}
+
+// workersFor is [hook.Workers].
+func workersFor(ctx context.Context) int {
+	rt := chosenBy(ctx)
+	if rt == nil && !clock.InBubble() {
+		rt = Default()
+	}
+	if rt == nil {
+		return defaultWorkers()
+	}
+	return len(rt.workers)
 }
