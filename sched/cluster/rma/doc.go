@@ -8,7 +8,7 @@
 // When all N localities call LockAll, that takes N² messages.
 // [Window.CollectiveLockAll] and its two companions cost a reduction instead.
 // docs/windows.md has the rules and the costs.
-//
+package rma
+
 // Reading order: window.go, epoch.go, operations.go (the origin); part.go, queue.go
 // (the target); lock.go and collective.go (why locks do not deadlock).
-package rma

@@ -12,8 +12,8 @@ import (
 	"github.com/spindle/spindle/internal/collective"
 )
 
-// An Epoch is access to the parts that were locked, from the lock to the unlock.
-// Many tasks may use one at once, but each batch for a target is theirs together.
+// An Epoch is access to a window on the localities that were locked, its targets, from
+// the lock to the unlock. Many tasks may use one at once; a flush then covers them all.
 //
 // An operation is queued, and is complete once a flush of its target or the unlock has
 // returned nil. One epoch's operations on a target take effect in order, and each is

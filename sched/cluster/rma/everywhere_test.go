@@ -21,7 +21,7 @@ var (
 	scriptMu  sync.Mutex
 	script    func(ctx context.Context, rank int) error
 	runScript = cluster.NewAction("run the script", func(t *sched.Task, _ struct{}) (struct{}, error) {
-		defer currentScript()
+		defer func() { _ = currentScript() }()
 		return struct{}{}, currentScript()(t.Context(), cluster.Here(t.Context()))
 	})
 )
@@ -44,7 +44,7 @@ func asProgram(t *testing.T, job spmdtest.Job, root func(everywhere func(func(co
 				scriptMu.Lock()
 				script = f
 				scriptMu.Unlock()
-				defer currentScript()
+				defer func() { _ = currentScript() }()
 				return errorOf(runScript.Everywhere(task.Context(), struct{}{}))
 			})
 			return nil
