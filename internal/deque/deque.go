@@ -120,8 +120,9 @@ func (d *Deque[T]) Extract(item *T) bool {
 		d.bottom.Store(i) // as in Pop, but for all the items from i on
 		if t = d.top.Load(); t < i {
 			slots[i&mask].Store(slots[last&mask].Load())
-			slots[last&mask].Store(nil)
-			d.bottom.Store(last)
+			if slots[last&mask].Store(nil); i < last { // else it would be a barrier for nothing
+				d.bottom.Store(last)
+			}
 			return true
 		}
 		d.bottom.Store(last + 1)
