@@ -43,6 +43,9 @@ func (s *split) lockCauses(locks []Lock) (causes []Cause) {
 		return []Cause{c}
 	}
 	for i, l := range locks {
+		if i == 0 {
+			l.Cost += s.behindLock
+		}
 		cost := min(l.Cost, s.parts[LockWait])
 		if i > 0 && cost < listedShare*s.total() {
 			break
@@ -61,6 +64,9 @@ func (s *split) lockCauses(locks []Lock) (causes []Cause) {
 			c.say("%d of %d acquisitions waited, for %s in all.", l.Contended, l.Acquired, human.Duration(l.Wait))
 		} else {
 			c.say("Tasks waited %s for it.", human.Duration(l.Wait))
+		}
+		if i == 0 && s.behindLock >= listedShare*s.total() {
+			c.say("For %s of that cost workers had no task, but more tasks would only have joined its queue.", human.Duration(s.behindLock))
 		}
 		c.saySites("Held until the unlock", l.HeldAt)
 		c.saySites("Waited for", l.WaitedAt)

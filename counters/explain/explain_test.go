@@ -23,6 +23,11 @@ var (
 		"/locks/sites/hold@a at b at x.go:7": 880 * ms, "/locks/sites/wait@a at b at y.go:9": 900 * ms,
 		"/locks/time/idle-caused@minor": 10 * ms, "/locks/time/wait@minor": 5000 * ms, "/locks/time/hold@minor": 110 * ms,
 	})
+	// Eight workers, most of them without a task, beside a lock that is always held.
+	backedUp = locked.computing(1100 * ms).with(run{
+		workers: 8, cpus: 8, maxProcs: 8, overall: 8000 * ms, lockIdle: 2300 * ms, noWork: 4590 * ms,
+		"/locks/time/idle-caused@a at b": 2290 * ms, "/locks/time/wait@a at b": 5500 * ms, "/locks/time/hold@a at b": 970 * ms,
+	})
 	halfIdle  = healthy.computing(1400 * ms).with(run{noWork: 590 * ms})
 	offCPU    = healthy.with(run{cpu: 1200 * ms, processCPU: 1205 * ms})
 	fourOnOne = healthy.with(run{workers: 4, overall: 4000 * ms, task: 3900 * ms, cpu: 990 * ms, processCPU: 1000 * ms, maxProcs: 1, cpus: 8})
@@ -44,6 +49,9 @@ var cases = map[string]struct {
 	"collected on a spare CPU":   {healthy.with(run{cpus: 4, maxProcs: 4, processCPU: 2600 * ms, "/runtime/time/gc": 600 * ms}), "healthy"},
 	"a lock":                     {locked, "lock"},
 	"a lock, unpinned":           {locked.unpinned(), "lock"},
+	"a lock that is never free":  {backedUp, "lock"},
+	"a lock that is half free":   {backedUp.with(run{"/locks/time/hold@a at b": 500 * ms}), "serial"},
+	"a lock that readers share":  {backedUp.with(run{"/locks/count/contended@a at b": 20}), "serial"},
 	"a serial phase":             {halfIdle.with(run{longest: 600 * ms}), "serial"},
 	"a cap":                      {halfIdle.with(run{"/classes/time/held-back@io": 550 * ms, "/classes/count/limit@io": 1}), "class-limit"},
 	"a cap that is seldom met":   {halfIdle.with(run{"/classes/time/held-back@io": 20 * ms, "/classes/count/limit@io": 1}), "serial"},

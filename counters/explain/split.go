@@ -13,6 +13,7 @@ type split struct {
 
 	off, ready float64  // the time off a CPU that no rule has claimed yet, and how much of it the kernel had the thread queued
 	work       float64  // the useful work before runs are compared
+	behindLock float64  // the idle time without a waiter that counts against the dearest lock
 	repeats    int      // of which this run is the median
 	span       *figures // the run that measured the span, or nil; it may be another one
 	base       *split   // the run with the fewest workers, or nil if this is it
@@ -32,6 +33,7 @@ func newSplit(f *figures, repeats int, base *split) *split {
 		s.findSmallTasks()
 		s.findClassLimit()
 		s.findLongTask()
+		s.findSaturatedLock()
 	}
 	s.work = s.parts[Useful]
 	if base != nil && s.measuredSpan() == base.measuredSpan() && s.knowsCPU() == base.knowsCPU() {
@@ -118,6 +120,18 @@ func (s *split) findLongTask() {
 	length, cost := s.tail()
 	if longest := s.get("/threads/time/max"); longest >= tailCover*length && s.task-longest >= othersShare*s.task {
 		s.move(cost, LongTask, Serial)
+	}
+}
+
+// findSaturatedLock keeps a lock that is never free, and has a queue, from passing as too few tasks.
+func (s *split) findSaturatedLock() {
+	locks := s.locks()
+	if len(locks) == 0 {
+		return
+	}
+	if l := locks[0]; l.Cost > 0 && l.Instances == 1 && l.Hold >= saturated*s.wall && l.Wait >= s.wall && s.serialShare(l) > 0 {
+		whileFree := max(s.wall-l.Hold, 0) * float64(s.workers)
+		s.behindLock = s.move(s.parts[Serial]-whileFree, LockWait, Serial)
 	}
 }
 

@@ -12,7 +12,7 @@ const (
 	healthyShare = 0.80 // useful work
 	mostStolen   = 0.50 // beyond which a run tells nothing of the program
 
-	// Shares of the CPU time that a limit allows.
+	// Shares of the CPU time that a limit allows, or of the time for which a lock can be held.
 	saturated = 0.85
 	crowded   = 0.50
 
