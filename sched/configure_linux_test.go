@@ -29,7 +29,7 @@ func TestAForcedBinderNeverFallsBack(t *testing.T) {
 				t.Skip("needs seccomp")
 			}
 			require.Equal(t, 2, got.Status, got.Stderr)
-			assert.Regexp(t, `^child: --binder: the binder sched_setaffinity cannot work: .*`+reason+`\n$`, got.Stderr)
+			assert.Regexp(t, `^child: --binder: the binder affinity cannot work: .*`+reason+`\n$`, got.Stderr)
 			assert.Empty(t, got.Stdout)
 		})
 	}
@@ -43,7 +43,7 @@ func TestOnlyACooperatingBinderTellsOthersItsCPUs(t *testing.T) {
 		t.Skip("needs sysfs")
 	}
 	for _, cooperate := range []bool{true, false} {
-		rt := open(t, 1, sched.Setting("binder-sched_setaffinity-cooperate", fmt.Sprint(cooperate)))
+		rt := open(t, 1, sched.Setting("binder-affinity-cooperate", fmt.Sprint(cooperate)))
 		files, err := filepath.Glob("/proc/self/fd/*")
 		require.NoError(t, err)
 		assert.Equal(t, cooperate, slices.ContainsFunc(files, func(file string) bool {

@@ -91,7 +91,7 @@ func (s *study) try(ctx context.Context, t trial) error {
 		s.warn("The program made several runtimes. The figures are those of the one that lived the longest.")
 	}
 	if run.Workers != t.workers {
-		s.warn("Asked for %s, the program used %d: a flag or an option of its own overrides SPINDLE_THREADS.", human.Count(t.workers, "worker"), run.Workers)
+		s.warn("Asked for %s, the program used %d: it has named pools too, or a flag or an option of its own overrides SPINDLE_THREADS.", human.Count(t.workers, "worker"), run.Workers)
 	}
 	if t.repeat > 0 {
 		s.used[run.Workers] = true

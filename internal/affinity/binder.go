@@ -9,7 +9,7 @@ import (
 
 // The name of the binder that pins, and of its tunable.
 const (
-	KernelBinder = "sched_setaffinity"
+	KernelBinder = "affinity"
 	Cooperate    = "cooperate"
 )
 

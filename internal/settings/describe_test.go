@@ -40,7 +40,7 @@ func TestDescribeNamesEachOrigin(t *testing.T) {
 		`# token = (hidden) # file f.toml:2`,
 		`# motto = "\uFFFD" # flag --motto; TOML cannot hold it, since it is not UTF-8`,
 		`# binder none: chosen: it was asked for`,
-		`# binder sched_setaffinity: passed over: it was not asked for`,
+		`# binder affinity: passed over: it was not asked for`,
 		`[class.batch]`, `priority = 7 # file f.toml:4`, `weight = 2 # code`, `# max-concurrent = 0 # default: no cap`,
 		`[pool.io]`, `threads = 1 # code`,
 	})
