@@ -82,7 +82,7 @@ func (c *config) describe(asked settings.Settings) string {
 		outcomes["threads"] = settings.Outcome{Default: fmt.Sprint(asked.Threads), Reason: "this locality's share of the CPUs"}
 	}
 	if asked.Bind != c.beforeHost.Bind {
-		outcomes["bind"] = settings.Outcome{Default: asked.Bind, Reason: "the localities outnumber their CPUs"}
+		outcomes["bind"] = settings.Outcome{Default: asked.Bind, Reason: "this locality has one CPU, or shares one"}
 	}
 	return c.beforeHost.Describe(outcomes)
 }

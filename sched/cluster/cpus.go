@@ -18,6 +18,9 @@ func shareCPUs(ctx context.Context, roll *rollCall, s *settings.Settings) error 
 	if roll.mesh.Size() == 1 {
 		return nil
 	}
+	if runtime.NumCPU() == 1 && s.Bind == "" {
+		s.Bind = string(sched.BindNone) // the mask pins it already, and a locked thread costs each message two more switches
+	}
 	seat, err := roll.exchange(ctx, note{Seat: ownSeat()}, countSharers)
 	if err != nil || seat.Sharers < 2 || s.Threads != 0 || os.Getenv("GOMAXPROCS") != "" {
 		return err
