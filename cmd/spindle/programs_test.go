@@ -84,11 +84,18 @@ func playNew(options ...sched.Option) {
 	must(rt.Close())
 }
 
-// contend has tasks wait for a lock on any number of workers.
-func contend(t *sched.Task) error {
+// contend has tasks wait for a lock on any number of workers. Whether a report
+// blames the lock depends on timing, but every path runs through the named tasks.
+func contend(root *sched.Task) error {
+	root.Named(hostileName).Apply(holdWhileOthersArrive)
+	return nil
+}
+
+func holdWhileOthersArrive(t *sched.Task) {
 	mu := lock.NewMutex(hostileName)
 	var arrived lock.Event
 	mu.Lock()
+	defer mu.Unlock()
 	for range 8 {
 		t.Named(hostileName).Apply(func(*sched.Task) {
 			arrived.Set()
@@ -97,10 +104,8 @@ func contend(t *sched.Task) error {
 			mu.Unlock()
 		})
 	}
-	err := arrived.Wait(t.Context())
+	must(arrived.Wait(t.Context()))
 	testenv.Burn(5 * time.Millisecond)
-	mu.Unlock()
-	return err
 }
 
 func must(err error) {

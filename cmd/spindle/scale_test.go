@@ -48,6 +48,7 @@ func TestScaleInterleavesRepeatsAndMeasuresTheSpan(t *testing.T) {
 		require.Equal(t, report, decodeSaved(t, again).Report)
 		text, _ := invoke(t, "explain", savedFile).expect(t, 0)
 		require.Contains(t, text, "spread")
+		require.Regexp(t, `Critical path: .*<script>`, text)
 		requireHarmless(t, text, contentOf(t, page))
 	}
 }
