@@ -36,12 +36,17 @@ func TestAForcedBinderNeverFallsBack(t *testing.T) {
 }
 
 // Programs see each other's CPUs through locks on one file, which each holds open.
-func TestOnlyACooperatingBinderTellsOthersItsCPUs(t *testing.T) {
-	needPinning(t)
-	const board = "/sys/devices/system/cpu/online"
+const board = "/sys/devices/system/cpu/online"
+
+func needBoard(t *testing.T) {
 	if _, err := os.Stat(board); err != nil {
 		t.Skip("needs sysfs")
 	}
+}
+
+func TestOnlyACooperatingBinderTellsOthersItsCPUs(t *testing.T) {
+	needPinning(t)
+	needBoard(t)
 	for _, cooperate := range []bool{true, false} {
 		rt := open(t, 1, sched.Setting("binder-affinity-cooperate", fmt.Sprint(cooperate)))
 		files, err := filepath.Glob("/proc/self/fd/*")

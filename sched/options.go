@@ -54,8 +54,9 @@ type Binding string
 const (
 	// BindAuto is the default. It pins each worker to one CPU, on a core of its own
 	// while there is one, and prefers CPUs that other Spindle programs have not
-	// taken. It leaves the workers unpinned if they outnumber the CPUs that the
-	// process's other runtimes have left, or the quota is at most half of the CPUs.
+	// taken; a worker that finds none may move between CPUs. It leaves the workers
+	// unpinned if they outnumber the CPUs that the process's other runtimes have
+	// left, or the quota is at most half of the CPUs.
 	BindAuto Binding = "auto"
 	// BindBalanced fills cores before their siblings, and numbers neighbours in a row.
 	BindBalanced Binding = "balanced"

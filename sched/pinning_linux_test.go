@@ -186,6 +186,7 @@ func needAutoPinning(t *testing.T) []int {
 
 func TestAutoPinsUnlessItWouldHurt(t *testing.T) {
 	cpus, auto := needAutoPinning(t), sched.Bind(sched.BindAuto)
+	alone := sched.Setting("binder-affinity-cooperate", "false") // other packages' tests may be running
 	requireUnpinned := func(rt *sched.Runtime, reason string) {
 		_, err := rt.Snapshot().Value("/threads/time/cpu-user")
 		require.ErrorContains(t, err, reason)
@@ -193,7 +194,7 @@ func TestAutoPinsUnlessItWouldHurt(t *testing.T) {
 	}
 	requireUnpinned(open(t, len(cpus)+1, auto), "more workers")
 	for range 2 { // Close gives the CPUs back
-		first, second := open(t, len(cpus)-1, auto), open(t, 1, auto)
+		first, second := open(t, len(cpus)-1, auto, alone), open(t, 1, auto, alone)
 		var pinned []int
 		for _, mask := range pinnedThreads(t) {
 			cpu, err := strconv.Atoi(mask)
@@ -204,6 +205,23 @@ func TestAutoPinsUnlessItWouldHurt(t *testing.T) {
 		requireUnpinned(open(t, 1, auto), "another runtime")
 		require.NoError(t, errors.Join(first.Close(), second.Close()))
 	}
+}
+
+// Two serial phases must not take turns on one CPU while the rest idle.
+func TestAProgramThatFindsEveryCPUTakenMayMove(t *testing.T) {
+	child := testenv.NewChild(t, func() {
+		sched.Main(func(*sched.Task) error {
+			_, err := sched.Default().Snapshot().Value("/threads/time/cpu-user")
+			return err
+		})
+	}, "--threads=1", "--print-bind")
+	cpus := needAutoPinning(t)
+	needBoard(t)
+	open(t, len(cpus))
+	got := child.Outcome(t)
+	require.Zero(t, got.Status, got.Stderr)
+	require.Equal(t, "worker-thread#0: CPUs "+topology.FormatList(cpus)+"\n", got.Stdout)
+	require.Contains(t, got.Stderr, "these workers may move: 0\n")
 }
 
 func TestAListGivesTheWorkersAndTheirCPUs(t *testing.T) {

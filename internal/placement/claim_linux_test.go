@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -25,7 +26,15 @@ func startProgram(t *testing.T, file string, workers int) (cpus string, end func
 	p, err := Make(Request{Threads: workers}, machine(1, 4, 2, true), Neighbours{Everyone: b.workers()})
 	assert.NoError(t, err)
 	b.post(p.homes)
-	return masks(p), b.close
+	return homes(p), b.close
+}
+
+func homes(p *Plan) string {
+	var ids []string
+	for _, home := range p.homes {
+		ids = append(ids, strconv.Itoa(home.ID))
+	}
+	return strings.Join(ids, " ")
 }
 
 func TestProgramsTakeTheLeastUsedCPUs(t *testing.T) {
@@ -48,7 +57,33 @@ func TestNeighboursNeverDriveTwoWorkersOntoOneCPU(t *testing.T) {
 	for _, neighbours := range []int{1, 5} {
 		p, err := Make(Request{Threads: 2}, machine(1, 2, 1, true), Neighbours{Everyone: map[int]int{1: neighbours}})
 		require.NoError(t, err)
-		assert.Equal(t, "0 1", masks(p))
+		assert.Equal(t, "0 1", homes(p))
+	}
+}
+
+func TestAWorkerMayLeaveACPUThatAnotherProgramHas(t *testing.T) {
+	others := Neighbours{Everyone: map[int]int{0: 1, 1: 1, 2: 1}}
+	for _, c := range []struct {
+		request       Request
+		others        Neighbours
+		masks, remark string
+	}{
+		{Request{Threads: 1}, others, "3", ""},
+		{Request{Threads: 3}, others, "3 0-3 0-3", "may move: 1-2"},
+		{Request{Threads: 2}, Neighbours{others.Everyone, map[int]int{0: 1}}, "3 1-3", "may move: 1"},
+		{Request{Threads: 2, BindTo: "hwthread"}, others, "3 0", ""},
+		{Request{Threads: 2, Bind: "balanced"}, others, "0 1", ""},
+		{Request{Threads: 2, Pools: []Pool{{Name: "io"}}}, others, "0 1", ""},
+	} {
+		p, err := Make(c.request, machine(1, 4, 1, true), c.others)
+		require.NoError(t, err)
+		assert.Equal(t, c.masks, masks(p), "%+v", c.request)
+		_, remarks := p.ReportAll(func(pool, worker int) ([]int, error) { return p.All()[pool].Masks[worker], nil })
+		if c.remark == "" {
+			assert.Empty(t, remarks, "%+v", c.request)
+		} else {
+			assert.Contains(t, strings.Join(remarks, "\n"), c.remark)
+		}
 	}
 }
 

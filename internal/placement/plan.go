@@ -41,6 +41,31 @@ func Make(r Request, m *topology.Machine, others Neighbours) (*Plan, error) {
 	if len(r.Pools) > 0 {
 		return divide(r, m, others)
 	}
+	p, err := placeWorkers(r, m, others)
+	if err == nil && cmp.Or(r.Bind, "auto") == "auto" && r.BindTo == "" {
+		p.loosen(others)
+	}
+	return p, err
+}
+
+// loosen lets each worker move whose CPU another program has too. Two that are
+// pinned there would take turns on it even while another CPU idles.
+func (p *Plan) loosen(others Neighbours) {
+	room := topology.IDs(others.free(p.machine))
+	var loose []int
+	for w, home := range p.homes {
+		if others.Everyone[home.ID] > 0 && len(room) > 1 {
+			p.Masks[w], loose = room, append(loose, w)
+		}
+	}
+	if loose != nil {
+		p.remarks = append(p.remarks, fmt.Sprintf(
+			"other Spindle programs have left too few CPUs free, so these workers may move: %s", topology.FormatList(loose)))
+	}
+}
+
+// placeWorkers is Make for the workers of one pool.
+func placeWorkers(r Request, m *topology.Machine, others Neighbours) (*Plan, error) {
 	b, err := parseBind(cmp.Or(r.Bind, "auto"))
 	unit := cmp.Or(r.BindTo, "hwthread")
 	if err = cmp.Or(err, CheckBindTo(unit)); err != nil {
@@ -60,8 +85,7 @@ func Make(r Request, m *topology.Machine, others Neighbours) (*Plan, error) {
 	case b.policy != "auto":
 		places = policies[b.policy].choose(m.CPUs, p.Workers, nil)
 	default:
-		free := slices.DeleteFunc(slices.Clone(m.CPUs), func(c topology.CPU) bool { return others.InProcess[c.ID] > 0 })
-		if p.Unpinned = holdBack(m, p.Workers, len(free)); p.Unpinned == nil {
+		if p.Unpinned = holdBack(m, p.Workers, len(others.free(m))); p.Unpinned == nil {
 			places = policies["auto"].choose(m.CPUs, p.Workers, others.weighed())
 		}
 	}
@@ -90,6 +114,11 @@ func (p *Plan) cpus() []int {
 		}
 	}
 	return slices.Sorted(maps.Keys(used))
+}
+
+// free returns the CPUs that no other runtime of the process has.
+func (n Neighbours) free(m *topology.Machine) []topology.CPU {
+	return slices.DeleteFunc(slices.Clone(m.CPUs), func(c topology.CPU) bool { return n.InProcess[c.ID] > 0 })
 }
 
 // weighed makes the process's own CPUs the last to be chosen.

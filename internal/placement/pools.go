@@ -103,7 +103,7 @@ func (d *division) placeIfListed(pool Pool) (*Plan, error) {
 	if b, err := parseBind(cmp.Or(pool.Bind, "auto")); err != nil || b.policy != "" {
 		return nil, err
 	}
-	p, err := Make(pool.request(), d.machine, d.others)
+	p, err := placeWorkers(pool.request(), d.machine, d.others)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func (d *division) place(pool Pool, keep int) (*Plan, error) {
 	if pool.Bind == "none" || len(rest.CPUs) == 0 {
 		rest = d.machine // to count the workers by
 	}
-	p, err := Make(pool.request(), rest, d.others)
+	p, err := placeWorkers(pool.request(), rest, d.others)
 	if err != nil || pool.Bind == "none" {
 		return p, err
 	}
@@ -233,7 +233,7 @@ func (p *Plan) ReportAll(maskOf func(pool, worker int) ([]int, error)) (lines st
 	for i, pool := range p.All() {
 		own, said := pool.Report(func(worker int) ([]int, error) { return maskOf(i, worker) })
 		if len(p.Pools) == 0 {
-			return own, said
+			return own, slices.Concat(said, pool.remarks)
 		}
 		for line := range strings.Lines(own) {
 			text.WriteString("pool#" + pool.name + "/" + line)
