@@ -55,26 +55,40 @@ func TestTwoLongHalvesUseTwoWorkers(t *testing.T) {
 	})
 }
 
+// recursionDepth returns how many calls of its caller are on the stack.
+func recursionDepth() (calls int) {
+	stack := make([]uintptr, 200)
+	frames := runtime.CallersFrames(stack[:runtime.Callers(2, stack)])
+	caller, more := frames.Next()
+	for calls = 1; more; {
+		var frame runtime.Frame
+		if frame, more = frames.Next(); frame.Function == caller.Function {
+			calls++
+		}
+	}
+	return calls
+}
+
+// It counts levels, because a level takes more frames where its fork is queued than where it is inlined.
 func TestStackDepthFollowsTheTree(t *testing.T) {
-	rt := open(t, 2)
-	var deepest, leaves atomic.Int64
-	var descend func(*sched.Task, int) int
-	descend = func(task *sched.Task, depth int) int {
-		if depth > 0 {
-			a, b := sched.Fork(task, descend, depth-1, (depth-1)/4)
+	type node struct{ height, level int }
+	var leaves atomic.Int64
+	var descend func(*sched.Task, node) int
+	descend = func(task *sched.Task, n node) int {
+		if n.height > 0 {
+			a, b := sched.Fork(task, descend, node{n.height - 1, n.level + 1}, node{(n.height - 1) / 4, n.level + 1})
 			return a + b
 		}
-		if leaves.Add(1)%1000 == 0 {
-			deepest.Store(max(deepest.Load(), int64(runtime.Callers(0, make([]uintptr, 200)))))
+		if leaves.Add(1)%100 == 0 {
+			assert.LessOrEqual(t, recursionDepth(), n.level) // a stolen half starts a stack of its own
 		}
 		return 1
 	}
-	run(t, rt, func(task *sched.Task) {
+	run(t, open(t, 2), func(task *sched.Task) {
 		for range many / 10 {
-			task.Apply(func(task *sched.Task) { assert.Equal(t, 19, descend(task, 10)) })
+			task.Apply(func(task *sched.Task) { assert.Equal(t, 19, descend(task, node{height: 10, level: 1})) })
 		}
 	})
-	require.Less(t, deepest.Load(), int64(60))
 }
 
 func TestATaskAppliedInAHalfBelongsToTheRun(t *testing.T) {
