@@ -50,6 +50,14 @@ func TestTheFirstErrorWinsAndAppliedTasksStillRun(t *testing.T) {
 	})
 }
 
+func TestARunIsNoSuccessIfItsTasksSawTheCancellationFirst(t *testing.T) {
+	ctx, cancel := testenv.WithUnheardCancel(t.Context())
+	require.Same(t, errFirst, open(t, 1).Run(ctx, func(*sched.Task) error {
+		cancel(errFirst)
+		return nil
+	}))
+}
+
 func TestCancellingOneRunLeavesTheOthers(t *testing.T) {
 	everywhere(t, func(t *testing.T, rt *sched.Runtime, _ int) {
 		var never, later lock.Event

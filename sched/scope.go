@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -15,7 +16,8 @@ import (
 // for the tasks that belong to no Run.
 type scope struct {
 	rt     *Runtime
-	whole  *scope // set in a named pool's background: the head's, where it holds one count while its own is not 0
+	whole  *scope          // set in a named pool's background: the head's, where it holds one count while its own is not 0
+	given  context.Context // the parent of ctx
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	nested bool     // a task started it, or a goroutine with a task's context
@@ -45,7 +47,7 @@ func (s *scope) init(ctx context.Context, rt *Runtime, t tags) {
 	if !rt.config.guest && !rt.gaveOut(ctx) {
 		ctx = context.WithValue(ctx, runtimeKey{}, ofTask{rt})
 	}
-	s.rt = rt
+	s.rt, s.given = rt, ctx
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
 	s.base.init(s, t)
 	s.open.Store(1)
@@ -81,7 +83,8 @@ func (s *scope) release(n int64) (wokeGoroutine bool) {
 	}
 	if !s.isBackground() {
 		s.alarm.stop()
-		s.cause = context.Cause(s.ctx)
+		// Go cancels a parent before its children, and tasks may have stopped for the parent.
+		s.cause = cmp.Or(context.Cause(s.ctx), context.Cause(s.given))
 		s.cancel(nil)
 		defer s.rt.background.release(1)
 	}

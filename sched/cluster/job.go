@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -56,11 +57,11 @@ func (j job) begin(ctx, base context.Context) error {
 	return err
 }
 
-func (j job) lead(ctx, base context.Context, root func(*sched.Task) error) error {
-	if err := j.begin(ctx, base); err != nil {
+func (j job) lead(signalled, base context.Context, root func(*sched.Task) error) error {
+	if err := j.begin(signalled, base); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
+	ctx, cancel := context.WithCancelCause(signalled)
 	defer cancel(nil)
 	go func() {
 		select {
@@ -78,7 +79,8 @@ func (j job) lead(ctx, base context.Context, root func(*sched.Task) error) error
 		})
 		return root(t)
 	})
-	if err != nil || j.node.size == 1 { // alone, the closing of the runtime waits for the rest
+	err = cmp.Or(err, context.Cause(signalled)) // tasks may have stopped for it before Go has cancelled ctx
+	if err != nil || j.node.size == 1 {         // alone, the closing of the runtime waits for the rest
 		return err
 	}
 	return j.awaitRest(ctx)

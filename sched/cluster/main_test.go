@@ -21,6 +21,15 @@ import (
 	"github.com/spindle/spindle/sched/cluster"
 )
 
+func TestAJobIsNoSuccessIfItsTasksSawTheCancellationFirst(t *testing.T) {
+	givenUp := errors.New("the caller gave up")
+	ctx, cancel := testenv.WithUnheardCancel(t.Context())
+	require.ErrorIs(t, cluster.Run(ctx, nil, func(*sched.Task) error {
+		cancel(givenUp)
+		return nil
+	}), givenUp)
+}
+
 func TestMainAloneEndsAsSchedMainDoes(t *testing.T) {
 	for name, c := range map[string]struct {
 		action func(*sched.Task) error

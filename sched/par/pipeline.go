@@ -1,6 +1,7 @@
 package par
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"sync"
@@ -76,7 +77,7 @@ func flow[T, R any](ctx context.Context, items iter.Seq[T], f transform[T, R], h
 		return err
 	}
 	defer context.AfterFunc(p.ctx, p.wakeAll)()
-	go p.outcome.watch(func() error { return p.read(items) }, p.endReading)
+	go p.outcome.watch(func() error { return p.read(ctx, items) }, p.endReading)
 
 	defer func() { // also if consume panics
 		p.outcome.cancel(nil)
@@ -109,13 +110,14 @@ func (p *pipeline[T, R]) awaitStages() {
 func (p *pipeline[T, R]) stopped() bool { return p.ctx.Err() != nil }
 
 // read is the reader.
-func (p *pipeline[T, R]) read(items iter.Seq[T]) error {
+func (p *pipeline[T, R]) read(given context.Context, items iter.Seq[T]) error {
 	for item := range items {
 		if !p.add(item) {
 			break
 		}
 	}
-	return context.Cause(p.ctx) // a sequence that watches the context may have ended early
+	// A sequence that watches the caller's context may have ended early, and before Go has cancelled ours.
+	return cmp.Or(context.Cause(p.ctx), context.Cause(given))
 }
 
 // add queues an item, waits until there is room for another, and reports whether

@@ -14,8 +14,8 @@ import (
 // items travel in batches, but no item waits for a batch to fill.
 //
 // A sequence can only be stopped when it yields, and ForEachSeq waits for that. So one
-// that may block for ever should watch a context, which the caller cancels when it
-// fails or leaves.
+// that may block for ever should watch ctx, which the caller cancels when it fails
+// or leaves. A sequence that stops for any other context is taken to be complete.
 func ForEachSeq[T any](ctx context.Context, items iter.Seq[T], body func(T)) error {
 	return forEachSeq(ctx, "ForEachSeq", items, body == nil, func(_ context.Context, item T) (none struct{}, _ error) {
 		body(item)

@@ -157,6 +157,13 @@ func TestASequenceThatEndsOnCancellationIsNotASuccess(t *testing.T) {
 	assert.Same(t, errGivenUp, par.ForEachSeq(ctx, watching, func(int) { cancel(errGivenUp) }))
 }
 
+func TestASequenceIsNoSuccessIfItSawTheCancellationFirst(t *testing.T) {
+	ctx, _ := open(t, 1)
+	ctx, cancel := testenv.WithUnheardCancel(ctx)
+	givingUp := func(func(int) bool) { cancel(errGivenUp) }
+	assert.Same(t, errGivenUp, par.ForEachSeq(ctx, givingUp, func(int) {}))
+}
+
 func TestAnEndlessSequenceSharesItsWorker(t *testing.T) {
 	ctx, rt := open(t, 1)
 	ctx, cancel := context.WithCancel(ctx)
