@@ -170,8 +170,10 @@ func TestAChainWakesFewWorkers(t *testing.T) {
 		s := rt.Snapshot()
 		require.EqualValues(t, many, total(t, s, "count/cumulative"))
 		bound := int64(many / 10)
-		if testenv.Slow() { // a task may take as long as a worker spins, which it does after each wake-up
-			bound = max(bound, total(t, s, "time/spinning")/int64(25*time.Microsecond))
+		// A task of microseconds outlasts the shortest spin, so a woken worker may see nothing
+		// and sleep again. Still, only a new task or a search that found one wakes a worker.
+		if testenv.Slow() {
+			bound = int64(many) + total(t, s, "count/stolen-to-pending")
 		}
 		require.Less(t, total(t, s, "count/wake-ups"), bound)
 	})
