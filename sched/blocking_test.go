@@ -105,7 +105,7 @@ func TestTasksThatBlockTheirWorkersFinish(t *testing.T) {
 
 func TestSleepingTasksOverlapAndTheirSparesRetire(t *testing.T) {
 	pinnedOrNot(t, 1, func(t *testing.T, rt *sched.Runtime) {
-		goroutines := runtime.NumGoroutine()
+		goroutines := testenv.Goroutines()
 		var asleep, most, onSpares atomic.Int64
 		run(t, rt, func(task *sched.Task) {
 			applyMany(task, 1000, func(task *sched.Task) {
@@ -121,7 +121,7 @@ func TestSleepingTasksOverlapAndTheirSparesRetire(t *testing.T) {
 		s := rt.Snapshot()
 		require.Equal(t, onSpares.Load(), testenv.Value(t, s, "/threads{locality#0/external/total}/count/cumulative"))
 		require.GreaterOrEqual(t, total(t, s, "count/spares"), most.Load()-1)
-		testenv.Await(t, "the spares have ended", func() bool { return runtime.NumGoroutine() <= goroutines+1 })
+		testenv.Await(t, "the spares have ended", func() bool { return testenv.Goroutines() <= goroutines+1 })
 	})
 }
 

@@ -39,7 +39,7 @@ func TestWaitingTasksHoldNoThread(t *testing.T) {
 		require.NoError(t, rt.Apply(func(*sched.Task) { event.Set() }))
 		end()
 		require.Equal(t, waiters, finished.Load())
-		require.Less(t, runtime.NumGoroutine(), 400, "their stacks are given back")
+		require.Less(t, testenv.Goroutines(), 400, "their stacks are given back")
 	})
 }
 

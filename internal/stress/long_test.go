@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/spindle/spindle/internal/testenv"
 )
 
 // A footprint is what the process holds between two rounds, in the order of gauges.
@@ -31,7 +33,7 @@ func measure() footprint {
 	debug.FreeOSMemory()
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/sched/threads/total:threads"}}
 	metrics.Read(samples)
-	return footprint{int64(samples[0].Value.Uint64() >> 10), residentKB(), int64(runtime.NumGoroutine()), int64(samples[1].Value.Uint64())}
+	return footprint{int64(samples[0].Value.Uint64() >> 10), residentKB(), int64(testenv.Goroutines()), int64(samples[1].Value.Uint64())}
 }
 
 // residentKB returns -1 where there is no /proc.

@@ -3,6 +3,7 @@ package testenv
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"testing"
 	"time"
 
@@ -17,6 +18,13 @@ func leaks(options []goleak.Option) error {
 			return err
 		}
 	}
+}
+
+// Goroutines counts them while the world is stopped. runtime.NumGoroutine would include
+// those that have ended, if a collection is freeing their stacks.
+func Goroutines() int {
+	n, _ := runtime.GoroutineProfile(make([]runtime.StackRecord, 1)) // with no room it stops nothing
+	return n
 }
 
 // AwaitNoLeaks waits until no goroutine is left but those of the test framework.
