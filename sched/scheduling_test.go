@@ -172,7 +172,7 @@ func TestAChainWakesFewWorkers(t *testing.T) {
 		bound := int64(many / 10)
 		// A task of microseconds outlasts the shortest spin, so a woken worker may see nothing
 		// and sleep again. Still, only a new task or a search that found one wakes a worker.
-		if testenv.Slow() {
+		if testenv.Slow() && total(t, s, "time/average") > int64(time.Microsecond) {
 			bound = int64(many) + total(t, s, "count/stolen-to-pending")
 		}
 		require.Less(t, total(t, s, "count/wake-ups"), bound)
