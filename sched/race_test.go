@@ -28,8 +28,16 @@ func (c *cue) give() { c.given = true }
 //go:noinline
 func (c *cue) wasGiven() bool { return c.given }
 
-// await keeps the worker.
-func (c *cue) await() { holdUntil(c.wasGiven) }
+// await keeps the worker. It makes no call that the detector records, for those
+// would push the caller's last write out of its history, and the race would be lost.
+//
+//go:norace
+//go:noinline
+func (c *cue) await() {
+	for !c.wasGiven() {
+		runtime.Gosched()
+	}
+}
 
 // A parcel is plain memory that one task writes and another reads.
 type parcel struct{ filled int }
@@ -168,24 +176,35 @@ func TestTheRaceDetectorFindsAUsersRace(t *testing.T) {
 		})
 		for name, both := range twoAtOnce {
 			t.Run(string(bind)+"/"+name, func(t *testing.T) {
-				expectRace(t, bind, []string{"fill"}, func(rt *sched.Runtime) {
-					var p parcel
-					attend, leave := overlapping(), overlapping()
-					run(t, rt, func(task *sched.Task) {
-						task.Fail(both(task, func(i int) {
-							attend(i)
-							if i == 0 {
-								p.fill()
-							}
-							leave(i)
-							if i == 1 {
-								p.fill()
-							}
-						}))
-					})
-				})
+				expectRace(t, bind, []string{"fill"}, fillTwice(t, both, 0))
 			})
 		}
+	}
+	t.Run("a task held up", func(t *testing.T) {
+		expectRace(t, sched.BindNone, []string{"fill"}, fillTwice(t, twoAtOnce["Run"], 400_000))
+	})
+}
+
+// fillTwice is a program whose two tasks write one parcel, in turn but unordered.
+// The second yields its thread so many times first, as if the CPU were taken.
+func fillTwice(t *testing.T, both func(*sched.Task, func(int)) error, yields int) func(*sched.Runtime) {
+	return func(rt *sched.Runtime) {
+		var p parcel
+		attend, leave := overlapping(), overlapping()
+		run(t, rt, func(task *sched.Task) {
+			task.Fail(both(task, func(i int) {
+				if attend(i); i == 0 {
+					p.fill()
+					leave(i)
+					return
+				}
+				for range yields {
+					runtime.Gosched()
+				}
+				leave(i)
+				p.fill()
+			}))
+		})
 	}
 }
 
