@@ -21,7 +21,7 @@ const (
 	lateLook = 20 * time.Millisecond
 
 	// How many looks in a row must find a worker blocked. Go's own locks stop one
-	// now and then, and one that helps the collector seems blocked too.
+	// now and then, and one that waits for the collector seems blocked too.
 	looksBesideSpares = 2
 	looksForFirst     = 5
 	looksInCollection = 16

@@ -17,8 +17,9 @@ const (
 
 // A Watched is a handle on a goroutine. It means nothing once that has ended.
 type Watched struct {
-	status *atomic.Uint32 // nil if g cannot be read
-	number uint64         // in stack traces
+	status *atomic.Uint32  // nil if g cannot be read
+	thread *atomic.Uintptr // zero while it has none
+	number uint64          // in stack traces
 }
 
 // Number returns the goroutine's number in stack traces.
@@ -49,14 +50,18 @@ func (s *Survey) State(w Watched) State {
 		}
 		return s.traced[w.number]
 	}
-	switch w.status.Load() &^ statusScanned {
-	case statusWaiting:
-		return Waiting
-	case statusSyscall:
+	switch status := w.loadStatus(); {
+	case status == statusSyscall:
 		return InSyscall
+	// Go also calls a goroutine waiting while it does the collector's work or stops the
+	// world, but then it keeps its thread. The status is read again in case it has moved on.
+	case status == statusWaiting && w.thread.Load() == 0 && w.loadStatus() == statusWaiting:
+		return Waiting
 	}
 	return Working
 }
+
+func (w Watched) loadStatus() uint32 { return w.status.Load() &^ statusScanned }
 
 func statesByTrace() map[uint64]State {
 	traces := make([]byte, runtime.NumGoroutine()<<10)

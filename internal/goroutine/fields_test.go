@@ -4,9 +4,15 @@ package goroutine
 
 import (
 	"math/bits"
+	"runtime"
+	"runtime/debug"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/spindle/spindle/internal/testenv"
 )
 
 // If a Go release hides these, everything still works, but slowly.
@@ -34,4 +40,32 @@ func TestStackBounds(t *testing.T) {
 	require.GreaterOrEqual(t, got.size, uintptr(smallestStack))
 	require.Equal(t, 1, bits.OnesCount(uint(got.size)), "a stack's size is a power of two")
 	require.True(t, got.sure)
+}
+
+// Stopping the world stands for the collector's phases, which a test cannot hold still.
+func TestAGoroutineAtWorkForGosRuntimeIsNotWaiting(t *testing.T) {
+	const stops = 200
+	Prepare()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // or it would really wait, for a collection
+	handle := make(chan Watched, 1)
+	var done atomic.Bool
+	release := make(chan struct{})
+	defer close(release)
+	go func() {
+		handle <- Watch()
+		for range stops {
+			runtime.ReadMemStats(new(runtime.MemStats))
+			testenv.Burn(20 * time.Microsecond)
+		}
+		done.Store(true)
+		<-release
+	}()
+	var survey Survey
+	sightings := 0
+	for w := <-handle; !done.Load(); {
+		if survey.State(w) == Waiting {
+			sightings++
+		}
+	}
+	require.Less(t, sightings, stops/10, "only a look that is itself interrupted may err")
 }

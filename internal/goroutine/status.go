@@ -16,19 +16,26 @@ var statusHalf = notFound
 
 func ownHalves() *gHalves { return (*gHalves)(unsafe.Pointer(getg())) }
 
+// threadWord is g's pointer to the thread that runs it, which Go's assembler knows too.
+const threadWord = 6
+
+func ownThread() *atomic.Uintptr { return (*atomic.Uintptr)(unsafe.Pointer(&getg()[threadWord])) }
+
 // findStatus returns the only half word of a goroutine's g that reads as running
-// when it looks itself, and as waiting once it waits.
+// when it looks itself, and as waiting once it waits. It finds none unless
+// threadWord is set at first, and clear then.
 func findStatus() int {
 	type view struct {
 		g       *gHalves
+		thread  *atomic.Uintptr
 		running []int
 	}
 	views, done := make(chan view, 1), make(chan struct{})
 	defer close(done)
 	go func() {
-		v := view{g: ownHalves()}
+		v := view{g: ownHalves(), thread: ownThread()}
 		for i := range v.g {
-			if v.g[i].Load()&^statusScanned == statusRunning {
+			if v.g[i].Load()&^statusScanned == statusRunning && v.thread.Load() != 0 {
 				v.running = append(v.running, i)
 			}
 		}
@@ -38,7 +45,7 @@ func findStatus() int {
 	v := <-views
 	for range 1_000_000 { // some tenths of a second, if its thread has lost the CPU
 		for _, i := range v.running {
-			if v.g[i].Load() == statusWaiting {
+			if v.g[i].Load() == statusWaiting && v.thread.Load() == 0 {
 				return i
 			}
 		}
@@ -52,7 +59,7 @@ func Watch() Watched {
 	if statusHalf == notFound {
 		return Watched{number: numberIn(traceHeader())}
 	}
-	return Watched{status: &ownHalves()[statusHalf], number: ownNumber()}
+	return Watched{status: &ownHalves()[statusHalf], thread: ownThread(), number: ownNumber()}
 }
 
 // The runtime's source promises to keep this name and type.
@@ -64,5 +71,5 @@ var writeBarrier struct {
 }
 
 // Collecting reports whether the garbage collector is marking. A goroutine that
-// helps it, or waits for it, then seems blocked.
+// waits for it then seems blocked.
 func Collecting() bool { return writeBarrier.enabled.Load() != 0 }
