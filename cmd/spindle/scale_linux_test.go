@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strconv"
 	"syscall"
@@ -13,16 +12,6 @@ import (
 
 	"github.com/spindle/spindle/internal/testenv"
 )
-
-// startHeeding starts the command so that it heeds s even if the tests ignore
-// it, as a job in the background does: exec resets a handler, but not SIG_IGN.
-func startHeeding(t *testing.T, i *invocation, s os.Signal) {
-	t.Helper()
-	caught := make(chan os.Signal, 1)
-	signal.Notify(caught, s)
-	defer signal.Stop(caught)
-	require.NoError(t, i.Start())
-}
 
 func awaitProcess(t *testing.T, pidFile string) int {
 	t.Helper()
@@ -42,7 +31,7 @@ func TestASignalKeepsTheResultsAndLeavesNoGrandchild(t *testing.T) {
 		page, pidFile, temporary := filepath.Join(t.TempDir(), "page.html"), filepath.Join(t.TempDir(), "pid"), t.TempDir()
 		i := invoke(t, scaleOf(t, []string{"-w=1,2", "--json", "--html", page}, "hangs-on-two", pidFile)...)
 		i.Env = append(i.Env, "TMPDIR="+temporary)
-		startHeeding(t, i, s)
+		testenv.Start(t, i.Cmd)
 		pid := awaitProcess(t, pidFile)
 		require.NoError(t, i.Process.Signal(s))
 
@@ -61,7 +50,7 @@ func TestAProgramThatIgnoresSignalsIsKilled(t *testing.T) {
 	t.Parallel() // it waits out the grace
 	pidFile := filepath.Join(t.TempDir(), "pid")
 	i := invoke(t, scaleOf(t, nil, "deaf", pidFile)...)
-	startHeeding(t, i, syscall.SIGTERM)
+	testenv.Start(t, i.Cmd)
 	pid := awaitProcess(t, pidFile)
 	require.NoError(t, i.Process.Signal(syscall.SIGTERM))
 	i.expect(t, 128+int(syscall.SIGTERM))

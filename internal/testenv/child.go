@@ -4,9 +4,11 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"os/signal"
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -72,9 +74,26 @@ func (c *Child) AwaitStderr(t *testing.T, text string) {
 func (c *Child) start(t *testing.T) {
 	t.Helper()
 	if c.Process == nil {
-		require.NoError(t, c.Start())
+		Start(t, c.Cmd)
 	}
 }
+
+// Start starts a process that heeds signals even if the tests ignore them, as they
+// do under a shell's & or nohup: exec resets a handler, but not SIG_IGN.
+func Start(t *testing.T, command *exec.Cmd) {
+	t.Helper()
+	heedIgnoredSignals()
+	require.NoError(t, command.Start())
+}
+
+// The handler stays, and drops what comes. Go keeps no other signal ignored.
+var heedIgnoredSignals = sync.OnceFunc(func() {
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGHUP} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
+})
 
 // output can be read while the child writes it.
 type output struct {
