@@ -36,14 +36,21 @@ func TestEveryTaskOfATreeRunsOnce(t *testing.T) {
 }
 
 func TestApplyNeverRunsItsTaskInTheCall(t *testing.T) {
-	ran := 0
+	var onWorker, onSpares atomic.Int64 // a spare may start while Go's collector holds the worker up
 	run(t, open(t, 1), func(task *sched.Task) {
 		for range 10_000 {
-			task.Apply(func(*sched.Task) { ran++ })
+			task.Apply(func(task *sched.Task) {
+				if task.Worker() == 0 {
+					onWorker.Add(1)
+				} else {
+					onSpares.Add(1)
+				}
+			})
 		}
-		assert.Zero(t, ran)
+		assert.Equal(t, 0, task.Worker())
+		assert.Zero(t, onWorker.Load())
 	})
-	require.Equal(t, 10_000, ran)
+	require.EqualValues(t, 10_000, onWorker.Load()+onSpares.Load())
 }
 
 func TestArgumentsOfManyTypesArriveWhole(t *testing.T) {

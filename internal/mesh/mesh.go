@@ -106,7 +106,8 @@ func (m *Mesh) Err() error {
 
 // Leave ends the job in good order. It waits until what this locality has sent
 // has arrived, and every other has called Leave or is lost; handlers run until
-// then. If ctx ends first, it aborts. No goroutine outlives it, except for those
+// then. If ctx ends first, it aborts; if all that it sent had arrived, the others
+// may yet end without hearing of that. No goroutine outlives it, except for those
 // of a server that is still writing to a frozen locality.
 func (m *Mesh) Leave(ctx context.Context) error {
 	m.leave.Do(func() {

@@ -266,8 +266,8 @@ func TestLeavingGivesUpWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	require.ErrorIs(t, job[1].Leave(ctx), context.Canceled)
+	requireBlames(t, awaitLoss(t, job[0], 1), 1, "gave up waiting")
 	require.NoError(t, job[0].Leave(t.Context()))
-	requireBlames(t, job[0].Lost(1), 1, "gave up waiting")
 }
 
 func TestAJobOfOneStartsNothing(t *testing.T) {
