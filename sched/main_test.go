@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -99,11 +98,7 @@ func TestMainPrintsTheCountersAfterASignal(t *testing.T) {
 				tc.wait(task)
 				return nil
 			}), "--print-counters")
-			// A child starts with a signal's default action only if this process
-			// handles it. Under a shell's &, it would inherit SIGINT ignored.
-			signal.Notify(make(chan os.Signal, 1), tc.signal)
 			child.AwaitStderr(t, "ready")
-			signal.Reset(tc.signal)
 			require.NoError(t, child.Process.Signal(tc.signal))
 			got := child.Outcome(t)
 			require.Equal(t, tc.status, got.Status)
