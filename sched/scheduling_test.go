@@ -230,12 +230,12 @@ func TestACapturedTaskWorksFromAnywhere(t *testing.T) {
 	everywhere(t, func(t *testing.T, rt *sched.Runtime, workers int) {
 		var ran atomic.Int32
 		count := func(*sched.Task) { ran.Add(1) }
+		var byCaptured, byOwn [100]int // asserting in the tasks would block them on t's mutex
 		run(t, rt, func(outer *sched.Task) {
-			for range 100 {
-				outer.Apply(func(*sched.Task) {
+			for i := range 100 {
+				outer.Apply(func(own *sched.Task) {
 					outer.Apply(count)
-					assert.GreaterOrEqual(t, outer.Worker(), 0)
-					assert.Less(t, outer.Worker(), workers)
+					byCaptured[i], byOwn[i] = outer.Worker(), own.Worker()
 				})
 			}
 			var done lock.Event
@@ -252,6 +252,11 @@ func TestACapturedTaskWorksFromAnywhere(t *testing.T) {
 			}))
 		})
 		require.EqualValues(t, 201, ran.Load())
+		require.Equal(t, byOwn, byCaptured)
+		require.Less(t, slices.Max(byCaptured[:]), workers)
+		if !hadSpares(t, rt) {
+			require.NotContains(t, byCaptured, -1)
+		}
 	})
 }
 
