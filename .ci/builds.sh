@@ -26,10 +26,13 @@ choose_build() {
   esac
 }
 
+# Go's own tools are a little faster with more memory. Tests keep the default.
+compiler_gogc=400
+
 # compile_as fills the build cache on all CPUs, which "go test -p=1" would do on one.
 compile_as() {
   choose_build "$1"
-  go list "${flags[@]}" -test -export $packages >/dev/null
+  GOGC=$compiler_gogc go list "${flags[@]}" -test -export $packages >/dev/null
 }
 
 compile_test() { compile_as test; }
