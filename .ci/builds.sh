@@ -49,7 +49,7 @@ test_as() {
   local binary imports pinning=() others=() status=0 binaries
   binaries=$(go list "${flags[@]}" -test -f '{{.ImportPath}} {{.Deps}}' $packages | grep '^[^ ]*\.test ')
   while read -r binary imports; do
-    if [[ $imports == */internal/affinity* ]]; then pinning+=("${binary%.test}"); else others+=("${binary%.test}"); fi
+    if [[ $imports == */internal/machine* ]]; then pinning+=("${binary%.test}"); else others+=("${binary%.test}"); fi
   done <<<"$binaries"
 
   # On an x86 host, QEMU 7.2 lets an atomic load pass an earlier atomic store, which

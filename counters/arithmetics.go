@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/text"
 )
 
 const arithmeticsObject = "/arithmetics"
@@ -56,7 +56,7 @@ func (p *parser) parseArithmetic(name string, nesting int) (expression, error) {
 	op, known := operations[word]
 	if !known {
 		return nil, fmt.Errorf("there is no such operation; the nearest is %s/%s",
-			arithmeticsObject, suggest.Nearest(word, slices.Sorted(maps.Keys(operations))))
+			arithmeticsObject, text.Nearest(word, slices.Sorted(maps.Keys(operations))))
 	}
 	a := &arithmetic{name: name, operation: op}
 	for more := true; more; {
@@ -116,7 +116,7 @@ func cutOperand(list string) (operand, rest string, more bool, err error) {
 	case open != 0:
 		return "", "", false, errors.New(`the braces of an operand do not match; in the name of a lock or a task, write them as \x7b and \x7d`)
 	case !strings.HasPrefix(operand, "/"):
-		return "", "", false, fmt.Errorf("the operand %s is no counter's name; the form is /arithmetics/add@NAME,NAME", suggest.Quote(operand))
+		return "", "", false, fmt.Errorf("the operand %s is no counter's name; the form is /arithmetics/add@NAME,NAME", text.Quote(operand))
 	}
 	return operand, rest, more, nil
 }

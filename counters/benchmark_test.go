@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/lockstat"
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/reading"
 	"github.com/spindle/spindle/sched"
 )
 
@@ -66,13 +66,13 @@ func BenchmarkLargeSnapshot(b *testing.B) {
 	rt, work := busyRuntime(b, workers)
 	work()
 	random := rand.New(rand.NewPCG(1, 2))
-	wait := func(m *lockstat.Meter, worker int) {
+	wait := func(m *measure.Meter, worker int) {
 		m.BeginWait(reading.WorkerID{Index: worker}, 0).End(1 << random.IntN(24))
 	}
 	owner := new([64]byte)
-	meters := make([]*lockstat.Meter, 1000)
+	meters := make([]*measure.Meter, 1000)
 	for i := range meters {
-		meters[i] = lockstat.Attach(lockstat.Locks.Row(fmt.Sprint("lock-", i)), owner)
+		meters[i] = measure.Attach(measure.Locks.Row(fmt.Sprint("lock-", i)), owner)
 		for worker := range workers {
 			wait(meters[i], worker)
 		}

@@ -1,6 +1,6 @@
 package counters
 
-import "github.com/spindle/spindle/internal/reading"
+import "github.com/spindle/spindle/internal/measure/reading"
 
 const (
 	exactByGo    = "exact, to Go's accounting"

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 func TestEveryFormula(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 // A counter is one figure: a type, at a place, of some locks or tasks, in a reading.

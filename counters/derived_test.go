@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/text"
 )
 
 var (
@@ -32,9 +32,9 @@ const (
 // refuse returns the error that a caller sees for a name.
 func refuse(name string, reason error) error {
 	if _, absent := errors.AsType[absence](reason); absent {
-		return fmt.Errorf("counter %s is %w: %w", suggest.Quote(name), ErrUnavailable, reason)
+		return fmt.Errorf("counter %s is %w: %w", text.Quote(name), ErrUnavailable, reason)
 	}
-	return fmt.Errorf("%w %s: %w", ErrUnknown, suggest.Quote(name), reason)
+	return fmt.Errorf("%w %s: %w", ErrUnknown, text.Quote(name), reason)
 }
 
 // firstUnknown returns the first error that is for a bad name, or nil.

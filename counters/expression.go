@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 // The limits on a name.

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/hist"
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/hist"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 type waits = map[reading.WorkerID]int64

@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/spindle/spindle/internal/hist"
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/hist"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 // A formula computes a counter's figure. Times are in nanoseconds.

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"strconv"
 
-	"github.com/spindle/spindle/internal/hist"
+	"github.com/spindle/spindle/internal/measure/hist"
 )
 
 // A Histogram is a distribution of durations in nanoseconds, in the buckets of

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 // hpxNames records what HPX 1.9.0, on two workers, made of each name.

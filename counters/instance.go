@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/text"
 )
 
 const (
@@ -91,13 +91,13 @@ func parseInstance(text string) (instance, error) {
 	return instance{}, malformedInstance(text)
 }
 
-func malformedInstance(text string) error {
+func malformedInstance(content string) error {
 	var examples []string
 	fill := strings.NewReplacer("pool#*", "pool#default", "#*", "#0")
 	for _, f := range forms {
 		examples = append(examples, firstLocality+fill.Replace(f.shape))
 	}
 	// Without its number, a word cut short (worker#1) is a prefix of the right one.
-	nearest := suggest.Nearest(strings.TrimRight(text, "#*0123456789"), examples)
+	nearest := text.Nearest(strings.TrimRight(content, "#*0123456789"), examples)
 	return fmt.Errorf("the instance is malformed; the nearest form is {%s}", nearest)
 }

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 // A Type describes one type of counter.

@@ -3,7 +3,7 @@ package counters
 import (
 	"slices"
 
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 // A layout keeps the places of one instance from reading to reading. They

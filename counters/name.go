@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spindle/spindle/internal/reading"
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/measure/reading"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // A query is a parsed name that is not derived: /object{instance}/counter@names.
@@ -135,5 +135,5 @@ func nearestType(typed string) string {
 	for i, k := range catalog {
 		names[i] = k.name
 	}
-	return suggest.Nearest(typed, names)
+	return text.Nearest(typed, names)
 }

@@ -3,29 +3,29 @@ package counters
 import (
 	"strings"
 
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
-func escapeName(name string) string { return spelling.Escape(name) }
+func escapeName(name string) string { return text.Escape(name) }
 
 // A namePattern is the literal texts between the stars of what follows @.
 // Only * is a wildcard there, so that names with ? or [ work as typed.
 type namePattern []string
 
-func parseNamePattern(text string) namePattern {
-	if text == spelling.Empty {
+func parseNamePattern(content string) namePattern {
+	if content == text.Empty {
 		return namePattern{""}
 	}
 	var pattern namePattern
 	var literal strings.Builder
-	for text != "" {
-		if text[0] == '*' {
-			pattern, text = append(pattern, literal.String()), text[1:]
+	for content != "" {
+		if content[0] == '*' {
+			pattern, content = append(pattern, literal.String()), content[1:]
 			literal.Reset()
 			continue
 		}
 		var decoded string
-		decoded, text = spelling.UnescapeFirst(text)
+		decoded, content = text.UnescapeFirst(content)
 		literal.WriteString(decoded)
 	}
 	return append(pattern, literal.String())

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/spindle/spindle/internal/hist"
-	"github.com/spindle/spindle/internal/reading"
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/measure/hist"
+	"github.com/spindle/spindle/internal/measure/reading"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // A place is a part of the process that has figures of its own.
@@ -113,7 +113,7 @@ func (in instance) pools(p *reading.Process) ([]reading.Pool, error) {
 		}
 		names = append(names, pool.Name)
 	}
-	return nil, errors.New("there is no such pool; the nearest is pool#" + suggest.Nearest(in.pool, names))
+	return nil, errors.New("there is no such pool; the nearest is pool#" + text.Nearest(in.pool, names))
 }
 
 // workers picks from members by number: within the pool if the instance names

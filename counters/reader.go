@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spindle/spindle/internal/punctual"
+	"github.com/spindle/spindle/internal/measure/punctual"
 )
 
 // A Request is one thing that a [Reader] reads.

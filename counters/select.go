@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spindle/spindle/internal/reading"
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/measure/reading"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // A selection is a query at work on one reading.
@@ -169,6 +169,6 @@ func (q *query) explainEmpty(p *reading.Process) error {
 		return errors.New("nothing of that name has been measured, nor of any other name")
 	}
 	slices.Sort(names)
-	nearest := suggest.Nearest(strings.Join(q.names, ""), slices.Compact(names))
+	nearest := text.Nearest(strings.Join(q.names, ""), slices.Compact(names))
 	return errors.New("nothing of that name has been measured; the nearest is @" + escapeName(nearest))
 }

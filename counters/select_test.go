@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 func TestInstancesExpand(t *testing.T) {

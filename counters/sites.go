@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 const sampledSites = "sampled by time, up to about 1,000 times a second for each name; 16 lines a name, and the rest are (other)"

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spindle/spindle/internal/reading"
-	"github.com/spindle/spindle/internal/registry"
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/measure/reading"
+	"github.com/spindle/spindle/internal/snapshot"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // A Snapshot holds every counter as it stood at one instant. It never changes,
@@ -20,7 +20,7 @@ type sealedReading = reading.Sealed
 // Read returns a snapshot of the whole process: every lock, and every runtime,
 // open or closed. A pool's name covers all the runtimes that have had it.
 // Reading needs no free worker and changes no count.
-func Read() *Snapshot { return seal(registry.ReadAll()) }
+func Read() *Snapshot { return seal(snapshot.ReadAll()) }
 
 func seal(p *reading.Process) *Snapshot { return reading.Seal[Snapshot](p) }
 
@@ -89,7 +89,7 @@ func (s *Snapshot) Value(name string) (float64, error) {
 		return 0, refuse(name, found.unmatched())
 	case len(found.terms) > 1:
 		return 0, fmt.Errorf("%s selects %d counters and Value returns one; name one, such as %s, or call Select",
-			suggest.Quote(name), len(found.terms), found.terms[0].Name)
+			text.Quote(name), len(found.terms), found.terms[0].Name)
 	}
 	return found.terms[0].Value, nil
 }

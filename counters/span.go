@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 const exactSpan = "exact, but for the cost of measuring, which is up to a microsecond a task"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/text"
 )
 
 const (
@@ -89,7 +89,7 @@ func nearestSummary(word string) string {
 	for _, plain := range words {
 		words = append(words, rollingPrefix+plain)
 	}
-	return suggest.Nearest(word, words)
+	return text.Nearest(word, words)
 }
 
 // parseParameters reads interval[,reset] or interval[,window[,reset]].

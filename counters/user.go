@@ -10,11 +10,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/spindle/spindle/internal/hist"
-	"github.com/spindle/spindle/internal/reading"
-	"github.com/spindle/spindle/internal/shard"
-	"github.com/spindle/spindle/internal/suggest"
-	"github.com/spindle/spindle/internal/userstat"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/measure/hist"
+	"github.com/spindle/spindle/internal/measure/reading"
+	"github.com/spindle/spindle/internal/measure/userstat"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // The limits on what describes a user's counter, in bytes.
@@ -39,7 +39,7 @@ func Must[C any](counter *C, err error) *C {
 // tasks and goroutines may use it at once, and they share no cache line.
 type Count struct {
 	registration
-	sum shard.Sum
+	sum goruntime.Sum
 }
 
 // NewCount adds the counter /user/NAME to every later snapshot.
@@ -75,7 +75,7 @@ type Gauge struct {
 
 	// The level is base + rises − falls. The two sums only grow, so a reader that
 	// finds them unchanged has seen a level that really was.
-	rises, falls shard.Sum
+	rises, falls goruntime.Sum
 	base         atomic.Int64 // written by Set
 }
 
@@ -118,7 +118,7 @@ func (g *Gauge) Value() (level int64) {
 // goroutines may use it at once, and they share no cache line.
 type Timer struct {
 	registration
-	cells shard.Cells[timerCell]
+	cells goruntime.Cells[timerCell]
 }
 
 type timerCell struct {
@@ -220,7 +220,7 @@ func checkDescription(name, unit, help string) error {
 	case name[0] == '/':
 		return errors.New("its name begins with a slash; give only what follows " + userPrefix)
 	case len(unit) > maxUserUnit || strings.ContainsFunc(unit, unfitForUnit):
-		return fmt.Errorf("its unit is %s, and may have up to %d bytes of letters, digits and %%./_", suggest.Quote(unit), maxUserUnit)
+		return fmt.Errorf("its unit is %s, and may have up to %d bytes of letters, digits and %%./_", text.Quote(unit), maxUserUnit)
 	case len(help) > maxUserHelp:
 		return fmt.Errorf("its help has %d bytes, and may have %d", len(help), maxUserHelp)
 	}
@@ -238,7 +238,7 @@ func oneLine(text string) string {
 }
 
 func cannotCreate(name string, reason error) error {
-	return fmt.Errorf("cannot create the counter %s: %w", suggest.Quote(name), reason)
+	return fmt.Errorf("cannot create the counter %s: %w", text.Quote(name), reason)
 }
 
 func unlessFailed[C any](counter *C, err error) (*C, error) {

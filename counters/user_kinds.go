@@ -8,10 +8,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/spindle/spindle/internal/hist"
-	"github.com/spindle/spindle/internal/reading"
-	"github.com/spindle/spindle/internal/suggest"
-	"github.com/spindle/spindle/internal/userstat"
+	"github.com/spindle/spindle/internal/measure/hist"
+	"github.com/spindle/spindle/internal/measure/reading"
+	"github.com/spindle/spindle/internal/measure/userstat"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // userPrefix begins the type of every user's counter. Any type with this prefix
@@ -134,7 +134,7 @@ func noSuchUser(users []reading.User, typed string) error {
 	if len(names) == 0 {
 		return errors.New("the program has made no counter of that name, nor of any other name")
 	}
-	return errors.New("the program has made no counter of that name; the nearest is " + suggest.Nearest(typed, names))
+	return errors.New("the program has made no counter of that name; the nearest is " + text.Nearest(typed, names))
 }
 
 func (c counter) user() *reading.User { return c.process.User(c.kind.user.Serial) }

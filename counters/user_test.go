@@ -18,7 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 )
 

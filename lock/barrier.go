@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/measure/span"
 )
 
 // A Barrier holds callers until a fixed number of them have come, lets them all

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/measure/span"
 )
 
 var (

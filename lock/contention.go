@@ -7,11 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/goroutine"
-	"github.com/spindle/spindle/internal/lockstat"
-	"github.com/spindle/spindle/internal/relaxed"
-	"github.com/spindle/spindle/internal/spin"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/goruntime/relaxed"
+	"github.com/spindle/spindle/internal/goruntime/spin"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -48,8 +48,8 @@ const (
 // A waiter whose context is done leaves only while it is asleep, so it never
 // takes a wake-up with it.
 type contention struct {
-	meter  *lockstat.Meter
-	holder relaxed.Int64 // the holder's goroutine.ID if it timed its hold, else 0; the holder writes it
+	meter  *measure.Meter
+	holder relaxed.Int64 // the holder's goruntime.ID if it timed its hold, else 0; the holder writes it
 
 	leadsTo wait.Lock // what the holder waits for next, if this is the writers' mutex of an RWMutex
 
@@ -73,22 +73,22 @@ var multicore = runtime.NumCPU() > 1
 
 func newContention(name string) *contention {
 	c := new(contention)
-	c.meter = lockstat.Attach(lockstat.Locks.Row(name), c)
+	c.meter = measure.Attach(measure.Locks.Row(name), c)
 	return c
 }
 
 // Row is part of [wait.Lock].
-func (c *contention) Row() *lockstat.Row { return c.meter.Row() }
+func (c *contention) Row() *measure.Row { return c.meter.Row() }
 
 // Progressing is part of [wait.Lock].
 func (c *contention) Progressing(now int64) bool {
-	return progressing(goroutine.ID(c.holder.Load()), now-c.meter.HoldBegan()) ||
+	return progressing(goruntime.ID(c.holder.Load()), now-c.meter.HoldBegan()) ||
 		c.leadsTo != nil && c.leadsTo.Progressing(now)
 }
 
 // progressing reports whether a hold of some age is likely to end by itself.
 // holder is 0 if it is not known.
-func progressing(holder goroutine.ID, age int64) bool {
+func progressing(holder goruntime.ID, age int64) bool {
 	if task := wait.TaskOf(holder); task != nil {
 		return !task.Parked() && age < stalledRunningHold
 	}

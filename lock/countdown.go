@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/measure/span"
 )
 
 // A countdown is a number that callers can wait to be zero: the mechanism of

@@ -3,8 +3,8 @@ package lock
 import (
 	"context"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/measure/span"
 	"github.com/spindle/spindle/internal/wait"
 )
 

@@ -1,7 +1,7 @@
 package lock
 
 import (
-	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -25,12 +25,12 @@ func (g *gauge) Hold() wait.Hold {
 		hold = wait.Hold{Kind: "semaphore"}
 	}
 	if holder, serial := g.holder.Load(), g.serial.Load(); g.holder.Load() == holder {
-		hold.Holder, hold.Serial = goroutine.ID(holder), serial
+		hold.Holder, hold.Serial = goruntime.ID(holder), serial
 	}
 	return hold
 }
 
-func (g *gauge) setHolder(holder goroutine.ID) {
+func (g *gauge) setHolder(holder goruntime.ID) {
 	g.holder.Store(0) // so that Hold never pairs one holder with another's serial
 	g.serial.Store(wait.SerialOf(holder))
 	g.holder.Store(uint64(holder))

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/goroutine"
-	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/measure"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -36,7 +36,7 @@ type Mutex struct {
 	contention named[contention, *contention]
 
 	// meter is contention's, one load nearer. SetName or a holder writes it.
-	meter *lockstat.Meter
+	meter *measure.Meter
 }
 
 // NewMutex returns an unlocked mutex that reports under /locks/...@name.
@@ -111,7 +111,7 @@ func (m *Mutex) take() bool {
 
 func (m *Mutex) timeHold() {
 	m.state.Or(timed)
-	holder := goroutine.Current()
+	holder := goruntime.Current()
 	m.contention.Load().holder.Store(int64(holder))
 	m.meter.BeginHold(holder, wait.SerialOf(holder))
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/lockstat"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/lock"
 )
 
@@ -233,9 +233,9 @@ func TestEndlessNamesTakeBoundedMemory(t *testing.T) {
 		s := counters.Read()
 		rows, err := s.Select("/locks/count/acquired@*")
 		require.NoError(t, err)
-		require.Len(t, rows, lockstat.MaxNames+1)
+		require.Len(t, rows, measure.MaxNames+1)
 		require.EqualValues(t, mutexes, testenv.Value(t, s, "/locks/count/acquired"))
-		require.EqualValues(t, mutexes-lockstat.MaxNames, testenv.Value(t, s, "/locks/count/instances@"+lockstat.Overflow))
+		require.EqualValues(t, mutexes-measure.MaxNames, testenv.Value(t, s, "/locks/count/instances@"+measure.Overflow))
 	}).Outcome(t)
 	require.Zero(t, got.Status, got.Stdout)
 }

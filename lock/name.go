@@ -5,14 +5,14 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/measure"
 	"github.com/spindle/spindle/internal/wait"
 )
 
 // A reporter points to what a lock or a signal has once it has a name.
 type reporter[T any] interface {
 	*T
-	Row() *lockstat.Row
+	Row() *measure.Row
 }
 
 // named holds a reporter. It is set once: by SetName, or by the first waiter.

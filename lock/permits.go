@@ -4,10 +4,10 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/goroutine"
-	"github.com/spindle/spindle/internal/lockstat"
-	"github.com/spindle/spindle/internal/spin"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/goruntime/spin"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -43,14 +43,14 @@ type permits struct {
 // A request is what a waiter asks for.
 type request struct {
 	weight int64
-	from   goroutine.ID
+	from   goruntime.ID
 }
 
 // A gauge is the part of permits that only a named or contended one has.
 type gauge struct {
-	meter *lockstat.Meter
+	meter *measure.Meter
 
-	// holder is the goroutine.ID of one who holds permits, or 0. It is set while
+	// holder is the goruntime.ID of one who holds permits, or 0. It is set while
 	// frozen, and cleared by any release, for that may be the holder's.
 	holder  atomic.Uint64
 	movedAt atomic.Int64 // when the queue formed, or last saw a release; written while frozen
@@ -63,16 +63,16 @@ type gauge struct {
 
 func newGauge(name string) *gauge {
 	g := new(gauge)
-	g.meter = lockstat.Attach(lockstat.Locks.Row(name), g)
+	g.meter = measure.Attach(measure.Locks.Row(name), g)
 	return g
 }
 
 // Row is part of [wait.Lock].
-func (g *gauge) Row() *lockstat.Row { return g.meter.Row() }
+func (g *gauge) Row() *measure.Row { return g.meter.Row() }
 
 // Progressing is part of [wait.Lock].
 func (g *gauge) Progressing(now int64) bool {
-	return progressing(goroutine.ID(g.holder.Load()), now-g.movedAt.Load())
+	return progressing(goruntime.ID(g.holder.Load()), now-g.movedAt.Load())
 }
 
 // count counts an acquisition of weight permits while others were out, and
@@ -123,7 +123,7 @@ func (p *permits) noticeHold() {
 	}
 }
 
-func (p *permits) timeHold(g *gauge, holder goroutine.ID) {
+func (p *permits) timeHold(g *gauge, holder goruntime.ID) {
 	p.timed = true
 	g.setHolder(holder)
 	g.meter.BeginHold(0, 0) // the gauge knows the holder, which may change within a hold
@@ -141,7 +141,7 @@ func (p *permits) takeThawed(weight, size int64) bool {
 			continue
 		}
 		if g := p.gauge.Load(); g != nil && g.count(weight, others) {
-			holder := goroutine.Current()
+			holder := goruntime.Current()
 			p.freeze()
 			p.timeHold(g, holder)
 			p.thaw()
@@ -155,7 +155,7 @@ func (p *permits) takeFrozen(weight, size int64) bool {
 	if p.room.Len() > 0 || weight > size-p.held {
 		return false
 	}
-	p.give(request{weight, goroutine.Current()})
+	p.give(request{weight, goruntime.Current()})
 	return true
 }
 
@@ -238,7 +238,7 @@ func (p *permits) takeOrEnter(g *gauge, caller wait.Task, weight, size int64) *w
 	if p.spin(g, caller, weight, size) {
 		return nil
 	}
-	r := request{weight, goroutine.Current()}
+	r := request{weight, goruntime.Current()}
 	p.freeze()
 	defer p.thaw()
 	if p.takeFrozen(weight, size) {

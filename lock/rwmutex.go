@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/wait"
 )
 

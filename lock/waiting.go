@@ -3,13 +3,13 @@ package lock
 import (
 	"context"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/wait"
 )
 
 // conclude ends a wait for a lock, and returns what the waiter's call should.
-func conclude(ctx context.Context, waiting lockstat.Wait, acquired bool) error {
+func conclude(ctx context.Context, waiting measure.Wait, acquired bool) error {
 	now := clock.Now()
 	chargeCaller(waiting.Row().WaitSites(), now-waiting.Began(), now)
 	if !acquired {
@@ -21,7 +21,7 @@ func conclude(ctx context.Context, waiting lockstat.Wait, acquired bool) error {
 }
 
 // chargeCaller charges a span that ends now to the user's line, if it is sampled.
-func chargeCaller(sites *lockstat.Sites, span, now int64) {
+func chargeCaller(sites *measure.Sites, span, now int64) {
 	if weight := sites.Sample(span, now); weight > 0 {
 		sites.Add(wait.CallSite(), weight)
 	}
@@ -29,14 +29,14 @@ func chargeCaller(sites *lockstat.Sites, span, now int64) {
 
 // A signalName is the name of something that reports under /waits.
 type signalName struct {
-	named[lockstat.Row, *lockstat.Row]
+	named[measure.Row, *measure.Row]
 }
 
-func (n *signalName) set(what, name string) { n.setName(what, name, lockstat.Signals.Row) }
+func (n *signalName) set(what, name string) { n.setName(what, name, measure.Signals.Row) }
 
-func (n *signalName) beginWait(caller wait.Task) lockstat.Wait {
+func (n *signalName) beginWait(caller wait.Task) measure.Wait {
 	began := clock.Now()
-	row := n.orCallSite(lockstat.Signals.Row)
+	row := n.orCallSite(measure.Signals.Row)
 	if caller != nil {
 		caller.Note().Name = row
 	}

@@ -13,7 +13,7 @@ import (
 // Run's context, and is a region of that name in an execution trace. That makes
 // a named task dearer, and leaves the others as they are.
 func AnnotateTasks(on bool) Option {
-	return option(func(c *config) error {
+	return option(func(c *setup) error {
 		c.AnnotateTasks = &on
 		return nil
 	})

@@ -7,9 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/spindle/spindle/internal/affinity"
-	"github.com/spindle/spindle/internal/placement"
-	"github.com/spindle/spindle/internal/topology"
+	"github.com/spindle/spindle/internal/machine"
 )
 
 var saidUnpinned sync.Once
@@ -17,25 +15,25 @@ var saidUnpinned sync.Once
 // placing is where a runtime's workers go. A runtime that has started by itself
 // has the zero value: it is unpinned, and reads nothing of the machine.
 type placing struct {
-	plan    *placement.Plan
+	plan    *machine.Plan
 	cannot  error // why no worker can be pinned here, whatever the plan
 	release func()
 }
 
 // place settles the number of workers and their CPUs.
-func (c *config) place() (err error) {
+func (c *setup) place() (err error) {
 	if err := c.chooseBinder(); err != nil {
 		return err
 	}
 	p := &c.placing
-	request := placement.Request{
+	request := machine.Request{
 		Threads: c.Threads, Bind: c.Bind, BindTo: c.BindTo, Pools: c.poolRequests(),
 		Procs: defaultWorkers(), ProcsGiven: os.Getenv("GOMAXPROCS") != "", Aloof: !c.binder.cooperate,
 	}
 	if p.cannot == nil {
-		p.plan, p.release, err = placement.Claim(request)
+		p.plan, p.release, err = machine.Claim(request)
 	} else {
-		p.plan, err = placement.Make(request, topology.Host(), placement.Neighbours{})
+		p.plan, err = machine.Make(request, machine.Host(), machine.Neighbours{})
 	}
 	if err == nil {
 		c.Threads = p.plan.Workers
@@ -54,7 +52,7 @@ func (p placing) end() {
 func (p placing) unpinned() (chosen bool, why error) {
 	switch {
 	case p.plan == nil:
-		return true, placement.ErrNone
+		return true, machine.ErrNone
 	case p.plan.Unpinned != nil:
 		return true, p.plan.Unpinned
 	}
@@ -76,8 +74,8 @@ func (rt *Runtime) startWorkers() {
 			continue
 		}
 		rt.threads.Add(1)
-		carry := func(thread *affinity.Thread, refused error) { w.carry(thread, refused, started.Done) }
-		affinity.Go(plan.Masks[i], carry, rt.threads.Done)
+		carry := func(thread *machine.Thread, refused error) { w.carry(thread, refused, started.Done) }
+		machine.Go(plan.Masks[i], carry, rt.threads.Done)
 	}
 	started.Wait()
 	for _, w := range rt.workers {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
 )
 
 const module = "github.com/spindle/spindle/"
@@ -53,7 +53,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"sched":        {module + "lock", module + "sched/par", "github.com/fxamacker/cbor/v2", "net/http", "encoding/gob", "html/template", "testing", "github.com/spf13/pflag"},
 	} {
 		dependencies := strings.Fields(output(t, "go", "list", "-deps", module+pattern))
-		require.Contains(t, dependencies, module+"internal/clock")
+		require.Contains(t, dependencies, module+"internal/measure/clock")
 		for _, name := range barred {
 			require.NotContains(t, dependencies, name, pattern)
 		}
@@ -63,7 +63,7 @@ func TestImportsPointOneWay(t *testing.T) {
 func TestTheCoreLinksNothingHeavy(t *testing.T) {
 	needProgram(t, "go")
 	dependencies := output(t, "go", "list", "-deps", module+"sched", module+"sched/par", module+"lock", module+"counters")
-	require.Contains(t, dependencies, module+"internal/clock\n")
+	require.Contains(t, dependencies, module+"internal/measure/clock\n")
 	heavy := regexp.MustCompile(`(?m)^(net/http|html/template|crypto/tls|github\.com/(nats-io|prometheus|gdamore|spf13|fxamacker|stretchr))\b.*`)
 	require.Empty(t, heavy.FindAllString(dependencies, -1))
 }

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spindle/spindle/internal/reading"
-	"github.com/spindle/spindle/internal/settings"
-	"github.com/spindle/spindle/internal/share"
-	"github.com/spindle/spindle/internal/sleep"
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/engine/share"
+	"github.com/spindle/spindle/internal/engine/sleep"
+	"github.com/spindle/spindle/internal/measure/reading"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // A Class is a kind of work, with rules for how it shares the workers with other
@@ -49,18 +49,18 @@ type Class struct {
 // Classes declares up to 63 classes of tasks. A configuration file may adjust each.
 // A class that no worker may run is an error.
 func Classes(classes ...Class) Option {
-	return option(func(c *config) error {
+	return option(func(c *setup) error {
 		for _, class := range classes {
 			declared := class.setting()
 			err := declared.Check()
 			switch {
 			case class.Name == "":
 				err = errors.New("it needs a name")
-			case slices.ContainsFunc(c.Classes, func(other settings.Class) bool { return other.Name == class.Name }):
+			case slices.ContainsFunc(c.Classes, func(other config.Class) bool { return other.Name == class.Name }):
 				err = errors.New("it is declared twice")
 			}
 			if err != nil {
-				return inOption("Classes", fmt.Errorf("class %s: %w", suggest.Quote(class.Name), err))
+				return inOption("Classes", fmt.Errorf("class %s: %w", text.Quote(class.Name), err))
 			}
 			c.Classes = append(c.Classes, declared)
 		}
@@ -68,8 +68,8 @@ func Classes(classes ...Class) Option {
 	})
 }
 
-func (c Class) setting() settings.Class {
-	return settings.Class{
+func (c Class) setting() config.Class {
+	return config.Class{
 		Name: c.Name, Priority: given(c.Priority), Weight: given(c.Weight), MaxConcurrent: given(c.MaxConcurrent),
 		Workers: slices.Clone(c.Workers), Exclude: slices.Clone(c.Exclude), SameWorker: given(c.SameWorker),
 	}
@@ -115,10 +115,10 @@ func (rt *Runtime) classNamed(name string) (*class, error) {
 	}
 	names := make([]string, len(rt.classes))
 	for i, c := range rt.classes {
-		names[i] = suggest.Quote(c.name)
+		names[i] = text.Quote(c.name)
 	}
 	return nil, fmt.Errorf("sched: there is no class %s; the nearest is %s (the option Classes declares them: %s)",
-		suggest.Quote(name), suggest.Nearest(name, names), strings.Join(names, ", "))
+		text.Quote(name), text.Nearest(name, names), strings.Join(names, ", "))
 }
 
 func (rt *Runtime) findClass(name string) *class {
@@ -129,7 +129,7 @@ func (rt *Runtime) findClass(name string) *class {
 }
 
 // checkClasses is called once the number of workers is settled.
-func (c *config) checkClasses() error {
+func (c *setup) checkClasses() error {
 	if len(c.Classes) > share.MaxClasses {
 		return fmt.Errorf("there are %d classes beside the default one; the limit is %d", len(c.Classes)-1, share.MaxClasses-1)
 	}
@@ -142,7 +142,7 @@ func (c *config) checkClasses() error {
 			allowed = fmt.Sprint(class.Workers)
 		}
 		err := fmt.Errorf("no worker may run class %s: of workers 0 to %d it allows %s and excludes %v",
-			suggest.Quote(class.Name), c.Threads-1, allowed, class.Exclude)
+			text.Quote(class.Name), c.Threads-1, allowed, class.Exclude)
 		if class.Where != "" {
 			err = fmt.Errorf("%s: %w", class.Where, err)
 		}
@@ -152,8 +152,8 @@ func (c *config) checkClasses() error {
 }
 
 // withDefault returns the classes, with the default one first.
-func withDefault(declared []settings.Class) []settings.Class {
-	all := []settings.Class{{Name: reading.DefaultClass}}
+func withDefault(declared []config.Class) []config.Class {
+	all := []config.Class{{Name: reading.DefaultClass}}
 	for _, class := range declared {
 		if class.Name == reading.DefaultClass {
 			all[0] = class
@@ -164,7 +164,7 @@ func withDefault(declared []settings.Class) []settings.Class {
 	return all
 }
 
-func workersOf(class settings.Class, count int) (allowed []int) {
+func workersOf(class config.Class, count int) (allowed []int) {
 	for w := range count {
 		if (class.Workers == nil || slices.Contains(class.Workers, w)) && !slices.Contains(class.Exclude, w) {
 			allowed = append(allowed, w)

@@ -4,9 +4,9 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/goroutine"
-	"github.com/spindle/spindle/internal/punctual"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/measure/punctual"
 )
 
 const firstCourtesy = int64(200 * time.Microsecond)
@@ -25,7 +25,7 @@ func (w *worker) admitOthers() {
 // on, and write barriers with it. The pauses grow, for a large heap takes long to
 // mark whatever the workers do.
 func (w *worker) admitCollector() {
-	if !goroutine.Collecting() {
+	if !goruntime.Collecting() {
 		w.courtesy = courtesy{}
 		return
 	}

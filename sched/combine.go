@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/measure/span"
 )
 
 // A Promise is a future that any task or goroutine can fulfil. It needs no

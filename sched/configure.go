@@ -7,9 +7,9 @@ import (
 	"io"
 	"os"
 
-	"github.com/spindle/spindle/internal/affinity"
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/machine"
+	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 var (
@@ -25,16 +25,16 @@ type binder struct {
 }
 
 // chooseBinder also tells c.placing if no worker can be pinned.
-func (c *config) chooseBinder() error {
+func (c *setup) chooseBinder() error {
 	// Some sandboxes kill a process for the probe, so --bind=none must be a way around it.
-	if c.Bind == string(BindNone) && len(c.Pools) == 0 && c.Values[affinity.Binder.Name] == "" {
+	if c.Bind == string(BindNone) && len(c.Pools) == 0 && c.Values[machine.Binder.Name] == "" {
 		return nil
 	}
-	choice, err := settings.Choose(c.Settings, &affinity.Binder)
+	choice, err := config.Choose(c.Settings, &machine.Binder)
 	if err != nil {
 		return err
 	}
-	c.binder = binder{choice.Value && choice.Forced, choice.Tuning.On(affinity.Cooperate)}
+	c.binder = binder{choice.Value && choice.Forced, choice.Tuning.On(machine.Cooperate)}
 	if !choice.Value {
 		c.placing.cannot = cmp.Or(choice.Refusal, errNoBinder)
 	}
@@ -48,7 +48,7 @@ func (rt *Runtime) checkPinned() error {
 	}
 	for _, w := range rt.workers {
 		if w.thread == nil {
-			return rt.config.Blame(affinity.Binder.Name, fmt.Errorf("the binder %s cannot work: %w", affinity.KernelBinder, w.unpinned))
+			return rt.config.Blame(machine.Binder.Name, fmt.Errorf("the binder %s cannot work: %w", machine.KernelBinder, w.unpinned))
 		}
 	}
 	return nil
@@ -56,7 +56,7 @@ func (rt *Runtime) checkPinned() error {
 
 // settle chooses the clock and prints the settings, once the workers are placed.
 // asked is what they were before that.
-func (c *config) settle(asked settings.Settings) error {
+func (c *setup) settle(asked config.Settings) error {
 	if err := clock.Choose(c.Values); err != nil {
 		return c.Blame(clock.Part.Name, err)
 	}
@@ -73,27 +73,27 @@ func (c *config) settle(asked settings.Settings) error {
 }
 
 // describe shows what a cluster has filled in as the defaults that they are.
-func (c *config) describe(asked settings.Settings) string {
+func (c *setup) describe(asked config.Settings) string {
 	outcomes := c.outcomes(asked)
 	if c.beforeHost == nil {
 		return asked.Describe(outcomes)
 	}
 	if asked.Threads != c.beforeHost.Threads {
-		outcomes["threads"] = settings.Outcome{Default: fmt.Sprint(asked.Threads), Reason: "this locality's share of the CPUs"}
+		outcomes["threads"] = config.Outcome{Default: fmt.Sprint(asked.Threads), Reason: "this locality's share of the CPUs"}
 	}
 	if asked.Bind != c.beforeHost.Bind {
-		outcomes["bind"] = settings.Outcome{Default: asked.Bind, Reason: "this locality has one CPU, or shares one"}
+		outcomes["bind"] = config.Outcome{Default: asked.Bind, Reason: "this locality has one CPU, or shares one"}
 	}
 	return c.beforeHost.Describe(outcomes)
 }
 
 // onlyPrintsConfig holds only under Main, since nothing else may exit.
-func (c *config) onlyPrintsConfig() bool { return c.OnlyPrintConfig && c.abort != nil }
+func (c *setup) onlyPrintsConfig() bool { return c.OnlyPrintConfig && c.abort != nil }
 
 // outcomes says what the machine has made of the settings that depend on it.
-func (c *config) outcomes(asked settings.Settings) map[string]settings.Outcome {
+func (c *setup) outcomes(asked config.Settings) map[string]config.Outcome {
 	plan := c.placing.plan
-	threads := settings.Outcome{Default: fmt.Sprint(plan.Workers), Reason: cmp.Or(plan.Why, "as many as GOMAXPROCS")}
+	threads := config.Outcome{Default: fmt.Sprint(plan.Workers), Reason: cmp.Or(plan.Why, "as many as GOMAXPROCS")}
 	switch {
 	case asked.Threads > 0:
 		threads.Reason = ""
@@ -102,11 +102,11 @@ func (c *config) outcomes(asked settings.Settings) map[string]settings.Outcome {
 	case plan.Named:
 		threads.Reason = "as many as the binding names"
 	}
-	var bind settings.Outcome
+	var bind config.Outcome
 	if _, why := c.placing.unpinned(); why != nil && asked.Bind != string(BindNone) {
 		bind.Reason = "unpinned, since " + why.Error()
 	}
-	outcomes := map[string]settings.Outcome{"threads": threads, "bind": bind}
+	outcomes := map[string]config.Outcome{"threads": threads, "bind": bind}
 	c.addPoolOutcomes(outcomes)
 	return outcomes
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/spindle/spindle/internal/account"
+	"github.com/spindle/spindle/internal/measure"
 )
 
 type (
@@ -40,7 +40,7 @@ func (rt *Runtime) gaveOut(ctx context.Context) bool { return ctx.Value(runtimeK
 // as in /threads/time/cumulative@parse. Without it they take the name of the task
 // that starts them.
 func WithName(ctx context.Context, name string) context.Context {
-	return context.WithValue(ctx, nameKey{}, account.Name(name))
+	return context.WithValue(ctx, nameKey{}, measure.Name(name))
 }
 
 // tagsFor returns the name and the class of the work that the caller starts with ctx, and

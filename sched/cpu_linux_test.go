@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/affinity"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/machine"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 )
 
@@ -128,7 +128,7 @@ func TestSpinningShowsAsTheWorkersCPUAndParkingDoesNot(t *testing.T) {
 
 func TestAPoolHasItsCPUToItself(t *testing.T) {
 	needParallelism(t)
-	cpus, err := affinity.Allowed()
+	cpus, err := machine.Allowed()
 	require.NoError(t, err)
 	last := cpus[len(cpus)-1]
 	for _, workers := range []int{1, len(cpus) + 1} { // too many to pin one by one

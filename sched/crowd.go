@@ -3,9 +3,9 @@ package sched
 import (
 	"time"
 
-	"github.com/spindle/spindle/internal/account"
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/spin"
+	"github.com/spindle/spindle/internal/goruntime/spin"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 // A worker holds back new tasks for at most holdBackFor at a time.
@@ -25,15 +25,15 @@ func (w *worker) holdBack() {
 	for w.resumable.len() == 0 && rt.crowded() && now-start < holdBackFor && lock.Progressing(now) && !w.turnAway(now) {
 		w.returnCredits()
 		if now-start < searchFor {
-			w.account.Enter(account.Spinning, now)
+			w.account.Enter(measure.Spinning, now)
 			now = spin.For(lookEvery)
 		} else {
-			w.account.Enter(account.Parked, now)
+			w.account.Enter(measure.Parked, now)
 			time.Sleep(holdBackNap)
 			now = clock.Now()
 		}
 	}
-	w.account.Enter(account.Scheduling, now)
+	w.account.Enter(measure.Scheduling, now)
 }
 
 // crowded reports whether enough tasks wait for locks to keep all workers fed.

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters/explain"
-	"github.com/spindle/spindle/internal/goroutine"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 )
 
@@ -116,7 +116,7 @@ func TestABlockedWorkerIsSeenThoughNoTaskIsQueued(t *testing.T) {
 	rt, err := sched.New(sched.Workers(1))
 	require.NoError(t, err)
 	defer rt.Close()
-	if !goroutine.Watch().Cheap() {
+	if !goruntime.Watch().Cheap() {
 		t.Skip("here a look stops the world, so none is taken without queued work")
 	}
 	seen := func() int64 { return testenv.Value(t, rt.Snapshot(), "/threads/count/seen-blocked") }

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/goruntime"
 )
 
 // A PanicError is the failure of a task that panicked or called runtime.Goexit.
@@ -38,7 +38,7 @@ func newPanicError(value any) *PanicError {
 	if original, ok := value.(*PanicError); ok { // a loop has passed it on
 		return original
 	}
-	return &PanicError{value, goroutine.FailingStack(value)}
+	return &PanicError{value, goruntime.FailingStack(value)}
 }
 
 // rethrow raises the panic of a half that ran elsewhere, with the same value as if
@@ -180,9 +180,9 @@ func (rt *Runtime) staysIdle() bool {
 }
 
 func (rt *Runtime) isWorking() bool {
-	var survey goroutine.Survey
+	var survey goruntime.Survey
 	return rt.hasWork() || slices.ContainsFunc(slices.Concat(rt.workers, rt.spares.list()), func(w *worker) bool {
 		state, busy := w.state(&survey)
-		return busy && state != goroutine.Waiting
+		return busy && state != goruntime.Waiting
 	})
 }

@@ -1,8 +1,8 @@
 package sched
 
 import (
-	"github.com/spindle/spindle/internal/account"
-	"github.com/spindle/spindle/internal/fifo"
+	"github.com/spindle/spindle/internal/engine/fifo"
+	"github.com/spindle/spindle/internal/measure"
 )
 
 // work is a task to start, a task to resume, or neither.
@@ -17,7 +17,7 @@ func (found work) any() bool { return found != work{} }
 type submission struct {
 	from  *Task
 	f     func(*Task)
-	stamp account.Stamp
+	stamp measure.Stamp
 }
 
 // batch is the most tasks that a worker moves to its own queue at once.

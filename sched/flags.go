@@ -6,8 +6,8 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/printer"
-	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/report"
 )
 
 var (
@@ -21,7 +21,7 @@ var (
 func Default() *Runtime { return defaultRuntime.Load() }
 
 // Flags is Spindle's part of a command line.
-type Flags struct{ flags *settings.Flags }
+type Flags struct{ flags *config.Flags }
 
 // RegisterFlags adds --threads, --print-counters and Spindle's other flags to
 // fs, for a program that owns its main function. Call it after defining the
@@ -31,7 +31,7 @@ func RegisterFlags(fs *flag.FlagSet) *Flags {
 	if fs == nil {
 		panic("sched: RegisterFlags with a nil set; package flag's own is flag.CommandLine")
 	}
-	return &Flags{settings.Register(fs)}
+	return &Flags{config.Register(fs)}
 }
 
 // Expand prepares a command line, without the program's name, for any parser. It
@@ -44,14 +44,14 @@ func (f *Flags) Expand(args []string) ([]string, error) { return f.flags.Expand(
 // value or counter name is an error. stop closes the runtime, and prints the
 // counters that were asked for. After an error it does nothing, and is not nil.
 func (f *Flags) Start(opts ...Option) (stop func() error, err error) {
-	rt, err := f.start(config{}, opts)
+	rt, err := f.start(setup{}, opts)
 	if err != nil {
 		return func() error { return nil }, err
 	}
 	return rt.Close, nil
 }
 
-func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
+func (f *Flags) start(c setup, opts []Option) (*Runtime, error) {
 	if Default() != nil {
 		return nil, errSecondDefault
 	}
@@ -71,7 +71,7 @@ func (f *Flags) start(c config, opts []Option) (*Runtime, error) {
 		}
 	}
 	lists := !c.onlyPrintsConfig()
-	if err := printer.Lists(os.Stdout, lists && given.ListCounters, lists && given.ListCounterInfos); err != nil {
+	if err := report.Lists(os.Stdout, lists && given.ListCounters, lists && given.ListCounterInfos); err != nil {
 		c.endHost(err)
 		return nil, err
 	}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 
-	"github.com/spindle/spindle/internal/inline"
-	"github.com/spindle/spindle/internal/overlay"
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/goruntime/inline"
+	"github.com/spindle/spindle/internal/measure/span"
 )
 
 // Fork returns f(a) and f(b), which may run in parallel. While the other workers
@@ -121,7 +121,7 @@ type half[A, R any] struct {
 }
 
 func runHalf[A, R any](j *job, w *worker) {
-	h, t := overlay.Whole[half[A, R]](j), w.task
+	h, t := goruntime.Whole[half[A, R]](j), w.task
 	if h.from.worker == nil { // the fork has a context of its own
 		t = h.from
 	}

@@ -3,8 +3,8 @@ package sched
 import (
 	"reflect"
 
-	"github.com/spindle/spindle/internal/account"
-	"github.com/spindle/spindle/internal/overlay"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/measure"
 )
 
 // A job is a queued task, as the deques see it. It is the first field of a frame,
@@ -12,7 +12,7 @@ import (
 type job struct {
 	run   func(*job, *worker)
 	from  *Task // a handle with the task's label
-	stamp account.Stamp
+	stamp measure.Stamp
 }
 
 // A frame is a job with its function and argument.
@@ -43,7 +43,7 @@ func newFrames[A any](home *worker) *frames[A] {
 	// stolen one is left to the collector: it shares cache lines with frames that
 	// its home worker is using.
 	p.run = func(j *job, w *worker) {
-		fr := overlay.Whole[frame[A]](j)
+		fr := goruntime.Whole[frame[A]](j)
 		f, arg := fr.f, fr.arg
 		var none A
 		fr.from, fr.f, fr.arg = nil, nil, none

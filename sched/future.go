@@ -4,11 +4,11 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/inline"
-	"github.com/spindle/spindle/internal/lockstat"
-	"github.com/spindle/spindle/internal/overlay"
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/goruntime/inline"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/measure/span"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -48,7 +48,7 @@ type futures[R any] struct{ run func(*job, *worker) }
 
 //go:noinline
 func newFutures[R any](*worker) *futures[R] {
-	return &futures[R]{func(j *job, w *worker) { overlay.Whole[Future[R]](j).call(w) }}
+	return &futures[R]{func(j *job, w *worker) { goruntime.Whole[Future[R]](j).call(w) }}
 }
 
 func (*futures[R]) trim() {}
@@ -193,7 +193,7 @@ func (f *Future[R]) wait(ctx context.Context) error {
 		return nil
 	}
 	caller := wait.Current()
-	waiting := lockstat.Signals.Row(wait.CallSite()).BeginWait(wait.WorkerOf(caller), clock.Now())
+	waiting := measure.Signals.Row(wait.CallSite()).BeginWait(wait.WorkerOf(caller), clock.Now())
 	err := l.signal.Wait(ctx, caller)
 	waiting.End(clock.Now())
 	if f.Ready() {

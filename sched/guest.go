@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/printer"
-	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/report"
 )
 
 // guestLinger is how long the shared runtime must be unused to close: long enough
@@ -73,9 +73,9 @@ func admitShared() *Runtime {
 	defer shared.mu.Unlock()
 	g := shared.guest.Load()
 	if !admits(g) {
-		if note := settings.Unheeded(); note != "" && !shared.told {
+		if note := config.Unheeded(); note != "" && !shared.told {
 			shared.told = true
-			printer.Tell("spindle: " + note)
+			report.Tell("spindle: " + note)
 		}
 		g = &guest{Runtime: startGuest()}
 		shared.guest.Store(g)
@@ -87,7 +87,7 @@ func admitShared() *Runtime {
 // startGuest returns a runtime that has admitted one task. It reads no settings,
 // and so cannot fail.
 func startGuest() *Runtime {
-	rt := launch(config{Settings: settings.Settings{Bind: string(BindNone)}, guest: true})
+	rt := launch(setup{Settings: config.Settings{Bind: string(BindNone)}, guest: true})
 	rt.admit()
 	return rt
 }
@@ -101,4 +101,4 @@ func (g *guest) closeWhenUnused() {
 	g.finishClosing() // after any call that has slipped in
 }
 
-func defaultWorkers() int { return min(runtime.GOMAXPROCS(0), settings.MaxWorkers) }
+func defaultWorkers() int { return min(runtime.GOMAXPROCS(0), config.MaxWorkers) }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 // What packages par and cluster need, and users do not.
@@ -30,7 +30,7 @@ func init() {
 	hook.Drop = func() { callingRunner().worker.account.Cancel(true) }
 	hook.Idle = func(ctx context.Context) bool { return runtimeIn(ctx).head.background.open.Load() <= 1 }
 	hook.Hosted = func(h hook.Host) any {
-		return option(func(c *config) error {
+		return option(func(c *setup) error {
 			c.host = h
 			return nil
 		})

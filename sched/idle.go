@@ -3,9 +3,9 @@ package sched
 import (
 	"time"
 
-	"github.com/spindle/spindle/internal/account"
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/spin"
+	"github.com/spindle/spindle/internal/goruntime/spin"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 // Package sleep gives the protocol and why it loses no wake-up.
 func (w *worker) search() work {
 	rt, since, stolen := w.rt, clock.Now(), w.stolenTo.Load()
-	w.account.Enter(account.Spinning, since)
+	w.account.Enter(measure.Spinning, since)
 	// A goroutine that this worker has just woken waits for this worker's P.
 	maySpin := !w.returnCredits()
 	rt.idle.BeginSearch()
@@ -43,7 +43,7 @@ func (w *worker) search() work {
 		}
 		if found.any() {
 			now := clock.Now()
-			w.account.Enter(account.Scheduling, now)
+			w.account.Enter(measure.Scheduling, now)
 			w.pace.gaps.Add(now - since)
 			w.pace.stole = w.stolenTo.Load() != stolen
 			return found
@@ -57,7 +57,7 @@ func (w *worker) search() work {
 // searchAsSpare stays outside the sleep protocol: where a worker would sleep, a
 // spare ends.
 func (w *worker) searchAsSpare() work {
-	w.account.Enter(account.Spinning, clock.Now())
+	w.account.Enter(measure.Spinning, clock.Now())
 	w.returnCredits()
 	var patience int64
 	if w.rt.maxSpinners > 0 && w.rt.spares.live.Load() <= int64(len(w.rt.workers)) {
@@ -67,7 +67,7 @@ func (w *worker) searchAsSpare() work {
 	if !found.any() {
 		w.rt.spares.retire(w)
 	}
-	w.account.Enter(account.Scheduling, clock.Now())
+	w.account.Enter(measure.Scheduling, clock.Now())
 	return found
 }
 
@@ -100,9 +100,9 @@ func (w *worker) tidy() {
 }
 
 func (w *worker) sleep() {
-	w.account.Enter(account.Parked, clock.Now())
+	w.account.Enter(measure.Parked, clock.Now())
 	if w.rt.idle.Sleep(w.sleeper, w.hasWork) {
 		w.wakeups.Inc()
 	}
-	w.account.Enter(account.Spinning, clock.Now())
+	w.account.Enter(measure.Spinning, clock.Now())
 }

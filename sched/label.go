@@ -1,7 +1,7 @@
 package sched
 
 import (
-	"github.com/spindle/spindle/internal/account"
+	"github.com/spindle/spindle/internal/measure"
 )
 
 // A label is what a task inherits from its parent: its Run and its tags. A worker
@@ -13,7 +13,7 @@ type label struct {
 }
 
 type tags struct {
-	name  string // from account.Name
+	name  string // from measure.Name
 	class *class
 }
 
@@ -45,7 +45,7 @@ func (l *label) submit(f func(*Task)) {
 		return
 	}
 	c := l.class
-	c.inbox.Put(submission{&l.handle, f, account.SharedStamp(c.inbox.Len())})
+	c.inbox.Put(submission{&l.handle, f, measure.SharedStamp(c.inbox.Len())})
 	c.announce()
 }
 

@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spindle/spindle/internal/config"
 	"github.com/spindle/spindle/internal/hook"
-	"github.com/spindle/spindle/internal/printer"
-	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/internal/report"
 )
 
 // The exit statuses of Main. The last is that of an uncaught panic in Go.
@@ -39,7 +39,7 @@ const signalGrace = 2 * time.Second
 // two seconds have passed.
 func Main(root func(*Task) error, opts ...Option) {
 	flags := RegisterFlags(flag.CommandLine)
-	err := settings.Parse(flag.CommandLine, os.Args[1:])
+	err := config.Parse(flag.CommandLine, os.Args[1:])
 	if errors.Is(err, flag.ErrHelp) {
 		os.Exit(0)
 	}
@@ -55,7 +55,7 @@ func Main(root func(*Task) error, opts ...Option) {
 	}
 	var rt *Runtime
 	if err == nil {
-		rt, err = flags.start(config{abort: finish}, opts)
+		rt, err = flags.start(setup{abort: finish}, opts)
 	}
 	if errors.Is(err, errConfigPrinted) {
 		os.Exit(0)
@@ -69,7 +69,7 @@ func Main(root func(*Task) error, opts ...Option) {
 	}
 
 	if note := flags.flags.Stranded(os.Args[1:]); note != "" {
-		printer.Tell("spindle: " + note)
+		report.Tell("spindle: " + note)
 	}
 
 	stopTelling := rt.tellWaitsOnSignal()
@@ -127,7 +127,7 @@ func awaitEnd(outcome <-chan error, signals <-chan os.Signal, cancel context.Can
 	return 128 + int(syscall.SIGTERM), cause
 }
 
-func complain(err error) { printer.Tell(fmt.Sprintf("%s: %v", filepath.Base(os.Args[0]), err)) }
+func complain(err error) { report.Tell(fmt.Sprintf("%s: %v", filepath.Base(os.Args[0]), err)) }
 
 // runMain runs the program's part under Main.
 func (rt *Runtime) runMain(ctx context.Context, root func(*Task) error) error {
@@ -138,7 +138,7 @@ func (rt *Runtime) runMain(ctx context.Context, root func(*Task) error) error {
 }
 
 // endHost does nothing for a program that has no host.
-func (c *config) endHost(failure error) {
+func (c *setup) endHost(failure error) {
 	if c.host != nil {
 		c.host.End(failure)
 	}

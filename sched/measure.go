@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/account"
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 // Snapshot returns the counters of the runtime and its pools, with what the locks of the process
@@ -34,7 +34,7 @@ func (rt *Runtime) read() (reading.Pool, int64) {
 		turns := w.thread.Turns()
 		read.Switches, read.CPUDelay, read.NoSchedstat = turns.Count, turns.Delay, turns.Missing
 	}
-	pool := reading.Pool{Workers: workers, Untimed: !account.Timing, Queued: rt.queuedOutside(), Suspended: rt.suspended.Load()}
+	pool := reading.Pool{Workers: workers, Untimed: !measure.Timing, Queued: rt.queuedOutside(), Suspended: rt.suspended.Load()}
 	rt.spares.read(&pool)
 	if rt.classed {
 		rt.readClasses(&pool)

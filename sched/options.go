@@ -5,44 +5,44 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spindle/spindle/internal/config"
 	"github.com/spindle/spindle/internal/hook"
-	"github.com/spindle/spindle/internal/placement"
-	"github.com/spindle/spindle/internal/settings"
-	"github.com/spindle/spindle/internal/suggest"
-	"github.com/spindle/spindle/internal/timeline"
+	"github.com/spindle/spindle/internal/machine"
+	"github.com/spindle/spindle/internal/measure/timeline"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // An Option configures a runtime. Under [New], options beat the environment and the
 // file that it names. Under [Main] and [Flags.Start] they are the program's defaults,
 // and flags, the environment and the file beat them.
-type Option interface{ configure(*config) error }
+type Option interface{ configure(*setup) error }
 
-type option func(*config) error
+type option func(*setup) error
 
-func (o option) configure(c *config) error { return o(c) }
+func (o option) configure(c *setup) error { return o(c) }
 
-type config struct {
-	settings.Settings
-	pools      []config // one for each of Pools
+type setup struct {
+	config.Settings
+	pools      []setup // one for each of Pools
 	placing    placing
 	parker     parker
 	binder     binder
 	timeline   *timeline.Timeline // nil unless one was asked for
 	onFailure  func(error)
 	maxPending int
-	beforeHost *settings.Settings // as they were given, if a host may have changed them
-	guest      bool               // the runtime started by itself
-	abort      func(error)        // Main's way to end the program
-	host       hook.Host          // nil unless package cluster runs the program
+	beforeHost *config.Settings // as they were given, if a host may have changed them
+	guest      bool             // the runtime started by itself
+	abort      func(error)      // Main's way to end the program
+	host       hook.Host        // nil unless package cluster runs the program
 }
 
 // Workers sets the number of workers, from 1 to 4096. The default is GOMAXPROCS,
 // or the cgroup's CPU quota if that is lower. Go runs no more than GOMAXPROCS of
 // them at once. For one on each core, give Setting("threads", "cores").
 func Workers(n int) Option {
-	return option(func(c *config) error {
+	return option(func(c *setup) error {
 		c.Threads = n
-		return inOption("Workers", placement.CheckThreads(n))
+		return inOption("Workers", machine.CheckThreads(n))
 	})
 }
 
@@ -73,9 +73,9 @@ const (
 // Bind sets how workers are placed on CPUs. To let each move within its core, L3 cache
 // or NUMA node, add a [Setting] such as Setting("bind-to", "core").
 func Bind(b Binding) Option {
-	return option(func(c *config) error {
+	return option(func(c *setup) error {
 		c.Bind = string(b)
-		return inOption("Bind", placement.CheckBind(c.Bind))
+		return inOption("Bind", machine.CheckBind(c.Bind))
 	})
 }
 
@@ -83,7 +83,7 @@ func Bind(b Binding) Option {
 // be waiting to start. Beyond it Apply returns [ErrFull], and Submit waits. What
 // the runtime's own tasks spawn is never bounded. The default is no bound.
 func MaxPending(n int) Option {
-	return option(func(c *config) error {
+	return option(func(c *setup) error {
 		if c.maxPending = n; n < 1 {
 			return fmt.Errorf("sched: option MaxPending: the bound is %d; give 1 or more, or leave the option out", n)
 		}
@@ -96,7 +96,7 @@ func MaxPending(n int) Option {
 // and Goexits, of which [Runtime.Close] would otherwise return the first. It is
 // called by the failing task, so calls may overlap.
 func OnFailure(handle func(error)) Option {
-	return option(func(c *config) error {
+	return option(func(c *setup) error {
 		if handle == nil {
 			return errNilFunction("OnFailure")
 		}
@@ -108,7 +108,7 @@ func OnFailure(handle func(error)) Option {
 // Setting gives any setting a value, as its flag would: Setting("clock", "^tsc") stands
 // for --clock=^tsc, and Setting("config", path) names a file. docs/flags.md lists them.
 func Setting(name, value string) Option {
-	return option(func(c *config) error { return inOption("Setting("+suggest.Quote(name)+")", c.Set(name, value)) })
+	return option(func(c *setup) error { return inOption("Setting("+text.Quote(name)+")", c.Set(name, value)) })
 }
 
 func inOption(name string, err error) error {
@@ -118,7 +118,7 @@ func inOption(name string, err error) error {
 	return nil
 }
 
-func (c *config) apply(opts []Option) error {
+func (c *setup) apply(opts []Option) error {
 	for _, opt := range opts {
 		if opt == nil {
 			return errors.New("sched: nil Option")
@@ -127,7 +127,7 @@ func (c *config) apply(opts []Option) error {
 			return err
 		}
 	}
-	if slices.ContainsFunc(c.Classes, func(class settings.Class) bool { return class.Pool == "" }) {
+	if slices.ContainsFunc(c.Classes, func(class config.Class) bool { return class.Pool == "" }) {
 		c.Classes = withDefault(c.Classes) // so that a file can adjust that too
 	}
 	return nil

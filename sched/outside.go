@@ -4,8 +4,8 @@ import (
 	"runtime"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/spin"
+	"github.com/spindle/spindle/internal/goruntime/spin"
+	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 // maxPasses is the most calls that go without spinning after a spin in vain.

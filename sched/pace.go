@@ -7,11 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spindle/spindle/internal/backoff"
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/park"
-	"github.com/spindle/spindle/internal/settings"
-	"github.com/spindle/spindle/internal/sleep"
+	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/config/park"
+	"github.com/spindle/spindle/internal/engine/backoff"
+	"github.com/spindle/spindle/internal/engine/sleep"
+	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 // An IdleMode says how a worker waits for work.
@@ -30,9 +30,9 @@ const (
 
 // Idle sets how workers wait for work.
 func Idle(mode IdleMode) Option {
-	return option(func(c *config) error {
+	return option(func(c *setup) error {
 		c.Idle = string(mode)
-		return inOption("Idle", settings.CheckIdle(c.Idle))
+		return inOption("Idle", config.CheckIdle(c.Idle))
 	})
 }
 
@@ -48,8 +48,8 @@ type parker struct {
 	wakeUp     int64
 }
 
-func (c *config) chooseParker() error {
-	choice, err := settings.Choose(c.Settings, &park.Part)
+func (c *setup) chooseParker() error {
+	choice, err := config.Choose(c.Settings, &park.Part)
 	if clock.InBubble() && choice.Name == "futex" {
 		return c.Blame(park.Part.Name, errors.New("the parker futex cannot work in a synctest bubble, whose clock it would stop"))
 	}

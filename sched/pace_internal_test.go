@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/backoff"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/engine/backoff"
+	"github.com/spindle/spindle/internal/testing/testenv"
 )
 
 func openPaced(t *testing.T, opts ...Option) *Runtime {

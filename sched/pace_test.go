@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/park"
-	"github.com/spindle/spindle/internal/parts"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/config/park"
+	"github.com/spindle/spindle/internal/config/parts"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 )
 

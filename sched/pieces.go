@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/hook"
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/measure/span"
 )
 
 const (

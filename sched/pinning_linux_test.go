@@ -20,9 +20,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/affinity"
-	"github.com/spindle/spindle/internal/testenv"
-	"github.com/spindle/spindle/internal/topology"
+	"github.com/spindle/spindle/internal/machine"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
 )
@@ -159,14 +158,14 @@ func TestWorkersStayInsideTheProcessMask(t *testing.T) {
 	}, "--threads=2", "--bind=balanced", "--print-bind")
 	needPinning(t)
 	needParallelism(t)
-	allowed, err := affinity.Allowed()
+	allowed, err := machine.Allowed()
 	require.NoError(t, err)
 	last := allowed[len(allowed)-1]
 	started := make(chan error)
 	var done sync.WaitGroup
 	done.Add(1)
 	defer done.Wait()
-	affinity.Go([]int{last}, func(*affinity.Thread, error) { started <- child.Start() }, done.Done) // it inherits the mask
+	machine.Go([]int{last}, func(*machine.Thread, error) { started <- child.Start() }, done.Done) // it inherits the mask
 	require.NoError(t, <-started)
 	got := child.Outcome(t)
 	require.Equal(t, fmt.Sprintf("worker-thread#0: CPU %d\nworker-thread#1: CPU %[1]d\nin a task: %[1]d\n", last), got.Stdout)
@@ -177,11 +176,11 @@ func TestWorkersStayInsideTheProcessMask(t *testing.T) {
 func needAutoPinning(t *testing.T) []int {
 	needPinning(t)
 	needParallelism(t)
-	machine := topology.Host()
-	if machine.Quota > 0 && 2*machine.Quota <= float64(len(machine.CPUs)) {
+	host := machine.Host()
+	if host.Quota > 0 && 2*host.Quota <= float64(len(host.CPUs)) {
 		t.Skip("needs a quota near the number of CPUs, or none")
 	}
-	return topology.IDs(machine.CPUs)
+	return machine.IDs(host.CPUs)
 }
 
 func TestAutoPinsUnlessItWouldHurt(t *testing.T) {
@@ -220,7 +219,7 @@ func TestAProgramThatFindsEveryCPUTakenMayMove(t *testing.T) {
 	open(t, len(cpus))
 	got := child.Outcome(t)
 	require.Zero(t, got.Status, got.Stderr)
-	require.Equal(t, "worker-thread#0: CPUs "+topology.FormatList(cpus)+"\n", got.Stdout)
+	require.Equal(t, "worker-thread#0: CPUs "+machine.FormatList(cpus)+"\n", got.Stdout)
 	require.Contains(t, got.Stderr, "these workers may move: 0\n")
 }
 
@@ -241,7 +240,7 @@ func TestAListGivesTheWorkersAndTheirCPUs(t *testing.T) {
 func TestAWorkerWithSeveralCPUsNamesNoneOfThem(t *testing.T) {
 	needAutoPinning(t)
 	rt := open(t, 1, sched.Bind("thread:0=pu:0-1"))
-	assert.Equal(t, topology.FormatList(topology.IDs(topology.Host().CPUs[:2])), cpusOf(threadsOf(t, rt, 1)[0]))
+	assert.Equal(t, machine.FormatList(machine.IDs(machine.Host().CPUs[:2])), cpusOf(threadsOf(t, rt, 1)[0]))
 	_, err := rt.Snapshot().Value("/threads/time/cpu-user")
 	require.NoError(t, err)
 	_, err = rt.Snapshot().Value(ofWorker(0, "bind/cpu"))

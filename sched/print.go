@@ -8,8 +8,8 @@ import (
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/explain"
-	"github.com/spindle/spindle/internal/printer"
-	"github.com/spindle/spindle/internal/registry"
+	"github.com/spindle/spindle/internal/report"
+	"github.com/spindle/spindle/internal/snapshot"
 )
 
 // PrintCounters prints the counters that the flags or the environment ask for, now,
@@ -21,7 +21,7 @@ import (
 func (rt *Runtime) PrintCounters(caption string) error {
 	rt.mustExist()
 	switch err := rt.head.printer.Print(caption); {
-	case errors.Is(err, printer.ErrStopped):
+	case errors.Is(err, report.ErrStopped):
 		return ErrClosed
 	case err != nil:
 		return fmt.Errorf("sched: %w", err)
@@ -37,7 +37,7 @@ func (rt *Runtime) prepareReports() (err error) {
 		}
 	}
 	if !rt.config.guest {
-		rt.job = printer.TakeJob()
+		rt.job = report.TakeJob()
 	}
 	plan, source := rt.config.Print.Within(rt.job, rt.Snapshot)
 	if err := plan.Check(sync.OnceValue(source)); err != nil {
@@ -45,14 +45,14 @@ func (rt *Runtime) prepareReports() (err error) {
 		if rt.entry.First() || plan.Check(counters.Read) != nil {
 			return err
 		}
-		plan = printer.Plan{}
+		plan = report.Plan{}
 	}
 	if rt.config.PrintBind {
 		if err := rt.printBinding(os.Stdout, os.Stderr); err != nil {
 			return err
 		}
 	}
-	rt.printer, err = printer.Start(plan, source)
+	rt.printer, err = report.Start(plan, source)
 	return err
 }
 
@@ -61,7 +61,7 @@ func (rt *Runtime) report() (err error) {
 	rt.reported.Do(func() {
 		var last *counters.Snapshot
 		if rt.printer != nil {
-			registry.Refresh() // after a signal the runtime may still be open
+			snapshot.Refresh() // after a signal the runtime may still be open
 		}
 		if rt.job != nil {
 			rt.job.Finish(rt.config.Explain || rt.config.Print.Gathered())
@@ -70,7 +70,7 @@ func (rt *Runtime) report() (err error) {
 		case !rt.config.Explain:
 		case rt.job == nil:
 			last = rt.Snapshot()
-		case registry.Locality() == 0:
+		case snapshot.Locality() == 0:
 			last = rt.job.Sample()
 		}
 		err = rt.printer.Stop()

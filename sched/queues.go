@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sys/cpu"
 
-	"github.com/spindle/spindle/internal/fifo"
-	"github.com/spindle/spindle/internal/share"
-	"github.com/spindle/spindle/internal/sleep"
+	"github.com/spindle/spindle/internal/engine/fifo"
+	"github.com/spindle/spindle/internal/engine/share"
+	"github.com/spindle/spindle/internal/engine/sleep"
 )
 
 // A class holds the runnable tasks of one [Class] that are in no worker's own queue.

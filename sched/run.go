@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 // Run runs root as a task, and waits for it and for every task that it spawns.

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
 )

@@ -10,24 +10,24 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/spindle/spindle/internal/account"
-	"github.com/spindle/spindle/internal/backoff"
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/goroutine"
-	"github.com/spindle/spindle/internal/printer"
-	"github.com/spindle/spindle/internal/registry"
-	"github.com/spindle/spindle/internal/settings"
-	"github.com/spindle/spindle/internal/share"
-	"github.com/spindle/spindle/internal/sleep"
-	"github.com/spindle/spindle/internal/span"
-	"github.com/spindle/spindle/internal/timeline"
+	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/engine/backoff"
+	"github.com/spindle/spindle/internal/engine/share"
+	"github.com/spindle/spindle/internal/engine/sleep"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/measure/span"
+	"github.com/spindle/spindle/internal/measure/timeline"
+	"github.com/spindle/spindle/internal/report"
+	"github.com/spindle/spindle/internal/snapshot"
 	"github.com/spindle/spindle/internal/wait"
 )
 
 // A Runtime is a set of workers. Its methods may be called from any goroutine.
 type Runtime struct {
 	suspended atomic.Int64 // published; first, for its alignment on 32-bit CPUs
-	ledger    account.Ledger
+	ledger    measure.Ledger
 
 	idle    sleep.Group
 	spares  spares
@@ -36,7 +36,7 @@ type Runtime struct {
 
 	// Fixed before the workers start.
 	*family
-	config      config
+	config      setup
 	workers     []*worker
 	classes     []*class // the default one first
 	ranks       []share.Class
@@ -46,8 +46,8 @@ type Runtime struct {
 	maxSpinners int
 	limits      backoff.Limits // of an idle worker's spin
 	inBubble    bool           // of testing/synctest
-	blocking    sync.Map       // the goroutine.ID of each goroutine that Blocking has started; only the head's is used
-	entry       *registry.Entry
+	blocking    sync.Map       // the goruntime.ID of each goroutine that Blocking has started; only the head's is used
+	entry       *snapshot.Entry
 	span        *span.Meter   // nil unless it was asked for
 	pending     chan struct{} // holds a token for each bounded task that has not started; or nil
 	refusing    chan struct{} // closed by the first Close, in the head
@@ -60,8 +60,8 @@ type Runtime struct {
 	threads      sync.WaitGroup
 	closed       wait.Signal
 
-	printer  *printer.Printer // set before New returns; nil if there is nothing to print
-	job      printer.Job      // likewise; nil unless it reports for a job
+	printer  *report.Printer // set before New returns; nil if there is nothing to print
+	job      report.Job      // likewise; nil unless it reports for a job
 	reported sync.Once
 }
 
@@ -73,12 +73,12 @@ type Runtime struct {
 // refused or absent, the workers run unpinned, and the first such runtime says
 // so on standard error.
 func New(opts ...Option) (*Runtime, error) {
-	var c config
+	var c setup
 	err := c.apply(opts)
 	if err != nil {
 		return nil, err
 	}
-	if c.Settings, err = settings.FromEnv(c.Settings); err != nil {
+	if c.Settings, err = config.FromEnv(c.Settings); err != nil {
 		return nil, fmt.Errorf("sched: %w", err)
 	}
 	rt, err := start(c)
@@ -88,7 +88,7 @@ func New(opts ...Option) (*Runtime, error) {
 	return rt, nil
 }
 
-func start(c config) (_ *Runtime, err error) {
+func start(c setup) (_ *Runtime, err error) {
 	if err := c.chooseParker(); err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func start(c config) (_ *Runtime, err error) {
 		err = c.settle(asked)
 	}
 	if err == nil {
-		c.timeline, err = timeline.Open(c.Timeline, c.Threads)
+		c.timeline, err = timeline.Open(c.Timeline, snapshot.Locality(), c.Threads)
 	}
 	if err == nil {
 		err = c.preparePools()
@@ -117,11 +117,11 @@ func start(c config) (_ *Runtime, err error) {
 	return rt, nil
 }
 
-func launch(c config) *Runtime {
+func launch(c setup) *Runtime {
 	clock.Calibrate()
-	goroutine.Prepare()
+	goruntime.Prepare()
 	head := assemble(c)
-	head.family, head.entry = &family{head, []*Runtime{head}}, registry.Reserve(c.guest)
+	head.family, head.entry = &family{head, []*Runtime{head}}, snapshot.Reserve(c.guest)
 	for i, own := range c.pools {
 		pool := assemble(own)
 		pool.entry = head.entry.Pool(c.Pools[i].Name)
@@ -141,7 +141,7 @@ func launch(c config) *Runtime {
 }
 
 // assemble makes one pool, and starts nothing.
-func assemble(c config) *Runtime {
+func assemble(c setup) *Runtime {
 	rt := &Runtime{config: c, workers: make([]*worker, cmp.Or(c.Threads, defaultWorkers()))}
 	if rt.cpus = min(defaultWorkers(), runtime.NumCPU()); rt.cpus > 1 {
 		rt.maxSpinners = (min(rt.cpus, len(rt.workers)) + 1) / 2

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/cpu"
 
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/measure/span"
 	"github.com/spindle/spindle/internal/wait"
 )
 

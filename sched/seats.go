@@ -4,8 +4,8 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/share"
-	"github.com/spindle/spindle/internal/sleep"
+	"github.com/spindle/spindle/internal/engine/share"
+	"github.com/spindle/spindle/internal/engine/sleep"
 )
 
 // A worker needs a seat in a class to run its tasks, and a class has as many seats as

@@ -1,17 +1,17 @@
 package sched
 
 import (
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/wait"
 )
 
 // serve is the body of every runner. It returns when the runner is not needed
 // any more, and a task's Goexit passes through it.
 func (r *runner) serve() {
-	r.labels = goroutine.OwnLabels()
+	r.labels = goruntime.OwnLabels()
 	r.labels.Reset() // inherited from whoever made the runtime
-	r.watched = goroutine.Watch()
+	r.watched = goruntime.Watch()
 	r.record.note.Serial.Store(clock.Now() + 1) // above any that this goroutine's ID has had
 	wait.Adopt(r)
 	defer wait.Disown()

@@ -1,8 +1,8 @@
 package sched
 
 import (
-	"github.com/spindle/spindle/internal/affinity"
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/machine"
+	"github.com/spindle/spindle/internal/measure/span"
 )
 
 // MeasureSpan sets whether the runtime measures the program's work and span, which bound its
@@ -10,7 +10,7 @@ import (
 // microsecond to each task and fork, so the other counters of such a run mislead
 // where tasks are short.
 func MeasureSpan(on bool) Option {
-	return option(func(c *config) error {
+	return option(func(c *setup) error {
 		c.MeasureSpan = &on
 		return nil
 	})
@@ -64,7 +64,7 @@ func (r *runner) pinnedThread() span.Thread {
 	return nil
 }
 
-type queuedThread struct{ *affinity.Thread }
+type queuedThread struct{ *machine.Thread }
 
 func (t queuedThread) Delay() int64 {
 	t.Time() // which brings Turns up to date

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/span"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/measure/span"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/par"

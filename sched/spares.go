@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spindle/spindle/internal/account"
-	"github.com/spindle/spindle/internal/reading"
-	"github.com/spindle/spindle/internal/sleep"
+	"github.com/spindle/spindle/internal/engine/sleep"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 var errSpare = errors.New("it is a spare")
@@ -51,7 +51,7 @@ type spares struct {
 
 type spare struct {
 	*worker
-	ledger *account.Ledger
+	ledger *measure.Ledger
 	ended  *atomic.Bool
 }
 

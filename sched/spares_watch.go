@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/goroutine"
-	"github.com/spindle/spindle/internal/share"
+	"github.com/spindle/spindle/internal/engine/share"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 const (
@@ -67,7 +67,7 @@ func (s *spares) look() {
 	start := clock.Now()
 	s.rt.sampleHeldBack(cmp.Or(s.interval, firstLook))
 	s.interval = min(2*max(s.interval, firstLook), slowLook)
-	var survey goroutine.Survey
+	var survey goruntime.Survey
 	s.countBlocked(&survey)
 	if s.tend(&survey) {
 		s.interval = quickLook
@@ -84,22 +84,22 @@ func (s *spares) look() {
 
 // countBlocked gathers the explainer's evidence, whether work is queued or not. It is no
 // measure of time: the timer is late while all of Go's processors are busy, so looks favour blocks.
-func (s *spares) countBlocked(survey *goroutine.Survey) {
-	if goroutine.Collecting() {
+func (s *spares) countBlocked(survey *goruntime.Survey) {
+	if goruntime.Collecting() {
 		return
 	}
 	for _, w := range s.rt.workers {
 		if r := w.runner.Load(); r == nil || !r.watched.Cheap() && !s.rt.hasWork() {
 			continue
 		}
-		if state, busy := w.state(survey); busy && state != goroutine.Working {
+		if state, busy := w.state(survey); busy && state != goruntime.Working {
 			s.seen++
 		}
 	}
 }
 
 // tend is one look. It reports whether a worker seems blocked while work is queued.
-func (s *spares) tend(survey *goroutine.Survey) (suspicious bool) {
+func (s *spares) tend(survey *goruntime.Survey) (suspicious bool) {
 	s.prune()
 	if s.rt.confines {
 		s.unjamSeats(survey)
@@ -108,12 +108,12 @@ func (s *spares) tend(survey *goroutine.Survey) (suspicious bool) {
 }
 
 // unjamSeats keeps a worker that stays in one task from holding up a capped class.
-func (s *spares) unjamSeats(survey *goroutine.Survey) {
+func (s *spares) unjamSeats(survey *goruntime.Survey) {
 	for _, w := range slices.Concat(s.rt.workers, s.list()) {
 		w.returnHanded(w.unusedSeats())
 		// No spare can join a full class, and its busy workers do not steal.
 		if c := w.shownClass.Load(); c != nil && c.cap > 1 && !c.hasSeat() && w.queued() > 0 {
-			if state, busy := w.state(survey); busy && state != goroutine.Working {
+			if state, busy := w.state(survey); busy && state != goruntime.Working {
 				w.shelveForBlocked()
 			}
 		}
@@ -122,7 +122,7 @@ func (s *spares) unjamSeats(survey *goroutine.Survey) {
 
 // cover allows one spare for each worker or spare that is blocked, and starts those
 // that are missing. It reports whether any seems blocked.
-func (s *spares) cover(survey *goroutine.Survey) (suspicious bool) {
+func (s *spares) cover(survey *goruntime.Survey) (suspicious bool) {
 	live := s.live.Load()
 	c := s.count(live, survey)
 	allowed := c.blocked
@@ -151,9 +151,9 @@ type census struct {
 	permits    share.Set // the classes that the blocked ones may run
 }
 
-func (s *spares) count(live int64, survey *goroutine.Survey) (c census) {
+func (s *spares) count(live int64, survey *goruntime.Survey) (c census) {
 	enough := looksForFirst
-	if goroutine.Collecting() {
+	if goruntime.Collecting() {
 		enough = looksInCollection
 	} else if live > 0 {
 		enough = looksBesideSpares
@@ -162,7 +162,7 @@ func (s *spares) count(live int64, survey *goroutine.Survey) (c census) {
 	for _, w := range slices.Concat(s.rt.workers, s.list()) {
 		c.queued += w.queued()
 		state, busy := w.state(survey)
-		if !busy || state == goroutine.Working {
+		if !busy || state == goruntime.Working {
 			w.blockedFor = 0
 			continue
 		}
@@ -176,7 +176,7 @@ func (s *spares) count(live int64, survey *goroutine.Survey) (c census) {
 		if class := w.shownClass.Load(); class != nil { // a spare passes on no more than it uses
 			c.permits |= share.Only(class.number)
 		}
-		if state == goroutine.Waiting {
+		if state == goruntime.Waiting {
 			c.waiting++
 		}
 	}
@@ -184,12 +184,12 @@ func (s *spares) count(live int64, survey *goroutine.Survey) (c census) {
 }
 
 // state returns what the worker's task is doing, if it has one.
-func (w *worker) state(survey *goroutine.Survey) (state goroutine.State, busy bool) {
+func (w *worker) state(survey *goruntime.Survey) (state goruntime.State, busy bool) {
 	if r := w.runner.Load(); r != nil && !w.account.Idle() {
 		state = survey.State(r.watched)
 		return state, w.runner.Load() == r // else it has only been suspended meanwhile
 	}
-	return goroutine.Working, false
+	return goruntime.Working, false
 }
 
 // watchInBubble replaces the timer in a testing/synctest bubble, whose clock stops
@@ -209,7 +209,7 @@ func (s *spares) watchInBubble() {
 			runtime.Gosched()
 		}
 		s.mu.Lock()
-		s.tend(new(goroutine.Survey))
+		s.tend(new(goruntime.Survey))
 		s.mu.Unlock()
 	}
 }

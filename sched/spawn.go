@@ -1,7 +1,7 @@
 package sched
 
 import (
-	"github.com/spindle/spindle/internal/clock"
+	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 // A new task needs a credit of its scope, room in the queue, and now and then a

@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/spindle/spindle/internal/spin"
+	"github.com/spindle/spindle/internal/goruntime/spin"
 )
 
 // linger is how long a lone task must have been queued to be stolen. Its owner

@@ -12,16 +12,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spindle/spindle/internal/printer"
-	"github.com/spindle/spindle/internal/settings"
-	"github.com/spindle/spindle/internal/stuck"
+	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/report"
+	"github.com/spindle/spindle/internal/wait/stuck"
 )
 
 // StuckAfter sets how long tasks must have been stuck, such as in a cycle of waits,
 // before the runtime writes [Runtime.Waits] to standard error. The default is ten
 // seconds, and 0 is never. The program goes on either way.
 func StuckAfter(d time.Duration) Option {
-	return option(func(c *config) error { return inOption("StuckAfter", c.SetStuckAfter(d)) })
+	return option(func(c *setup) error { return inOption("StuckAfter", c.SetStuckAfter(d)) })
 }
 
 // A stuckWatch is a timer that looks for stuck tasks. A worker that goes idle, or the
@@ -55,10 +55,10 @@ var resting struct {
 
 func (s *stuckWatch) init(rt *Runtime) {
 	s.rt = rt
-	if rt.config.StuckAfter == settings.Never || rt.config.guest || rt.inBubble {
+	if rt.config.StuckAfter == config.Never || rt.config.guest || rt.inBubble {
 		return
 	}
-	s.after = cmp.Or(rt.config.StuckAfter, settings.DefaultStuckAfter)
+	s.after = cmp.Or(rt.config.StuckAfter, config.DefaultStuckAfter)
 	s.judge = stuck.NewJudge(s.after, rt.waitGraph)
 	s.timer = time.AfterFunc(math.MaxInt64, s.look)
 	s.timer.Stop()
@@ -124,8 +124,8 @@ func (s *stuckWatch) rest() {
 	}
 }
 
-func tell(headline, report string) {
-	printer.Tell("spindle: " + headline + "\n" + strings.TrimSuffix(report, "\n"))
+func tell(headline, printed string) {
+	report.Tell("spindle: " + headline + "\n" + strings.TrimSuffix(printed, "\n"))
 }
 
 // tellWaitsOnSignal serves the signal that asks for [Runtime.Waits], until stop is called.

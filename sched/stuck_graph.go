@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/goroutine"
-	"github.com/spindle/spindle/internal/stuck"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/wait"
+	"github.com/spindle/spindle/internal/wait/stuck"
 )
 
 // Waits describes, for people, what each of rt's tasks waits for, at which line and
@@ -103,7 +103,7 @@ func (rt *Runtime) listActive(into map[*runner]*label) {
 	}
 }
 
-func (r *runner) describe(id goroutine.ID) *stuck.Task {
+func (r *runner) describe(id goruntime.ID) *stuck.Task {
 	c, t := &r.record, &stuck.Task{Number: r.watched.Number()}
 	for !c.phase.CompareAndSwap(recordOpen, recordBeingRead) {
 		if c.phase.Load() == recordClosed {

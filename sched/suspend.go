@@ -3,14 +3,13 @@ package sched
 import (
 	"runtime/trace"
 
-	"github.com/spindle/spindle/internal/account"
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/fiber"
-	"github.com/spindle/spindle/internal/fifo"
-	"github.com/spindle/spindle/internal/goroutine"
-	"github.com/spindle/spindle/internal/lockstat"
-	"github.com/spindle/spindle/internal/reading"
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/engine/fiber"
+	"github.com/spindle/spindle/internal/engine/fifo"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/measure/reading"
+	"github.com/spindle/spindle/internal/measure/span"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -21,9 +20,9 @@ type runner struct {
 	rt      *Runtime
 	fiber   *fiber.Fiber
 	worker  *worker // set by each worker that resumes it; nil tells it to end
-	labels  goroutine.Labels
+	labels  goruntime.Labels
 	track   *span.Track       // nil unless span is measured
-	watched goroutine.Watched // set before the runner is first published
+	watched goruntime.Watched // set before the runner is first published
 
 	nested       int                  // how many futures are running in place on its stack
 	exitReported bool                 // its task is in a Goexit that the task itself has reported
@@ -34,14 +33,14 @@ type runner struct {
 	region       *trace.Region // of its task, if that is annotated
 
 	handover wait.Handover
-	claim    account.Claim
-	stamp    account.Stamp // written by whoever queues it
+	claim    measure.Claim
+	stamp    measure.Stamp // written by whoever queues it
 	record   record
 }
 
 // Park is part of [wait.Task].
 func (r *runner) Park(lock wait.Lock) {
-	var row *lockstat.Row
+	var row *measure.Row
 	if lock != nil {
 		row = lock.Row()
 	}
@@ -67,7 +66,7 @@ func (r *runner) stepAside(q *fifo.Queue[*runner]) {
 	r.suspend(nil, nil)
 }
 
-func (r *runner) suspend(lock wait.Lock, row *lockstat.Row) {
+func (r *runner) suspend(lock wait.Lock, row *measure.Row) {
 	w, label := r.worker, r.worker.label
 	r.left, r.class = w, w.class
 	r.track.Pause()
@@ -109,7 +108,7 @@ func (r *runner) settle() {
 }
 
 // block waits on the worker, for a task that is bound to its thread.
-func (r *runner) block(lock wait.Lock, row *lockstat.Row) {
+func (r *runner) block(lock wait.Lock, row *measure.Row) {
 	r.record.open(lock, r.worker.label, clock.Now())
 	r.rt.stuck.blocked.Add(1)
 	r.rt.stuck.tend()
@@ -117,7 +116,7 @@ func (r *runner) block(lock wait.Lock, row *lockstat.Row) {
 	defer r.record.close()
 	var reclaimSeat func()
 	r.handover.Block(func() {
-		r.stall(account.Parked, row, clock.Now())
+		r.stall(measure.Parked, row, clock.Now())
 		reclaimSeat = r.worker.lendSeat()
 	}, func() {
 		reclaimSeat()
@@ -126,7 +125,7 @@ func (r *runner) block(lock wait.Lock, row *lockstat.Row) {
 }
 
 // stall records that the task waits, and keeps its worker.
-func (r *runner) stall(state account.State, lock *lockstat.Row, now int64) {
+func (r *runner) stall(state measure.State, lock *measure.Row, now int64) {
 	r.track.Pause()
 	r.worker.account.Stall(state, lock, now)
 }
@@ -150,7 +149,7 @@ func (r *runner) makeReady() {
 
 func (r *runner) queueIn(q *fifo.Queue[*runner]) {
 	c, home := r.class, r.left // r is another's once it is queued
-	r.stamp = account.SharedStamp(q.Len())
+	r.stamp = measure.SharedStamp(q.Len())
 	q.Put(r)
 	if c.homes == nil {
 		c.announce()
@@ -165,11 +164,11 @@ func (r *runner) queueIn(q *fifo.Queue[*runner]) {
 func (r *runner) Parked() bool { return r.handover.Parked() }
 
 // BeginSpin is part of [wait.Task].
-func (r *runner) BeginSpin(lock *lockstat.Row, now int64) bool {
+func (r *runner) BeginSpin(lock *measure.Row, now int64) bool {
 	if len(r.rt.workers) == 1 || r.rt.maxSpinners == 0 {
 		return false
 	}
-	r.stall(account.Spinning, lock, now)
+	r.stall(measure.Spinning, lock, now)
 	return true
 }
 
@@ -223,7 +222,7 @@ func (rt *Runtime) calledFromInside() bool {
 	if r := callingRunner(); r != nil {
 		return r.rt.family == rt.family
 	}
-	_, standsIn := rt.head.blocking.Load(goroutine.Current())
+	_, standsIn := rt.head.blocking.Load(goruntime.Current())
 	return standsIn
 }
 

@@ -3,9 +3,9 @@ package sched
 import (
 	"context"
 
-	"github.com/spindle/spindle/internal/account"
-	"github.com/spindle/spindle/internal/goroutine"
-	"github.com/spindle/spindle/internal/inline"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/goruntime/inline"
+	"github.com/spindle/spindle/internal/measure"
 )
 
 // A Task is a task's handle on the Run that it belongs to.
@@ -20,7 +20,7 @@ type Task struct {
 	// owner is the runner on worker, for as long as its tasks have this label. So a
 	// caller that is the owner may use the worker's queue. A handle that was derived
 	// from another has neither.
-	owner  goroutine.Owner
+	owner  goruntime.Owner
 	worker *worker
 }
 
@@ -115,7 +115,7 @@ func (t *Task) Context() context.Context {
 // spawning through a task's own handle.
 func (t *Task) Named(name string) *Task {
 	s := t.scope()
-	return &Task{label: s.labelOf(tags{account.Name(name), t.label.class}), ctx: t.ctx}
+	return &Task{label: s.labelOf(tags{measure.Name(name), t.label.class}), ctx: t.ctx}
 }
 
 // Fail makes the Run return err, unless it has failed already, and cancels its

@@ -1,6 +1,6 @@
 package sched
 
-import "github.com/spindle/spindle/internal/printer"
+import "github.com/spindle/spindle/internal/report"
 
 // saveTimeline writes the timeline, if one was asked for. It tells its error on
 // standard error too.
@@ -11,10 +11,10 @@ func (rt *Runtime) saveTimeline() error {
 	rt.Snapshot() // books the time of the tasks that a signal has left running
 	notes, err := rt.config.timeline.Save()
 	for _, note := range notes {
-		printer.Tell("spindle: timeline: " + note)
+		report.Tell("spindle: timeline: " + note)
 	}
 	if err != nil {
-		printer.Tell("spindle: " + err.Error())
+		report.Tell("spindle: " + err.Error())
 	}
 	return err
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	parsed "golang.org/x/exp/trace"
 
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/par"

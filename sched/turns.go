@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/share"
+	"github.com/spindle/spindle/internal/engine/share"
+	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 // In a runtime with classes, a worker serves them in turns, which package share deals out.

@@ -5,9 +5,9 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/goroutine"
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/measure/span"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -65,7 +65,7 @@ func Blocking(ctx context.Context, f func() error) error {
 	var call outcome
 	var err error
 	go func() {
-		id, returned := goroutine.Current(), false
+		id, returned := goruntime.Current(), false
 		r.rt.head.blocking.Store(id, nil)
 		defer func() {
 			r.rt.head.blocking.Delete(id)

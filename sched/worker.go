@@ -4,12 +4,12 @@ import (
 	"go.uber.org/atomic"
 	"golang.org/x/sys/cpu"
 
-	"github.com/spindle/spindle/internal/account"
-	"github.com/spindle/spindle/internal/affinity"
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/deque"
-	"github.com/spindle/spindle/internal/fiber"
-	"github.com/spindle/spindle/internal/sleep"
+	"github.com/spindle/spindle/internal/engine/deque"
+	"github.com/spindle/spindle/internal/engine/fiber"
+	"github.com/spindle/spindle/internal/engine/sleep"
+	"github.com/spindle/spindle/internal/machine"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -43,7 +43,7 @@ type worker struct {
 	resumable                   *resumable             // class's, for this worker
 	latestFrames, latestFutures store
 	annotation                  annotation // label's
-	account                     account.Account
+	account                     measure.Account
 
 	stores      []store
 	fairness    fairness
@@ -61,7 +61,7 @@ type worker struct {
 	blockedFor int // how many looks in a row have found it blocked; guarded by spares.mu
 
 	// Set before New returns, and only read afterwards.
-	thread   *affinity.Thread
+	thread   *machine.Thread
 	unpinned error // why thread is nil
 
 	_ cpu.CacheLinePad
@@ -77,10 +77,10 @@ func (w *worker) isSpare() bool { return w.index < 0 }
 
 // carry is the body of the worker's goroutine. It returns when the runtime has
 // stopped, or the spare has retired. It calls started once the worker can be read.
-func (w *worker) carry(thread *affinity.Thread, unpinned error, started func()) {
+func (w *worker) carry(thread *machine.Thread, unpinned error, started func()) {
 	w.thread, w.unpinned = thread, unpinned
 	w.carrier.Locked = thread != nil
-	w.account.Enter(account.Scheduling, clock.Now())
+	w.account.Enter(measure.Scheduling, clock.Now())
 	started()
 	w.rt.spares.watch() // it may find work without ever searching
 	for r := w.idleRunner(); r != nil; {
@@ -95,7 +95,7 @@ func (w *worker) carry(thread *affinity.Thread, unpinned error, started func()) 
 		w.leaveClass()
 	}
 	w.rt.stuck.tend() // a spare never sleeps
-	w.account.Enter(account.Stopped, clock.Now())
+	w.account.Enter(measure.Stopped, clock.Now())
 }
 
 // resume runs r until it leaves, and returns the runner to go on with.

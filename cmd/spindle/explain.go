@@ -14,8 +14,7 @@ import (
 
 	"github.com/spindle/spindle/counters/explain"
 	"github.com/spindle/spindle/counters/logs"
-	"github.com/spindle/spindle/internal/human"
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 const (
@@ -65,7 +64,7 @@ type fileReader struct {
 }
 
 func (r *fileReader) read(path string) error {
-	name := spelling.Printable(path)
+	name := text.Printable(path)
 	if path == "-" {
 		name = "standard input"
 	}
@@ -144,7 +143,7 @@ func (r *fileReader) showProblems(name string, problems []logs.Problem) {
 		}
 	}
 	if serious > 0 {
-		r.remark("%s has %s that had to be skipped or may be misread.", name, human.Count(serious, "line"))
+		r.remark("%s has %s that had to be skipped or may be misread.", name, text.Count(serious, "line"))
 	}
 	shown, spare := 0, problemsShown-serious
 	for _, problem := range problems {

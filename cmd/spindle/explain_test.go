@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/spindle/spindle/counters/explain"
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // recorded returns the log of a run that does a second of work, all under one lock.
@@ -22,7 +22,7 @@ func recorded(workers int, lockName string) string {
 	add := func(object, counter string, value float64) {
 		fmt.Fprintf(&log, "/%s{locality#0/total/total}/%s,1,%f,[s],%.0f\n", object, counter, wall, value)
 	}
-	idle, at := (float64(workers)*wall-1)*1e9, "@"+spelling.Escape(lockName)
+	idle, at := (float64(workers)*wall-1)*1e9, "@"+text.Escape(lockName)
 	add("threads", "count/cumulative", 1000)
 	add("threads", "time/cumulative", 1e9)
 	add("threads", "time/cumulative-overhead", idle)

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters/explain"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
 )
 
 // The test binary is also the command and the programs that it runs, if its

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/manual"
+	"github.com/spindle/spindle/internal/testing/manual"
 )
 
 func parseOnly(args []string) error {

@@ -7,12 +7,12 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // say writes one line that is safe for a terminal.
 func say(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, spelling.Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(w, text.Printable(fmt.Sprintf(format, args...)))
 }
 
 // sayError is say for an error, which may have several lines.
@@ -23,7 +23,7 @@ func sayError(w io.Writer, err error) {
 
 func printableLines(lines []string) (printable []string) {
 	for _, line := range lines {
-		printable = append(printable, spelling.Printable(line))
+		printable = append(printable, text.Printable(line))
 	}
 	return printable
 }

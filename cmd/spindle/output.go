@@ -12,10 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spindle/spindle/cmd/spindle/internal/page"
 	"github.com/spindle/spindle/counters/explain"
-	"github.com/spindle/spindle/internal/human"
-	"github.com/spindle/spindle/internal/page"
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // outputs says where findings go.
@@ -130,11 +129,11 @@ func (f *findings) title() string {
 }
 
 func incomplete(f *findings) string {
-	var text strings.Builder
+	var content strings.Builder
 	for _, failure := range f.failures {
-		fmt.Fprintf(&text, "Incomplete: %s\n\n", spelling.Printable(failure))
+		fmt.Fprintf(&content, "Incomplete: %s\n\n", text.Printable(failure))
 	}
-	return text.String()
+	return content.String()
 }
 
 // spread returns a table of how the repeats differ, if there are any.
@@ -143,7 +142,7 @@ func spread(report *explain.Report) string {
 	repeated := false
 	for _, run := range report.Runs {
 		repeated = repeated || run.Repeats > 1
-		fmt.Fprintf(&rows, "%7d %10d %9s %11s %6s\n", run.Workers, run.Repeats, human.Duration(run.WallMin), human.Duration(run.WallMax), page.Spread(run))
+		fmt.Fprintf(&rows, "%7d %10d %9s %11s %6s\n", run.Workers, run.Repeats, text.Duration(run.WallMin), text.Duration(run.WallMax), page.Spread(run))
 	}
 	if !repeated {
 		return ""

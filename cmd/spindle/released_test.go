@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters/explain"
-	"github.com/spindle/spindle/internal/compat"
+	"github.com/spindle/spindle/internal/testing/compat"
 )
 
-var update = flag.Bool("update", false, "add what is new to the records in internal/compat")
+var update = flag.Bool("update", false, "add what is new to the records in internal/testing/compat")
 
 func TestReleasedCommands(t *testing.T) {
 	root := newRootCommand()

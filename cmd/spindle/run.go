@@ -8,9 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spindle/spindle/internal/affinity"
-	"github.com/spindle/spindle/internal/human"
-	"github.com/spindle/spindle/internal/topology"
+	"github.com/spindle/spindle/internal/machine"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // maxLocalities is per host. Each takes a thread and two pipes of this process.
@@ -50,9 +49,9 @@ the loss of another.`,
 		RunE: func(command *cobra.Command, args []string) error {
 			j := job{runOptions: o, command: args, console: newConsole(command.OutOrStdout(), command.ErrOrStderr())}
 			// Where there are no masks, the system spreads the processes.
-			if _, err := affinity.Allowed(); err == nil && !o.noBind {
+			if _, err := machine.Allowed(); err == nil && !o.noBind {
 				var remark string
-				if j.masks, remark = divide(topology.Host().CPUs, o.localities); remark != "" {
+				if j.masks, remark = divide(machine.Host().CPUs, o.localities); remark != "" {
 					j.console.remark("%s", remark)
 				}
 			}
@@ -71,10 +70,10 @@ the loss of another.`,
 // divide gives each of n localities a run of neighbouring cores, or one CPU if
 // there are too few. The first get what is left over, since locality 0 also runs
 // the server.
-func divide(cpus []topology.CPU, n int) (masks [][]int, remark string) {
-	units := topology.Split(cpus, topology.ByCore)
+func divide(cpus []machine.CPU, n int) (masks [][]int, remark string) {
+	units := machine.Split(cpus, machine.ByCore)
 	if cores := units; n > len(cores) {
-		remark = fmt.Sprintf("%d localities share %s", n, human.Count(len(cores), "core"))
+		remark = fmt.Sprintf("%d localities share %s", n, text.Count(len(cores), "core"))
 		// Each core's first thread comes before any second one, so sharers are spread.
 		units = nil
 		for thread := 0; len(units) < len(cpus); thread++ {
@@ -85,16 +84,16 @@ func divide(cpus []topology.CPU, n int) (masks [][]int, remark string) {
 			}
 		}
 		if n > len(cpus) {
-			remark = fmt.Sprintf("%d localities share %s", n, human.Count(len(cpus), "CPU"))
+			remark = fmt.Sprintf("%d localities share %s", n, text.Count(len(cpus), "CPU"))
 		}
 		for rank := range n {
-			masks = append(masks, topology.IDs(units[rank%len(units)]))
+			masks = append(masks, machine.IDs(units[rank%len(units)]))
 		}
 		return masks, remark
 	}
 	for left := n; left > 0; left-- {
 		share := (len(units) + left - 1) / left
-		masks = append(masks, topology.IDs(slices.Concat(units[:share]...)))
+		masks = append(masks, machine.IDs(slices.Concat(units[:share]...)))
 		units = units[share:]
 	}
 	return masks, ""

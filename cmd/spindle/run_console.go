@@ -10,7 +10,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // longestLine is how much of an unfinished line is held back.
@@ -48,7 +48,7 @@ func newConsole(stdout, stderr io.Writer) *console {
 }
 
 func (c *console) remark(format string, args ...any) {
-	c.remarks <- "spindle: " + spelling.Printable(fmt.Sprintf(format, args...)) + "\n"
+	c.remarks <- "spindle: " + text.Printable(fmt.Sprintf(format, args...)) + "\n"
 }
 
 // attach returns the files for a process to write. The caller closes its copies.

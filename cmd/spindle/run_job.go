@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spindle/spindle/internal/affinity"
-	"github.com/spindle/spindle/internal/child"
+	"github.com/spindle/spindle/cmd/spindle/internal/child"
 	"github.com/spindle/spindle/internal/launch"
+	"github.com/spindle/spindle/internal/machine"
 )
 
 // stoppedPoll is how often a job that is ending looks whether all that is left of it is stopped.
@@ -104,7 +104,7 @@ func (j *job) start(rank int, env []string) (err error) {
 	}
 
 	started := make(chan error)
-	run := func(_ *affinity.Thread, unbound error) {
+	run := func(_ *machine.Thread, unbound error) {
 		if unbound != nil {
 			j.console.remark("locality %d may use every CPU: %v", rank, unbound)
 		}
@@ -117,7 +117,7 @@ func (j *job) start(rank int, env []string) (err error) {
 	if j.masks == nil {
 		go run(nil, nil)
 	} else {
-		affinity.Go(j.masks[rank], run, func() {})
+		machine.Go(j.masks[rank], run, func() {})
 	}
 	if err = <-started; err == nil {
 		j.living++

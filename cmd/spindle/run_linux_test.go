@@ -12,8 +12,8 @@ import (
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/testenv"
-	"github.com/spindle/spindle/internal/topology"
+	"github.com/spindle/spindle/internal/machine"
+	"github.com/spindle/spindle/internal/testing/testenv"
 )
 
 // prelude gives a locality's script "note NAME PID", and "await NAME", which waits for a note.
@@ -48,22 +48,22 @@ func awaitState(t *testing.T, pid int, states string) {
 
 func TestRunGivesEachLocalityItsRankAndCPUs(t *testing.T) {
 	t.Parallel()
-	cpus := topology.Host().CPUs
+	cpus := machine.Host().CPUs
 	script := `echo $r/$SPINDLE_SIZE $(grep Cpus_allowed_list /proc/self/status | cut -f2) $(cat); echo oh >&2`
 	i := runScript(t, 3, script, "--tag-output")
 	i.Stdin = strings.NewReader("input")
 	stdout, stderr := i.expect(t, 0)
 	masks, remark := divide(cpus, 3)
 	require.ElementsMatch(t, []string{
-		"[0] 0/3 " + topology.FormatList(masks[0]) + " input\n",
-		"[1] 1/3 " + topology.FormatList(masks[1]) + "\n",
-		"[2] 2/3 " + topology.FormatList(masks[2]) + "\n",
+		"[0] 0/3 " + machine.FormatList(masks[0]) + " input\n",
+		"[1] 1/3 " + machine.FormatList(masks[1]) + "\n",
+		"[2] 2/3 " + machine.FormatList(masks[2]) + "\n",
 	}, slices.Collect(strings.Lines(stdout)))
 	require.Contains(t, stderr, "[2] oh\n")
 	require.Contains(t, stderr, remark)
 
 	stdout, _ = runScript(t, 2, script, "--no-bind").expect(t, 0)
-	require.Contains(t, stdout, "1/2 "+topology.FormatList(topology.IDs(cpus))+"\n")
+	require.Contains(t, stdout, "1/2 "+machine.FormatList(machine.IDs(cpus))+"\n")
 }
 
 func TestLocality0ReadsTheTerminal(t *testing.T) {

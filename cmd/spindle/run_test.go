@@ -10,18 +10,18 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/spindle/spindle/internal/topology"
+	"github.com/spindle/spindle/internal/machine"
 )
 
 func TestLocalitiesGetWholeCoresWhileThereAreEnough(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		threads := rapid.SliceOfN(rapid.IntRange(1, 4), 1, 12).Draw(t, "threads of each core")
-		var cpus []topology.CPU
+		var cpus []machine.CPU
 		coreOf := map[int]int{}
 		for core, count := range threads {
 			for thread := range count {
 				id := 3 + core + 100*thread
-				cpus, coreOf[id] = append(cpus, topology.CPU{ID: id, Core: core}), core
+				cpus, coreOf[id] = append(cpus, machine.CPU{ID: id, Core: core}), core
 			}
 		}
 		n := rapid.IntRange(1, 2*len(cpus)).Draw(t, "localities")

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/spindle/spindle/internal/child"
+	"github.com/spindle/spindle/cmd/spindle/internal/child"
 )
 
 // passingSignals are passed on, and do not end the job.

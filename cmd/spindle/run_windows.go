@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 
-	"github.com/spindle/spindle/internal/child"
+	"github.com/spindle/spindle/cmd/spindle/internal/child"
 )
 
 var passingSignals []os.Signal

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spindle/spindle/internal/placement"
+	"github.com/spindle/spindle/internal/machine"
 )
 
 const maxRepeats = 1000
@@ -80,7 +80,7 @@ func doublings(limit int) (counts []int) {
 // settle checks the options, and sorts the workers.
 func (o *scaleOptions) settle(program string) error {
 	for _, n := range o.workers {
-		if err := placement.CheckThreads(n); err != nil {
+		if err := machine.CheckThreads(n); err != nil {
 			return usageError("--workers: %w", err)
 		}
 	}

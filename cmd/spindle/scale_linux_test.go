@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
 )
 
 func awaitProcess(t *testing.T, pidFile string) int {

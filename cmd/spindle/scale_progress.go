@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/spindle/spindle/internal/human"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // progress shows the trials: on a terminal in one line that it rewrites, and
@@ -67,7 +67,7 @@ func (p *progress) end(t trial, wall float64) {
 	p.done++
 	p.took[t.workers] = time.Since(p.began)
 	if p.columns <= 0 {
-		say(p.to, "[%d/%d] %v: %s", p.done, len(p.trials), t, human.Duration(wall))
+		say(p.to, "[%d/%d] %v: %s", p.done, len(p.trials), t, text.Duration(wall))
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/spindle/spindle/counters/explain"
-	"github.com/spindle/spindle/internal/human"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // A study is the runs of one scale command.
@@ -33,9 +33,9 @@ type trial struct {
 
 func (t trial) String() string {
 	if t.repeat == 0 {
-		return human.Count(t.workers, "worker") + ", work and span"
+		return text.Count(t.workers, "worker") + ", work and span"
 	}
-	return fmt.Sprintf("%s, repeat %d", human.Count(t.workers, "worker"), t.repeat)
+	return fmt.Sprintf("%s, repeat %d", text.Count(t.workers, "worker"), t.repeat)
 }
 
 // trials interleaves the repeats, so that a slow spell of the machine does not
@@ -91,7 +91,7 @@ func (s *study) try(ctx context.Context, t trial) error {
 		s.warn("The program made several runtimes. The figures are those of the one that lived the longest.")
 	}
 	if run.Workers != t.workers {
-		s.warn("Asked for %s, the program used %d: it has named pools too, or a flag or an option of its own overrides SPINDLE_THREADS.", human.Count(t.workers, "worker"), run.Workers)
+		s.warn("Asked for %s, the program used %d: it has named pools too, or a flag or an option of its own overrides SPINDLE_THREADS.", text.Count(t.workers, "worker"), run.Workers)
 	}
 	if t.repeat > 0 {
 		s.used[run.Workers] = true
@@ -114,6 +114,6 @@ func (s *study) warn(format string, args ...any) {
 func (s *study) remarkOnTimeOutside() {
 	const noticeable = 0.05 // seconds; well above what it takes to start a process
 	if s.outside > max(noticeable, s.fastest/10) {
-		s.remark("Each run also spent %s or more before its runtime started or after it closed. The figures leave that out.", human.Duration(s.outside))
+		s.remark("Each run also spent %s or more before its runtime started or after it closed. The figures leave that out.", text.Duration(s.outside))
 	}
 }

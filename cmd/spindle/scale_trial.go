@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spindle/spindle/cmd/spindle/internal/child"
+	"github.com/spindle/spindle/cmd/spindle/internal/page"
 	"github.com/spindle/spindle/counters/explain"
 	"github.com/spindle/spindle/counters/logs"
-	"github.com/spindle/spindle/internal/child"
-	"github.com/spindle/spindle/internal/page"
 )
 
 // A trialResult is what one run of the program gave.

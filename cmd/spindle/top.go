@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/spindle/spindle/internal/top"
+	"github.com/spindle/spindle/cmd/spindle/internal/top"
 )
 
 const leastTopInterval = 10 * time.Millisecond

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/spindle/spindle/internal/child"
-	"github.com/spindle/spindle/internal/top"
+	"github.com/spindle/spindle/cmd/spindle/internal/child"
+	"github.com/spindle/spindle/cmd/spindle/internal/top"
 )
 
 // heldOutput is how much of a program's output is kept while the view has the screen.

@@ -11,14 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spindle/spindle/internal/placement"
-	"github.com/spindle/spindle/internal/suggest"
-	"github.com/spindle/spindle/internal/topology"
+	"github.com/spindle/spindle/internal/machine"
+	"github.com/spindle/spindle/internal/text"
 )
 
 type topoOptions struct {
 	sysroot, format, threads string
-	request                  placement.Request
+	request                  machine.Request
 }
 
 func newTopoCommand() *cobra.Command {
@@ -46,34 +45,34 @@ func newTopoCommand() *cobra.Command {
 	return command
 }
 
-func (o topoOptions) show(notes io.Writer) (text string, err error) {
+func (o topoOptions) show(notes io.Writer) (content string, err error) {
 	if o.format != "text" && o.format != "tsv" {
-		return "", fmt.Errorf("--format: unknown format %s; give text or tsv", suggest.Quote(o.format))
+		return "", fmt.Errorf("--format: unknown format %s; give text or tsv", text.Quote(o.format))
 	}
 	if o.threads != "" {
-		if o.request.Threads, err = placement.ParseThreads(o.threads); err != nil {
+		if o.request.Threads, err = machine.ParseThreads(o.threads); err != nil {
 			return "", fmt.Errorf("--threads: %w", err)
 		}
 	}
 	placed := o.request.Threads != 0 || o.request.Bind != "" || o.request.BindTo != ""
-	var machine *topology.Machine
+	var host *machine.Machine
 	if o.sysroot == "" {
-		machine = topology.Host()
+		host = machine.Host()
 		o.request.Procs, o.request.ProcsGiven = runtime.GOMAXPROCS(0), os.Getenv("GOMAXPROCS") != ""
 	} else if info, err := os.Stat(o.sysroot); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("--sysroot: %s is not a directory", suggest.Quote(o.sysroot))
+		return "", fmt.Errorf("--sysroot: %s is not a directory", text.Quote(o.sysroot))
 	} else {
-		machine = topology.Read(os.DirFS(o.sysroot), nil)
+		host = machine.Read(os.DirFS(o.sysroot), nil)
 	}
-	if machine.Note != "" {
-		fmt.Fprintln(notes, "spindle:", machine.Note)
+	if host.Note != "" {
+		fmt.Fprintln(notes, "spindle:", host.Note)
 	}
-	plan, err := placement.Make(o.request, machine, placement.Neighbours{})
+	plan, err := machine.Make(o.request, host, machine.Neighbours{})
 	switch {
 	case err != nil:
 		return "", err
 	case o.format == "tsv":
-		return topoTable(machine, plan, placed), nil
+		return topoTable(host, plan, placed), nil
 	}
 	lines, remarks := plan.Report(func(w int) ([]int, error) {
 		if plan.Unpinned != nil {
@@ -81,21 +80,21 @@ func (o topoOptions) show(notes io.Writer) (text string, err error) {
 		}
 		return plan.Masks[w], nil
 	})
-	if text = topoSummary(machine); placed {
-		return text + "\n" + lines + strings.Join(append(remarks, ""), "\n"), nil
+	if content = topoSummary(host); placed {
+		return content + "\n" + lines + strings.Join(append(remarks, ""), "\n"), nil
 	}
-	if text += fmt.Sprintf("\nworkers by default: %d", plan.Workers); plan.Why != "" {
-		text += ", because " + plan.Why
+	if content += fmt.Sprintf("\nworkers by default: %d", plan.Workers); plan.Why != "" {
+		content += ", because " + plan.Why
 	}
-	return text + "\n", nil
+	return content + "\n", nil
 }
 
-func topoTable(m *topology.Machine, plan *placement.Plan, placed bool) string {
+func topoTable(m *machine.Machine, plan *machine.Plan, placed bool) string {
 	var text strings.Builder
 	if text.WriteString("os_index\tcore\tl3\tnuma\tpackage"); placed {
 		text.WriteString("\tworkers")
 	}
-	for _, c := range slices.SortedFunc(slices.Values(m.CPUs), func(a, b topology.CPU) int { return cmp.Compare(a.ID, b.ID) }) {
+	for _, c := range slices.SortedFunc(slices.Values(m.CPUs), func(a, b machine.CPU) int { return cmp.Compare(a.ID, b.ID) }) {
 		if fmt.Fprintf(&text, "\n%d\t%d\t%d\t%d\t%d", c.ID, c.Core, c.L3, c.Node, c.Package); placed {
 			var workers []int
 			for w, mask := range plan.Masks {
@@ -103,41 +102,41 @@ func topoTable(m *topology.Machine, plan *placement.Plan, placed bool) string {
 					workers = append(workers, w)
 				}
 			}
-			text.WriteString("\t" + topology.FormatList(workers))
+			text.WriteString("\t" + machine.FormatList(workers))
 		}
 	}
 	return text.String() + "\n"
 }
 
-func topoSummary(m *topology.Machine) string {
+func topoSummary(m *machine.Machine) string {
 	var text strings.Builder
 	line := func(label string, cpus []int) {
 		if len(cpus) > 0 {
-			fmt.Fprintf(&text, "%-14s %s\n", label, topology.FormatList(cpus))
+			fmt.Fprintf(&text, "%-14s %s\n", label, machine.FormatList(cpus))
 		}
 	}
-	section := func(name string, level topology.Level) {
-		for _, cpus := range topology.Split(m.CPUs, level) {
-			if number := level(cpus[0]); number != topology.None {
-				line(fmt.Sprint(name, " ", number), topology.IDs(cpus))
+	section := func(name string, level machine.Level) {
+		for _, cpus := range machine.Split(m.CPUs, level) {
+			if number := level(cpus[0]); number != machine.None {
+				line(fmt.Sprint(name, " ", number), machine.IDs(cpus))
 			}
 		}
 	}
-	line("usable CPUs", topology.IDs(m.CPUs))
+	line("usable CPUs", machine.IDs(m.CPUs))
 	line("not allowed", m.Excluded)
 	line("offline", m.Offline)
 	if m.Quota > 0 {
 		fmt.Fprintf(&text, "%-14s %.4g CPUs\n", "quota", m.Quota)
 	}
-	if kinds := topology.Split(m.CPUs, topology.ByKind); len(kinds) > 1 {
-		slices.SortFunc(kinds, func(a, b []topology.CPU) int { return a[0].Kind - b[0].Kind })
+	if kinds := machine.Split(m.CPUs, machine.ByKind); len(kinds) > 1 {
+		slices.SortFunc(kinds, func(a, b []machine.CPU) int { return a[0].Kind - b[0].Kind })
 		for i, cpus := range kinds {
-			line([]string{"fast", "slow", "slower"}[min(i, 2)], topology.IDs(cpus))
+			line([]string{"fast", "slow", "slower"}[min(i, 2)], machine.IDs(cpus))
 		}
 	}
-	section("package", topology.ByPackage)
-	section("NUMA node", topology.ByNode)
-	section("L3", topology.ByL3)
-	section("core", topology.ByCore)
+	section("package", machine.ByPackage)
+	section("NUMA node", machine.ByNode)
+	section("L3", machine.ByL3)
+	section("core", machine.ByCore)
 	return text.String()
 }

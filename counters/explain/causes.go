@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spindle/spindle/internal/human"
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // causes puts the losses that are worth mending into words.
@@ -39,7 +38,7 @@ func (c *Cause) say(format string, args ...any) {
 func (s *split) lockCauses(locks []Lock) (causes []Cause) {
 	if len(locks) == 0 || locks[0].Cost == 0 {
 		c := Cause{Kind: LockWait, Cost: s.parts[LockWait], Share: s.share(LockWait), Try: "Run with --explain or --print-counters to see which lock it is."}
-		c.say("Workers spun or were idle for %s while tasks waited for locks.", human.Duration(c.Cost))
+		c.say("Workers spun or were idle for %s while tasks waited for locks.", text.Duration(c.Cost))
 		return []Cause{c}
 	}
 	for i, l := range locks {
@@ -53,20 +52,20 @@ func (s *split) lockCauses(locks []Lock) (causes []Cause) {
 		c := Cause{Kind: LockWait, Cost: cost, Share: cost / s.total(), Where: l.Name}
 		c.Try = "Do less while holding it, or split it; sched.Local gives each worker its own copy of the data."
 		if l.Instances > 1 {
-			c.say("Its %d instances were held for %s in all.", l.Instances, human.Duration(l.Hold))
+			c.say("Its %d instances were held for %s in all.", l.Instances, text.Duration(l.Hold))
 			if hottest := ratio(s.at("/locks/time/wait-hottest-instance", l.Name), l.Wait); hottest > 0 {
-				c.say("%s of the wait fell on one of them.", human.Percent(hottest))
+				c.say("%s of the wait fell on one of them.", text.Percent(hottest))
 			}
 		} else if l.Hold > 0 {
-			c.say("It was held for %s of the run.", human.Percent(min(1, l.Hold/s.wall)))
+			c.say("It was held for %s of the run.", text.Percent(min(1, l.Hold/s.wall)))
 		}
 		if l.Acquired > 0 {
-			c.say("%d of %d acquisitions waited, for %s in all.", l.Contended, l.Acquired, human.Duration(l.Wait))
+			c.say("%d of %d acquisitions waited, for %s in all.", l.Contended, l.Acquired, text.Duration(l.Wait))
 		} else {
-			c.say("Tasks waited %s for it.", human.Duration(l.Wait))
+			c.say("Tasks waited %s for it.", text.Duration(l.Wait))
 		}
 		if i == 0 && s.behindLock >= listedShare*s.total() {
-			c.say("For %s of that cost workers had no task, but more tasks would only have joined its queue.", human.Duration(s.behindLock))
+			c.say("For %s of that cost workers had no task, but more tasks would only have joined its queue.", text.Duration(s.behindLock))
 		}
 		c.saySites("Held until the unlock", l.HeldAt)
 		c.saySites("Waited for", l.WaitedAt)
@@ -78,7 +77,7 @@ func (s *split) lockCauses(locks []Lock) (causes []Cause) {
 func (c *Cause) saySites(verb string, sites []Site) {
 	var words []string
 	for _, site := range sites[:min(len(sites), 3)] {
-		words = append(words, fmt.Sprintf("%s (%s)", spelling.Printable(site.Line), human.Duration(site.Time)))
+		words = append(words, fmt.Sprintf("%s (%s)", text.Printable(site.Line), text.Duration(site.Time)))
 	}
 	if len(words) > 0 {
 		c.say("%s at %s.", verb, strings.Join(words, ", "))
@@ -86,7 +85,7 @@ func (c *Cause) saySites(verb string, sites []Site) {
 }
 
 func (s *split) serial(c *Cause) {
-	c.say("On average %.2f of %s had no task, and no lock was the reason.", c.Cost/s.wall, human.Count(s.workers, "worker"))
+	c.say("On average %.2f of %s had no task, and no lock was the reason.", c.Cost/s.wall, text.Count(s.workers, "worker"))
 	c.Try = "Start more tasks at a time, or split the serial phase. --measure-span names the tasks on the critical path."
 	if s.task < s.wall/2 {
 		c.say("For most of the run no task ran at all.")
@@ -96,7 +95,7 @@ func (s *split) serial(c *Cause) {
 		c.Try = "Start more tasks at a time on each locality, and let the localities work at once instead of in turn."
 	}
 	if longest := s.get("/threads/time/max"); longest >= accusedShare*s.wall {
-		c.say("The longest task ran for %s of the run.", human.Percent(min(1, longest/s.wall)))
+		c.say("The longest task ran for %s of the run.", text.Percent(min(1, longest/s.wall)))
 	}
 	if s.span != nil {
 		c.Where = s.span.criticalPath()[0].Name
@@ -111,14 +110,14 @@ func (s *split) longTask(c *Cause) {
 		c.Where = names[0].Name
 	}
 	length, _ := s.tail()
-	c.say("Workers ran out of tasks %s before the end.", human.Duration(length))
-	c.say("The longest task took %s, and the median one %s.", human.Duration(longest), human.Duration(s.get("/threads/time/p50")))
+	c.say("Workers ran out of tasks %s before the end.", text.Duration(length))
+	c.say("The longest task took %s, and the median one %s.", text.Duration(longest), text.Duration(s.get("/threads/time/p50")))
 	c.Try = "Split that task, or start it first. If it is the root's serial ending, make that parallel."
 }
 
 func (s *split) smallTasks(c *Cause) {
 	pieces := s.tasks() + s.get("/threads/count/inlined")
-	c.say("%.0f tasks and forks averaged %s of work, and cost about %s each to make and take.", pieces, human.Duration(s.work/pieces), human.Duration(s.parts[SmallTasks]/pieces))
+	c.say("%.0f tasks and forks averaged %s of work, and cost about %s each to make and take.", pieces, text.Duration(s.work/pieces), text.Duration(s.parts[SmallTasks]/pieces))
 	for _, step := range s.ranked("/threads/count/cumulative") {
 		if step.Time > s.tasks()/2 {
 			c.Where = step.Name
@@ -128,12 +127,12 @@ func (s *split) smallTasks(c *Cause) {
 }
 
 func (s *split) blocking(c *Cause) {
-	c.say("Tasks kept their workers for %s, in which the workers used %s of CPU.", human.Duration(s.task), human.Duration(s.workerCPU()))
+	c.say("Tasks kept their workers for %s, in which the workers used %s of CPU.", text.Duration(s.task), text.Duration(s.workerCPU()))
 	if seen := int(s.get("/threads/count/seen-blocked")); seen > 0 {
-		c.say("The runtime saw a worker blocked %s.", human.Count(seen, "time"))
+		c.say("The runtime saw a worker blocked %s.", text.Count(seen, "time"))
 	}
 	if spares := int(s.get("/threads/count/spares")); spares > 0 {
-		c.say("The runtime started %s to stand in.", human.Count(spares, "spare worker"))
+		c.say("The runtime started %s to stand in.", text.Count(spares, "spare worker"))
 	}
 	if s.seenBlocked() == 0 {
 		s.sayIfUnpinned(c)
@@ -143,7 +142,7 @@ func (s *split) blocking(c *Cause) {
 
 func (s *split) otherProcess(c *Cause) {
 	if s.knowsDelay() {
-		c.say("Workers were ready for %s while the kernel ran something else.", human.Duration(s.get("/threads/time/run-queue-delay")))
+		c.say("Workers were ready for %s while the kernel ran something else.", text.Duration(s.get("/threads/time/run-queue-delay")))
 	}
 	c.say("This process used only %.2f CPUs.", s.processCPU()/s.wall)
 	s.sayIfUnpinned(c)
@@ -159,12 +158,12 @@ func (s *split) sayIfUnpinned(c *Cause) {
 
 func (s *split) collector(c *Cause) {
 	took := s.collectorTime("/runtime/time/gc")
-	amount := human.Duration(took)
+	amount := text.Duration(took)
 	if took < s.get("/runtime/time/gc") {
 		amount = "at most " + amount
 	}
 	c.say("%.0f collections took %s of CPU, of which tasks spent %s helping.",
-		s.get("/runtime/count/gc-cycles"), amount, human.Duration(s.collectorTime("/runtime/time/gc-assist")))
+		s.get("/runtime/count/gc-cycles"), amount, text.Duration(s.collectorTime("/runtime/time/gc-assist")))
 	if allocated := s.get("/runtime/memory/allocated"); allocated > 0 {
 		c.say("The program allocated %.0f MB a second.", allocated/1e6/s.wall)
 	}
@@ -172,13 +171,13 @@ func (s *split) collector(c *Cause) {
 }
 
 func (s *split) oversubscribed(c *Cause) {
-	cores, workers := s.cores(), human.Count(s.workers, "worker")
+	cores, workers := s.cores(), text.Count(s.workers, "worker")
 	switch {
 	case cores >= float64(s.workers):
-		c.say("Goroutines and threads other than the workers used %s of CPU.", human.Duration(s.get("/runtime/time/cpu-outside-workers")))
+		c.say("Goroutines and threads other than the workers used %s of CPU.", text.Duration(s.get("/runtime/time/cpu-outside-workers")))
 		c.Try = "Run that work as tasks, or leave it a CPU with a smaller --threads."
 	case cores == s.get("/runtime/count/cpus"):
-		c.say("%s share %s.", workers, human.Count(int(cores), "CPU"))
+		c.say("%s share %s.", workers, text.Count(int(cores), "CPU"))
 		c.Try = fmt.Sprintf("Use --threads=%.0f.", cores)
 	default:
 		c.say("%s share GOMAXPROCS=%.0f.", workers, cores)
@@ -189,17 +188,17 @@ func (s *split) oversubscribed(c *Cause) {
 
 func (s *split) throttled(c *Cause) {
 	if s.quota() > 0 {
-		c.say("The cgroup allows %.2f CPUs for %s.", s.quota(), human.Count(s.workers, "worker"))
+		c.say("The cgroup allows %.2f CPUs for %s.", s.quota(), text.Count(s.workers, "worker"))
 	}
-	c.say("The process used %.2f CPUs, and was throttled for %s.", s.processCPU()/s.wall, human.Duration(s.get("/runtime/time/throttled")))
+	c.say("The process used %.2f CPUs, and was throttled for %s.", s.processCPU()/s.wall, text.Duration(s.get("/runtime/time/throttled")))
 	c.Try = "Raise the container's CPU limit, or use no more workers than it allows."
 }
 
 func (s *split) interference(c *Cause) {
 	base := s.base
-	c.say("The work took %s, against %s on %s.", human.Duration(s.work), human.Duration(base.work), human.Count(base.workers, "worker"))
+	c.say("The work took %s, against %s on %s.", text.Duration(s.work), text.Duration(base.work), text.Count(base.workers, "worker"))
 	if alike := ratio(s.tasks(), base.tasks()); alike > 1/listedSlowdown && alike < listedSlowdown {
-		c.say("A task takes %.1f times as long: %s against %s.", s.slowdown()/alike, human.Duration(s.work/s.tasks()), human.Duration(base.work/base.tasks()))
+		c.say("A task takes %.1f times as long: %s against %s.", s.slowdown()/alike, text.Duration(s.work/s.tasks()), text.Duration(base.work/base.tasks()))
 	}
 	if !s.knowsCPU() {
 		c.say("Without CPU times, tasks that block or lose their CPU look the same.")

@@ -1,6 +1,6 @@
 package explain
 
-import "github.com/spindle/spindle/internal/human"
+import "github.com/spindle/spindle/internal/text"
 
 // heldBack returns the class that had queued tasks at its limit for the longest, and the
 // worker time that it could not use meanwhile.
@@ -21,7 +21,7 @@ func (s *split) findClassLimit() {
 func (s *split) classLimit(c *Cause) {
 	class, _ := s.heldBack()
 	c.Where = class.Name
-	c.say("It may use %.0f of %s.", s.at("/classes/count/limit", class.Name), human.Count(s.workers, "worker"))
-	c.say("For %s of the run it had tasks queued while a worker was idle.", human.Percent(min(1, class.Time/s.wall)))
+	c.say("It may use %.0f of %s.", s.at("/classes/count/limit", class.Name), text.Count(s.workers, "worker"))
+	c.say("For %s of the run it had tasks queued while a worker was idle.", text.Percent(min(1, class.Time/s.wall)))
 	c.Try = "If that is not meant, raise its max-concurrent or allow it more workers; --print-config shows both."
 }

@@ -6,8 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/spindle/spindle/internal/human"
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 const locksShown = 10
@@ -20,7 +19,7 @@ func Runs(inputs ...Input) *Report {
 	for i, in := range inputs {
 		switch f := read(in, i); {
 		case f == nil && len(inputs) > 1:
-			r.note("%s is left out: it does not tell the workers, the wall time and the time in tasks.", spelling.Printable(cmp.Or(in.Source, fmt.Sprint("Run ", i+1))))
+			r.note("%s is left out: it does not tell the workers, the wall time and the time in tasks.", text.Printable(cmp.Or(in.Source, fmt.Sprint("Run ", i+1))))
 		case f == nil:
 		case f.measuredSpan():
 			withSpan = append(withSpan, f)
@@ -87,10 +86,10 @@ func (r *Report) compare(splits []*split) {
 	first, last := splits[0], splits[len(splits)-1]
 	if overhead := last.total() - last.task; !last.knowsOverhead() && overhead > last.wall {
 		r.note("Overhead is all time outside tasks, summed over the workers, so it can pass the wall time: %s in tasks + %s = %d × %s.",
-			human.Duration(last.task), human.Duration(overhead), last.workers, human.Duration(last.wall))
+			text.Duration(last.task), text.Duration(overhead), last.workers, text.Duration(last.wall))
 	}
 	if cost := first.schedulingPerTask(); !first.knowsOverhead() && cost > 0 {
-		r.note("Scheduling costs about %s a task, going by the run on one worker.", human.Duration(cost))
+		r.note("Scheduling costs about %s a task, going by the run on one worker.", text.Duration(cost))
 		if idle := last.parts[Idle]; idle > 0 {
 			r.Notes[len(r.Notes)-1] += fmt.Sprintf(" So %s of the overhead on %d is idleness.", nearlyAll(idle/(last.total()-last.task)), last.workers)
 		}

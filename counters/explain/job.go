@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spindle/spindle/internal/human"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // This file has the rules for a job of several localities. Each is split as a
@@ -101,14 +101,14 @@ func (s *split) collectivesOnNetwork() float64 {
 func (s *split) imbalance(c *Cause) {
 	if s.uneven < c.Cost/2 {
 		c.say("The localities have about as much work, but not at the same time: they waited %s for each other in %s.",
-			human.Duration(s.get(collectiveTime)), human.Count(int(s.get(collectiveCount))/len(s.localities), "collective operation"))
+			text.Duration(s.get(collectiveTime)), text.Count(int(s.get(collectiveCount))/len(s.localities), "collective operation"))
 		c.Try = "Even out the work between one collective operation and the next, or use fewer of them."
 		return
 	}
 	most, least := s.busiest(), slices.MaxFunc(s.localities, byIdleShare)
 	c.Where = most.name()
-	c.say("%s had work for %s of its time, and %s for %s.", most.name(), human.Percent(1-most.idleShare()), least.name(), human.Percent(1-least.idleShare()))
-	c.say("They finished %.0f and %.0f tasks, which took %s and %s.", most.tasks(), least.tasks(), human.Duration(most.task), human.Duration(least.task))
+	c.say("%s had work for %s of its time, and %s for %s.", most.name(), text.Percent(1-most.idleShare()), least.name(), text.Percent(1-least.idleShare()))
+	c.say("They finished %.0f and %.0f tasks, which took %s and %s.", most.tasks(), least.tasks(), text.Duration(most.task), text.Duration(least.task))
 	c.Try = "Send the work to cluster.Anywhere or through cluster.Map, in more and smaller pieces, and move serial phases off " + most.name() + "."
 }
 
@@ -132,9 +132,9 @@ func (s *split) network(c *Cause) {
 		case w.time < listedShare*c.Cost/float64(s.workers):
 			continue
 		case w.count > 0:
-			c.say("%s for %s: %s, for %s on average.", w.what, human.Duration(w.time), human.Count(int(min(w.count, math.MaxInt32)), "time"), human.Duration(w.time/w.count))
+			c.say("%s for %s: %s, for %s on average.", w.what, text.Duration(w.time), text.Count(int(min(w.count, math.MaxInt32)), "time"), text.Duration(w.time/w.count))
 		default:
-			c.say("%s for %s.", w.what, human.Duration(w.time))
+			c.say("%s for %s.", w.what, text.Duration(w.time))
 		}
 		if w.time > worst {
 			worst, c.Try = w.time, w.try
@@ -152,7 +152,7 @@ func (s *split) witness(c *Cause) *split {
 		return s
 	}
 	worst := slices.MaxFunc(s.localities, func(a, b *split) int { return cmp.Compare(a.parts[c.Kind], b.parts[c.Kind]) })
-	c.say("%s has %s of it, and these figures are its own.", worst.name(), human.Percent(ratio(worst.parts[c.Kind], c.Cost)))
+	c.say("%s has %s of it, and these figures are its own.", worst.name(), text.Percent(ratio(worst.parts[c.Kind], c.Cost)))
 	if c.Kind == OtherProcess {
 		c.say("Another locality on the same CPUs counts as another process; spindle run gives each its own.")
 	}

@@ -4,8 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/spindle/spindle/internal/human"
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 var (
@@ -40,7 +39,7 @@ func (r *Report) notePools(f *figures) {
 	for _, name := range slices.Sorted(maps.Keys(f.byPool)) {
 		task, hasTask := f.byPool[name][inTasks]
 		if overhead, has := f.byPool[name][outsideTasks]; has && hasTask {
-			r.note("pool#%s spent %s in tasks, %.0f%% of its workers' time.", spelling.Printable(name), human.Duration(task), 100*ratio(task, task+overhead))
+			r.note("pool#%s spent %s in tasks, %.0f%% of its workers' time.", text.Printable(name), text.Duration(task), 100*ratio(task, task+overhead))
 		}
 	}
 	r.note("A worker takes tasks only from its own pool, so one pool's idleness is no help to another.")

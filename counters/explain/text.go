@@ -5,14 +5,13 @@ import (
 	"io"
 	"strings"
 
-	"github.com/spindle/spindle/internal/human"
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // String returns the report as a short text, safe for a terminal. The verdict
 // comes last, where a terminal still shows it.
 func (r *Report) String() string {
-	var t text
+	var t prose
 	if len(r.Runs) > 1 {
 		t.scaling(r.Runs)
 	}
@@ -41,33 +40,33 @@ func (r *Report) WriteTo(w io.Writer) (int64, error) {
 	return int64(n), err
 }
 
-type text struct{ strings.Builder }
+type prose struct{ strings.Builder }
 
 // line escapes everything, since a report may have come from a file.
-func (t *text) line(format string, args ...any) {
-	t.WriteString(spelling.Printable(fmt.Sprintf(format, args...)) + "\n")
+func (t *prose) line(format string, args ...any) {
+	t.WriteString(text.Printable(fmt.Sprintf(format, args...)) + "\n")
 }
 
-func (t *text) scaling(runs []Run) {
+func (t *prose) scaling(runs []Run) {
 	t.line("workers       wall  speed-up  efficiency   busy  mean task  verdict")
 	for _, run := range runs {
 		verdict := strings.ReplaceAll(string(run.Verdict.Outcome), "-", " ")
 		if run.Verdict.Outcome == Explained {
 			verdict = run.Verdict.Cause.Title()
 		}
-		t.line("%7d %10s %9.2f %11s %6.2f %10s  %s", run.Workers, human.Duration(run.Wall), run.SpeedUp, human.Percent(run.Efficiency), run.Busy, human.Duration(run.MeanTask), verdict)
+		t.line("%7d %10s %9.2f %11s %6.2f %10s  %s", run.Workers, text.Duration(run.Wall), run.SpeedUp, text.Percent(run.Efficiency), run.Busy, text.Duration(run.MeanTask), verdict)
 	}
 	t.line("")
 }
 
-func (t *text) run(run *Run) {
-	workers := human.Count(run.Workers, "worker")
+func (t *prose) run(run *Run) {
+	workers := text.Count(run.Workers, "worker")
 	if run.Localities > 0 {
 		workers += fmt.Sprintf(" on %d localities", run.Localities)
 	}
-	t.line("Where the time went: %s × %s = %s", workers, human.Duration(run.Wall), human.Duration(float64(run.Workers)*run.Wall))
+	t.line("Where the time went: %s × %s = %s", workers, text.Duration(run.Wall), text.Duration(float64(run.Workers)*run.Wall))
 	rest := Part{Kind: "the rest"}
-	row := func(p Part) { t.line("  %5.1f%% %9s  %s", 100*p.Share, human.Duration(p.Time), p.Kind.Title()) }
+	row := func(p Part) { t.line("  %5.1f%% %9s  %s", 100*p.Share, text.Duration(p.Time), p.Kind.Title()) }
 	for _, part := range run.Split {
 		if part.Kind == Useful || part.Share >= 0.01 {
 			row(part)
@@ -80,7 +79,7 @@ func (t *text) run(run *Run) {
 	}
 	t.line("")
 	for i, c := range run.Causes {
-		t.line("%d. %s: %s (%s)", i+1, c.title(), human.Duration(c.Cost), human.Percent(c.Share))
+		t.line("%d. %s: %s (%s)", i+1, c.title(), text.Duration(c.Cost), text.Percent(c.Share))
 		for _, sentence := range c.Evidence {
 			t.line("   %s", sentence)
 		}
@@ -89,12 +88,12 @@ func (t *text) run(run *Run) {
 	}
 }
 
-func (t *text) bound(b *Bound) {
+func (t *prose) bound(b *Bound) {
 	if b.Span > 0 {
-		t.line("Parallelism %.1f: %s of work over a span of %s.", b.Parallelism, human.Duration(b.Work), human.Duration(b.Span))
+		t.line("Parallelism %.1f: %s of work over a span of %s.", b.Parallelism, text.Duration(b.Work), text.Duration(b.Span))
 		var steps []string
 		for _, step := range b.CriticalPath[:min(len(b.CriticalPath), 5)] {
-			steps = append(steps, step.Name+" "+human.Percent(step.Time/b.Span))
+			steps = append(steps, step.Name+" "+text.Percent(step.Time/b.Span))
 		}
 		t.line("Critical path: %s.", strings.Join(steps, ", "))
 	}
@@ -129,5 +128,5 @@ func nearlyAll(share float64) string {
 	if share > 0.99 && share < 1 {
 		return fmt.Sprintf("%.1f%%", min(100*share, 99.9))
 	}
-	return human.Percent(share)
+	return text.Percent(share)
 }

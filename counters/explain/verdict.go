@@ -3,7 +3,7 @@ package explain
 import (
 	"fmt"
 
-	"github.com/spindle/spindle/internal/human"
+	"github.com/spindle/spindle/internal/text"
 )
 
 const (
@@ -15,14 +15,14 @@ const (
 // judge returns the verdict, and the causes that go with it.
 func (s *split) judge(locks []Lock) (Verdict, []Cause) {
 	if s.wall < shortestRun {
-		return undecided(runLonger, "the run took %s, so starting and waking the workers hide all else", human.Duration(s.wall)), nil
+		return undecided(runLonger, "the run took %s, so starting and waking the workers hide all else", text.Duration(s.wall)), nil
 	}
 	if s.task == 0 && s.parts[LockWait] == 0 {
 		return undecided("Check that the program starts its tasks on this runtime.", "no task ran"), nil
 	}
 	stolen := s.share(Stolen)
 	if stolen >= mostStolen {
-		return undecided(runAgain, "the hypervisor took %s of the time", human.Percent(stolen)), nil
+		return undecided(runAgain, "the hypervisor took %s of the time", text.Percent(stolen)), nil
 	}
 	causes := s.causes(locks)
 	worst := 0.0
@@ -42,22 +42,22 @@ func (s *split) judge(locks []Lock) (Verdict, []Cause) {
 	case unknown >= accusedShare && unknown > worst:
 		return s.unexplained(), causes
 	case accused && worst*s.wall < hiccup:
-		return undecided(runLonger, "the worst loss is %s for each worker, which starting up or one interruption can cost", human.Duration(worst*s.wall)), causes
+		return undecided(runLonger, "the worst loss is %s for each worker, which starting up or one interruption can cost", text.Duration(worst*s.wall)), causes
 	case accused && stolen >= listedShare && worst < accusedShare+stolen: // a worker that stands still holds up others
-		return undecided(runAgain, "the hypervisor took %s of the time, which may be the reason for the other losses", human.Percent(stolen)), causes
+		return undecided(runAgain, "the hypervisor took %s of the time, which may be the reason for the other losses", text.Percent(stolen)), causes
 	case accused:
 		c := causes[0]
 		return Verdict{Outcome: Explained, Cause: c.Kind, Summary: fmt.Sprintf("Worst cause: %s, which costs %s of the time of %s.",
-			c.title(), human.Percent(c.Share), human.Count(s.workers, "worker"))}, causes
+			c.title(), text.Percent(c.Share), text.Count(s.workers, "worker"))}, causes
 	case !sound:
-		return undecided("Measure a longer run, on several numbers of workers.", "only %s of the time is useful work, but no one cause stands out", human.Percent(s.share(Useful))), causes
+		return undecided("Measure a longer run, on several numbers of workers.", "only %s of the time is useful work, but no one cause stands out", text.Percent(s.share(Useful))), causes
 	case !s.knowsCPU() && s.base == nil:
 		return undecided("Compare with a run on another number of workers, or add /runtime/time/cpu-user and cpu-system.",
-			"the workers were in tasks for %s of the time, but without CPU times a blocked task looks busy", human.Percent(s.share(Useful))), nil
+			"the workers were in tasks for %s of the time, but without CPU times a blocked task looks busy", text.Percent(s.share(Useful))), nil
 	}
-	v := Verdict{Outcome: Healthy, Summary: fmt.Sprintf("Healthy: %s of the time of %s is useful work.", human.Percent(s.share(Useful)), human.Count(s.workers, "worker"))}
+	v := Verdict{Outcome: Healthy, Summary: fmt.Sprintf("Healthy: %s of the time of %s is useful work.", text.Percent(s.share(Useful)), text.Count(s.workers, "worker"))}
 	if stolen >= listedShare {
-		v.Summary += fmt.Sprintf(" The hypervisor took %s, which is not the program's doing.", human.Percent(stolen))
+		v.Summary += fmt.Sprintf(" The hypervisor took %s, which is not the program's doing.", text.Percent(stolen))
 	}
 	if s.workers == 1 {
 		v.Next = []string{"One worker cannot show contention or a lack of parallelism: use more, or --measure-span."}
@@ -70,14 +70,14 @@ func (s *split) judge(locks []Lock) (Verdict, []Cause) {
 
 func (s *split) unexplained() Verdict {
 	if s.parts[OffCPU] > s.parts[Idle] && s.knowsDelay() {
-		return undecided(runAgain, "for %s of the time tasks were on no CPU, yet nothing shows that they blocked. A hypervisor, or paging, may have held them up", human.Percent(s.share(OffCPU)))
+		return undecided(runAgain, "for %s of the time tasks were on no CPU, yet nothing shows that they blocked. A hypervisor, or paging, may have held them up", text.Percent(s.share(OffCPU)))
 	}
 	if s.parts[OffCPU] > s.parts[Idle] {
 		return undecided("Pin the workers (--bind=balanced, on Linux), for /threads/time/run-queue-delay.",
-			"for %s of the time tasks were on no CPU. They block, or another process has the CPUs; these counters cannot tell which", human.Percent(s.share(OffCPU)))
+			"for %s of the time tasks were on no CPU. They block, or another process has the CPUs; these counters cannot tell which", text.Percent(s.share(OffCPU)))
 	}
 	if s.workers == 1 {
-		return undecided(measureAll, "the worker was outside tasks for %s of the time, and these counters do not say why", human.Percent(s.share(Idle)))
+		return undecided(measureAll, "the worker was outside tasks for %s of the time, and these counters do not say why", text.Percent(s.share(Idle)))
 	}
 	v := undecided("Measure the wait at each lock: /threads/time/overhead/locks, overhead/no-work and /locks/time/idle-caused@*.",
 		"%.2f of %d workers were busy on average. That points at a lock or at a serial chain of tasks; these counters cannot tell which",

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // maxCSVPieces is how many lines a header or a row may be wrapped into.
@@ -322,7 +322,7 @@ func (p *parser) addRow(cells []string, number int, open bool) {
 			p.labelled = append(p.labelled, Run{Format: CSVShort})
 		}
 		run := &p.labelled[len(p.labelled)-1]
-		run.Readings, p.caption = append(run.Readings, Reading{spelling.Printable(p.caption), figures}), ""
+		run.Readings, p.caption = append(run.Readings, Reading{text.Printable(p.caption), figures}), ""
 	}
 	p.csv, h.begun = h, true
 }

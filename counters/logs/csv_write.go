@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/text"
 )
 
 const (
@@ -157,7 +157,7 @@ func (e *csvEncoder) report(newcomers []counters.Sample) error {
 	if len(fresh) == 0 {
 		return nil
 	}
-	what := suggest.Quote(fresh[0])
+	what := text.Quote(fresh[0])
 	if len(fresh) > 1 {
 		what += fmt.Sprintf(", with %d more,", len(fresh)-1)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // separators are the comma, and what a spreadsheet saves in its place.
@@ -56,39 +56,39 @@ func mayBeGrouped(cell string, separator rune) bool {
 }
 
 // setValue reads a number or an array.
-func (f *Figure) setValue(text string) error {
-	text = strings.TrimSpace(text)
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+func (f *Figure) setValue(content string) error {
+	content = strings.TrimSpace(content)
+	if n, err := strconv.ParseInt(content, 10, 64); err == nil {
 		f.Sample = f.WithInt(n)
 		return nil
 	}
-	if strings.Contains(text, ":") {
-		for element := range strings.SplitSeq(text, ":") {
+	if strings.Contains(content, ":") {
+		for element := range strings.SplitSeq(content, ":") {
 			n, err := strconv.ParseInt(element, 10, 64)
 			if err != nil {
-				return fmt.Errorf("the value %s is not an array of whole numbers", suggest.Quote(text))
+				return fmt.Errorf("the value %s is not an array of whole numbers", text.Quote(content))
 			}
 			f.Array = append(f.Array, n)
 		}
 		return nil
 	}
-	value, err := strconv.ParseFloat(strings.Replace(withDecimalPoint(text), "-nan", "nan", 1), 64)
-	if err != nil || strings.ContainsAny(text, "xX_") {
-		return fmt.Errorf("the value %s is not a number", suggest.Quote(text))
+	value, err := strconv.ParseFloat(strings.Replace(withDecimalPoint(content), "-nan", "nan", 1), 64)
+	if err != nil || strings.ContainsAny(content, "xX_") {
+		return fmt.Errorf("the value %s is not a number", text.Quote(content))
 	}
-	if at := strings.IndexAny(text, "eE"); at >= 0 && len(text)-at < len("e+09") {
-		return fmt.Errorf("the value %s is cut short in its exponent", suggest.Quote(text))
+	if at := strings.IndexAny(content, "eE"); at >= 0 && len(content)-at < len("e+09") {
+		return fmt.Errorf("the value %s is cut short in its exponent", text.Quote(content))
 	}
 	f.Value = value
 	return nil
 }
 
-func parseSeconds(text string) (time.Duration, error) {
-	seconds, err := strconv.ParseFloat(withDecimalPoint(text), 64)
+func parseSeconds(content string) (time.Duration, error) {
+	seconds, err := strconv.ParseFloat(withDecimalPoint(content), 64)
 	if d, ok := duration(seconds); ok && err == nil {
 		return d, nil
 	}
-	return 0, fmt.Errorf("the time %s is not a number of seconds", suggest.Quote(text))
+	return 0, fmt.Errorf("the time %s is not a number of seconds", text.Quote(content))
 }
 
 // duration refuses what is negative, or so long that sums of it could overflow.

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/hist"
+	"github.com/spindle/spindle/internal/measure/hist"
 )
 
 // Resets says whether a run's counters were reset between readings. Only JSON

@@ -3,7 +3,7 @@ package logs
 import (
 	"slices"
 
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // A Format is a way to write counters down.
@@ -25,5 +25,5 @@ func ParseFormat(name string) (Format, error) {
 	if slices.Contains(names, name) {
 		return Format(name), nil
 	}
-	return "", suggest.NoSuch("format", name, names)
+	return "", text.NoSuch("format", name, names)
 }

@@ -16,7 +16,7 @@ import (
 
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
 
-	"github.com/spindle/spindle/internal/hist"
+	"github.com/spindle/spindle/internal/measure/hist"
 )
 
 // hdrCookie begins every compressed histogram in base64.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/hist"
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/measure/hist"
+	"github.com/spindle/spindle/internal/text"
 )
 
 const (
@@ -65,9 +65,9 @@ func (e *hdrEncoder) appendInterval(out []byte, s counters.Sample, now time.Dura
 	}
 	payload, err := gained.HDR().EncodeV2()
 	if err != nil {
-		return out, fmt.Errorf("encode the histogram %s: %w", spelling.Printable(s.Name), err)
+		return out, fmt.Errorf("encode the histogram %s: %w", text.Printable(s.Name), err)
 	}
-	tag := strings.NewReplacer("%", "%25", ",", "%2C", " ", "%20").Replace(spelling.Printable(s.Name))
+	tag := strings.NewReplacer("%", "%25", ",", "%2C", " ", "%20").Replace(text.Printable(s.Name))
 	return fmt.Appendf(out, "Tag=%s,%.6f,%.6f,%.6f,%s\n",
 		tag, e.since.Seconds(), (now - e.since).Seconds(), float64(gained.Max())/float64(time.Millisecond), payload), nil
 }

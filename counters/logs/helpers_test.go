@@ -11,7 +11,7 @@ import (
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/logs"
-	"github.com/spindle/spindle/internal/hist"
+	"github.com/spindle/spindle/internal/measure/hist"
 )
 
 const (

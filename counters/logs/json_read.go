@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/hist"
+	"github.com/spindle/spindle/internal/measure/hist"
 )
 
 const jsonMark = `"spindle":`

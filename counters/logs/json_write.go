@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/hist"
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/measure/hist"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // jsonVersion rises only when a reader of the one before would misread a line.
@@ -70,7 +70,7 @@ func appendMember(out []byte, opening, text string) []byte {
 	return appendString(append(out, opening...), text)
 }
 
-func appendString(out []byte, text string) []byte {
-	text = strings.ReplaceAll(strings.ReplaceAll(spelling.Printable(text), `\`, `\\`), `"`, `\"`)
-	return append(append(append(out, '"'), text...), '"')
+func appendString(out []byte, content string) []byte {
+	content = strings.ReplaceAll(strings.ReplaceAll(text.Printable(content), `\`, `\\`), `"`, `\"`)
+	return append(append(append(out, '"'), content...), '"')
 }

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/spindle/spindle/internal/spelling"
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // nameText is a name in pieces: object{instance}counter and parameter, which
@@ -87,19 +86,19 @@ func (n Name) IsTotal() bool { return n.Worker < 0 && !n.External && n.Base == "
 // serves for counters that only HPX has. It refuses wildcards in the braces.
 func SplitName(name string) (Name, error) {
 	if !isName(name) {
-		return Name{}, fmt.Errorf("%s is not of the form /object{instance}/counter@parameter", suggest.Quote(name))
+		return Name{}, fmt.Errorf("%s is not of the form /object{instance}/counter@parameter", text.Quote(name))
 	}
-	text := cutName(name)
-	n := Name{Type: text.object + text.counter, Worker: -1}
-	n.Parameter, n.Named = strings.CutPrefix(text.parameter, "@")
-	if strings.HasPrefix(text.instance, "/") {
-		n.Base = text.instance
+	content := cutName(name)
+	n := Name{Type: content.object + content.counter, Worker: -1}
+	n.Parameter, n.Named = strings.CutPrefix(content.parameter, "@")
+	if strings.HasPrefix(content.instance, "/") {
+		n.Base = content.instance
 		return n, nil
 	}
 	if !strings.HasPrefix(n.Type, "/arithmetics/") {
-		n.Parameter = spelling.Unescape(n.Parameter)
+		n.Parameter = text.Unescape(n.Parameter)
 	}
-	for part := range strings.SplitSeq(text.instance, "/") {
+	for part := range strings.SplitSeq(content.instance, "/") {
 		var err error
 		switch word, index, _ := strings.Cut(part, "#"); word {
 		case "locality":
@@ -112,7 +111,7 @@ func SplitName(name string) (Name, error) {
 			n.External = true
 		}
 		if err != nil || strings.HasSuffix(part, "*") || n.Locality < 0 || strings.HasPrefix(part, "worker-thread#-") {
-			return Name{}, fmt.Errorf("%s does not name one counter: see %s", suggest.Quote(name), suggest.Quote(part))
+			return Name{}, fmt.Errorf("%s does not name one counter: see %s", text.Quote(name), text.Quote(part))
 		}
 	}
 	return n, nil

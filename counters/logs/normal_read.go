@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // maxPieces is how many lines one record of the normal format may be wrapped into.
@@ -23,12 +23,12 @@ type normalState struct {
 var errNoRecord = errors.New("it is not a whole line of the form name,sequence,time,[s],value; it may be cut short")
 
 // parseNormal reads name,sequence,time,[s],value[,[unit]][,counter_type::kind].
-func parseNormal(text string) (f Figure, err error) {
+func parseNormal(content string) (f Figure, err error) {
 	var fields []string
 	at := -1
-	if strings.Contains(text, "[s]") {
+	if strings.Contains(content, "[s]") {
 		for _, separator := range separators {
-			if fields = splitFields(text, separator); len(fields) > 3 {
+			if fields = splitFields(content, separator); len(fields) > 3 {
 				if at = slices.Index(fields, "[s]"); at >= 3 {
 					break
 				}
@@ -39,10 +39,10 @@ func parseNormal(text string) (f Figure, err error) {
 		return f, errNoRecord
 	}
 	if f.Name = strings.Join(fields[:at-2], ","); !isName(f.Name) {
-		return f, fmt.Errorf("%s is not a counter's name", suggest.Quote(f.Name))
+		return f, fmt.Errorf("%s is not a counter's name", text.Quote(f.Name))
 	}
 	if f.Sequence, err = strconv.Atoi(fields[at-2]); err != nil || f.Sequence < 0 {
-		return f, fmt.Errorf("the sequence number %s is not a count", suggest.Quote(fields[at-2]))
+		return f, fmt.Errorf("the sequence number %s is not a count", text.Quote(fields[at-2]))
 	}
 	if f.Time, err = parseSeconds(fields[at-1]); err != nil {
 		return f, err
@@ -53,7 +53,7 @@ func parseNormal(text string) (f Figure, err error) {
 	}
 	for _, field := range rest {
 		if field != "" && (!strings.HasPrefix(field, "counter_type::") || strings.ContainsAny(field, " /[")) {
-			return f, fmt.Errorf("%s follows the value, and is no [unit]; the line may be cut short", suggest.Quote(field))
+			return f, fmt.Errorf("%s follows the value, and is no [unit]; the line may be cut short", text.Quote(field))
 		}
 	}
 	return f, f.setValue(fields[at+1])
@@ -101,10 +101,10 @@ func (p *parser) takeNormal(l line) int {
 func (p *parser) reportPrefix(l line, prefix string) {
 	switch {
 	case nameStart(prefix) >= 0:
-		p.report(l.number, Skipped, "it begins with a counter that is cut short, %s; the one after it is read", suggest.Quote(prefix))
+		p.report(l.number, Skipped, "it begins with a counter that is cut short, %s; the one after it is read", text.Quote(prefix))
 	case !p.prefixed:
 		p.prefixed = true
-		p.report(l.number, Repaired, "the text before the name, %s, is passed over, as is any on later lines", suggest.Quote(prefix))
+		p.report(l.number, Repaired, "the text before the name, %s, is passed over, as is any on later lines", text.Quote(prefix))
 	}
 }
 

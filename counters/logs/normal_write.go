@@ -6,11 +6,11 @@ import (
 
 	"github.com/spindle/spindle/counters"
 
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 func appendNormal(out []byte, s counters.Sample) []byte {
-	s.Name, s.Unit = inert(s.Name), guardSemicolons(spelling.Printable(s.Unit))
+	s.Name, s.Unit = inert(s.Name), guardSemicolons(text.Printable(s.Unit))
 	return s.AppendTo(out)
 }
 

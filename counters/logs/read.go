@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // maxProblems is for each kind, so that repairs never crowd out losses.
@@ -103,7 +103,7 @@ func (p *parser) take(l line) int {
 func (p *parser) report(number int, kind ProblemKind, format string, args ...any) {
 	switch p.reported[kind]++; {
 	case p.reported[kind] <= maxProblems:
-		p.Problems = append(p.Problems, Problem{number, kind, spelling.Printable(fmt.Sprintf(format, args...))})
+		p.Problems = append(p.Problems, Problem{number, kind, text.Printable(fmt.Sprintf(format, args...))})
 	case p.reported[kind] == maxProblems+1:
 		p.Problems = append(p.Problems, Problem{number, kind, fmt.Sprintf("over %d problems are of the kind %q; from here on they are not listed", maxProblems, kind)})
 	}
@@ -122,12 +122,12 @@ func (p *parser) doubtEnd(f *Figure) {
 }
 
 // keep returns text as a figure holds it.
-func (p *parser) keep(text string) string {
-	kept, known := p.names[text]
+func (p *parser) keep(content string) string {
+	kept, known := p.names[content]
 	if !known {
-		text = strings.Clone(text)
-		kept = restoreSigns(spelling.Printable(text))
-		p.names[text] = kept
+		content = strings.Clone(content)
+		kept = restoreSigns(text.Printable(content))
+		p.names[content] = kept
 	}
 	return kept
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/logs"
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
 )
@@ -38,7 +38,7 @@ func randomRun(r *rand.Rand) (snapshots [][]counters.Sample) {
 				"/locks{locality#0/pool#default/worker-thread#%d}/time/wait@%s",
 				"/statistics{" + idle + "}/max%d@5,%s",
 				"/arithmetics/add%d@" + tasks + "," + wait + "%s",
-			}[r.IntN(4)], len(known), spelling.Escape(name))
+			}[r.IntN(4)], len(known), text.Escape(name))
 			known = slices.Insert(known, r.IntN(len(known)+1), s)
 		}
 		samples := slices.Clone(known)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // HPX reads each counter separately, so the times of one reading differ.
@@ -40,7 +40,7 @@ func (p *parser) addReading(format Format, newRun bool, figures ...Figure) {
 	if newRun || !p.continues(format) {
 		p.Runs, p.open, p.latest = append(p.Runs, Run{Format: format}), true, map[string]stamp{}
 	}
-	p.run().Readings = append(p.run().Readings, Reading{spelling.Printable(p.caption), figures})
+	p.run().Readings = append(p.run().Readings, Reading{text.Printable(p.caption), figures})
 	p.caption, p.csv = "", nil
 }
 

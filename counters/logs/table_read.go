@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/text"
 )
 
 type tableState struct {
@@ -65,7 +65,7 @@ func (p *parser) addTableRow(l line, row string, cells []string) {
 		}
 		f := Figure{Line: l.number}
 		if err := f.setFromTable(cell); err != nil {
-			p.report(l.number, Skipped, "column %s: %v", suggest.Quote(t.columns[i]), err)
+			p.report(l.number, Skipped, "column %s: %v", text.Quote(t.columns[i]), err)
 			continue
 		}
 		name := row
@@ -115,7 +115,7 @@ func (f *Figure) setFromTable(cell string) error {
 	case strings.HasPrefix(unit, "[") && strings.HasSuffix(unit, "]"):
 		f.Unit = unit[1 : len(unit)-1]
 	case unit != "":
-		return fmt.Errorf("the unit %s is unknown", suggest.Quote(unit))
+		return fmt.Errorf("the unit %s is unknown", text.Quote(unit))
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spindle/spindle/counters"
 
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 const (
@@ -41,12 +41,12 @@ func (tableEncoder) encode(out []byte, caption string, samples []counters.Sample
 	}
 	out = fmt.Appendf(out, "%s%.6f s, reading %d", tableTitle, takenAt(samples).Seconds(), max(samples[0].Sequence, 1))
 	if caption != "" {
-		out = append(out, ": "+spelling.Printable(caption)...)
+		out = append(out, ": "+text.Printable(caption)...)
 	}
 	out = append(out, "\n\n"...)
 	var grids []*grid
 	for _, s := range samples {
-		corner, row, column := placeInTable(spelling.Printable(s.Name))
+		corner, row, column := placeInTable(text.Printable(s.Name))
 		cell := [2]string{row, column}
 		i := slices.IndexFunc(grids, func(g *grid) bool { return g.corner == corner && g.cells[cell] == "" })
 		if i < 0 {
@@ -188,15 +188,15 @@ func forPeople(s counters.Sample) string {
 	case "%":
 		return strconv.FormatFloat(s.Value, 'f', 0, 64) + "%"
 	}
-	text := strconv.FormatFloat(s.Value, 'g', 6, 64)
+	content := strconv.FormatFloat(s.Value, 'g', 6, 64)
 	if n, ok := s.Int(); ok {
-		text = strconv.FormatInt(n, 10)
-		for at := len(text) - 3; at > 0 && text[at-1] != '-'; at -= 3 {
-			text = text[:at] + "," + text[at:]
+		content = strconv.FormatInt(n, 10)
+		for at := len(content) - 3; at > 0 && content[at-1] != '-'; at -= 3 {
+			content = content[:at] + "," + content[at:]
 		}
 	}
 	if s.Unit != "" {
-		text += " [" + strings.Join(strings.Fields(spelling.Printable(s.Unit)), " ") + "]"
+		content += " [" + strings.Join(strings.Fields(text.Printable(s.Unit)), " ") + "]"
 	}
-	return text
+	return content
 }

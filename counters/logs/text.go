@@ -7,19 +7,19 @@ import (
 	"strings"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/spelling"
+	"github.com/spindle/spindle/internal/text"
 )
 
 // formulaSigns are what a spreadsheet takes for the start of a formula.
 const formulaSigns = "=+-@"
 
 // inert returns text that neither a terminal nor a spreadsheet acts on.
-func inert(text string) string {
-	text = guardSemicolons(spelling.Printable(text))
-	if text != "" && text[0] != '/' && strings.IndexAny(strings.TrimLeft(text, " "), formulaSigns) == 0 {
-		return "'" + text
+func inert(content string) string {
+	content = guardSemicolons(text.Printable(content))
+	if content != "" && content[0] != '/' && strings.IndexAny(strings.TrimLeft(content, " "), formulaSigns) == 0 {
+		return "'" + content
 	}
-	return text
+	return content
 }
 
 // guardSemicolons escapes a formula's sign after a semicolon, where the

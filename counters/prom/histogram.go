@@ -3,7 +3,7 @@ package prom
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/spindle/spindle/internal/hist"
+	"github.com/spindle/spindle/internal/measure/hist"
 )
 
 // bounds are the buckets' upper ends in seconds. They are the same everywhere,

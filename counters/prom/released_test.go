@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spindle/spindle/internal/compat"
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
+	"github.com/spindle/spindle/internal/testing/compat"
 )
 
 func TestReleasedMetrics(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 // collectUsers sends a series for each of the program's own counters. Different

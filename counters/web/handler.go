@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/text"
 )
 
 const (
@@ -68,7 +68,7 @@ func patternsIn(rawQuery string) ([]string, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		if name != parameter {
-			return nil, fmt.Errorf("there is no parameter %s; write ?%s=PATTERN", suggest.Quote(name), parameter)
+			return nil, fmt.Errorf("there is no parameter %s; write ?%s=PATTERN", text.Quote(name), parameter)
 		}
 	}
 	patterns := query[parameter]
@@ -78,7 +78,7 @@ func patternsIn(rawQuery string) ([]string, error) {
 	case len(patterns) > maxPatterns:
 		return nil, fmt.Errorf("the query has %d patterns, and may have %d; use wildcards", len(patterns), maxPatterns)
 	case strings.HasSuffix(patterns[len(patterns)-1], "{locality"): // clients drop all that follows a #
-		return nil, fmt.Errorf("the pattern %s is cut short; in a URL, write # as %%23", suggest.Quote(patterns[len(patterns)-1]))
+		return nil, fmt.Errorf("the pattern %s is cut short; in a URL, write # as %%23", text.Quote(patterns[len(patterns)-1]))
 	}
 	return patterns, nil
 }

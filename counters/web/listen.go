@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spindle/spindle/internal/suggest"
+	"github.com/spindle/spindle/internal/text"
 )
 
 const (
@@ -36,7 +36,7 @@ func withHost(address string) (string, error) {
 		host, port, err = "", address, nil
 	}
 	if err != nil || port == "" {
-		return "", fmt.Errorf("the address %s is not PORT, :PORT or HOST:PORT", suggest.Quote(address))
+		return "", fmt.Errorf("the address %s is not PORT, :PORT or HOST:PORT", text.Quote(address))
 	}
 	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
 }

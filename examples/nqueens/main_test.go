@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
 )
 
 // The counts are those of OEIS A000170.

@@ -4,14 +4,14 @@ import (
 	"context"
 	"errors"
 
-	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/internal/config"
 )
 
 // A Host makes the program one of several processes. sched.Main calls its methods
 // in this order, and Flags.Start only Prepare, and End if it fails.
 type Host interface {
 	// Prepare may change the settings, just before the runtime starts.
-	Prepare(*settings.Settings) error
+	Prepare(*config.Settings) error
 	// Run takes the place of running root. abort ends the program, although tasks are running.
 	Run(ctx context.Context, abort func(error)) error
 	// End follows the last print, with why the program failed, or nil. It may come

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/goruntime"
 )
 
 // A site is a place that makes a call.
@@ -52,7 +52,7 @@ func siteOf(pc uintptr) site {
 // isForeign goes by the file, because a closure takes the name of the package
 // into which its function is inlined.
 func isForeign(file string) bool {
-	module := strings.TrimSuffix(goroutine.FolderOf(Current), "internal/wait")
-	own := []string{goroutine.FolderOf(sync.NewCond), goroutine.FolderOf(runtime.Callers), module + "lock", module + "sched", module + "sched/par", module + "sched/cluster/rma", module + "internal/wait"}
+	module := strings.TrimSuffix(goruntime.FolderOf(Current), "internal/wait")
+	own := []string{goruntime.FolderOf(sync.NewCond), goruntime.FolderOf(runtime.Callers), module + "lock", module + "sched", module + "sched/par", module + "sched/cluster/rma", module + "internal/wait"}
 	return !slices.Contains(own, path.Dir(file)) || strings.HasSuffix(file, "_test.go")
 }

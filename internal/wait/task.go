@@ -6,9 +6,9 @@ package wait
 import (
 	"sync"
 
-	"github.com/spindle/spindle/internal/goroutine"
-	"github.com/spindle/spindle/internal/lockstat"
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 // A Task is a goroutine that the scheduler runs tasks on. Only the goroutine
@@ -24,7 +24,7 @@ type Task interface {
 
 	// BeginSpin reports whether another worker could release a lock while this
 	// one spins. If so, the time until EndSpin goes to that lock.
-	BeginSpin(lock *lockstat.Row, now int64) bool
+	BeginSpin(lock *measure.Row, now int64) bool
 	EndSpin(now int64)
 
 	// WorkerID names the worker that runs the task now.
@@ -35,34 +35,34 @@ type Task interface {
 
 // A Lock is what the scheduler needs to know of a lock that tasks wait for.
 type Lock interface {
-	Row() *lockstat.Row
+	Row() *measure.Row
 	// Progressing reports whether the waiters can expect their turn even if no
 	// new task is started.
 	Progressing(now int64) bool
 }
 
-var tasks sync.Map // goroutine.ID → Task; each goroutine writes its own entry
+var tasks sync.Map // goruntime.ID → Task; each goroutine writes its own entry
 
 // Adopt makes the calling goroutine known as a task, until it calls Disown.
-func Adopt(t Task) { tasks.Store(goroutine.Current(), t) }
+func Adopt(t Task) { tasks.Store(goruntime.Current(), t) }
 
 // Disown undoes Adopt.
-func Disown() { tasks.Delete(goroutine.Current()) }
+func Disown() { tasks.Delete(goruntime.Current()) }
 
 // Current returns the calling task, or nil for an ordinary goroutine.
-func Current() Task { return TaskOf(goroutine.Current()) }
+func Current() Task { return TaskOf(goruntime.Current()) }
 
 // TaskOf returns the task that a goroutine is, or nil.
-func TaskOf(id goroutine.ID) Task {
+func TaskOf(id goruntime.ID) Task {
 	entry, _ := tasks.Load(id)
 	task, _ := entry.(Task)
 	return task
 }
 
 // Tasks yields every goroutine that has been adopted.
-func Tasks(yield func(goroutine.ID, Task) bool) {
+func Tasks(yield func(goruntime.ID, Task) bool) {
 	tasks.Range(func(key, entry any) bool {
-		id, _ := key.(goroutine.ID)
+		id, _ := key.(goruntime.ID)
 		task, _ := entry.(Task)
 		return yield(id, task)
 	})

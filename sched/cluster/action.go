@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spindle/spindle/internal/codec"
-	"github.com/spindle/spindle/internal/collective"
 	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/sched"
+	"github.com/spindle/spindle/sched/cluster/internal/codec"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
 )
 
 // Anywhere stands for whichever locality first has room, the caller's included.

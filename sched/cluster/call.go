@@ -6,9 +6,9 @@ import (
 	"sync"
 
 	"github.com/spindle/spindle/internal/hook"
-	"github.com/spindle/spindle/internal/locality"
-	"github.com/spindle/spindle/internal/mesh"
 	"github.com/spindle/spindle/sched"
+	"github.com/spindle/spindle/sched/cluster/internal/locality"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 // A call is an action that runs as a Run of its own, and is answered when that has ended.

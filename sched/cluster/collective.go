@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/spindle/spindle/internal/codec"
-	"github.com/spindle/spindle/internal/collective"
-	"github.com/spindle/spindle/internal/locality"
-	"github.com/spindle/spindle/internal/wire"
+	"github.com/spindle/spindle/internal/measure/wire"
+	"github.com/spindle/spindle/sched/cluster/internal/codec"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
+	"github.com/spindle/spindle/sched/cluster/internal/locality"
 )
 
 // ErrMismatch is the cause when localities call different collectives, or give

@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 
-	"github.com/spindle/spindle/internal/collective"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
 )
 
 // Each Everywhere has its own group of collectives. So two at once cannot mix up their

@@ -4,12 +4,12 @@ import (
 	"context"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/collective"
-	"github.com/spindle/spindle/internal/gather"
-	"github.com/spindle/spindle/internal/locality"
-	"github.com/spindle/spindle/internal/mesh"
-	"github.com/spindle/spindle/internal/reading"
+	"github.com/spindle/spindle/internal/measure/reading"
 	"github.com/spindle/spindle/sched"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
+	"github.com/spindle/spindle/sched/cluster/internal/gather"
+	"github.com/spindle/spindle/sched/cluster/internal/locality"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 var gatherers = locality.NewLayer(func(l *locality.Locality) *gather.Service {

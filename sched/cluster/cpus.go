@@ -6,15 +6,15 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/spindle/spindle/internal/affinity"
-	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/machine"
 	"github.com/spindle/spindle/sched"
 )
 
 // shareCPUs divides the default number of workers among the localities that have the
 // same CPUs of one host. It asks them, for no launcher says whether it has given each
 // its own, and mpirun gives several the same package. --bind=auto then keeps them apart.
-func shareCPUs(ctx context.Context, roll *rollCall, s *settings.Settings) error {
+func shareCPUs(ctx context.Context, roll *rollCall, s *config.Settings) error {
 	if roll.mesh.Size() == 1 {
 		return nil
 	}
@@ -36,7 +36,7 @@ func ownSeat() string {
 	// Whatever cannot be read is the same for all on the host.
 	host, _ := os.Hostname()
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	cpus, _ := affinity.Allowed()
+	cpus, _ := machine.Allowed()
 	return fmt.Sprintf("%s %s %v", host, boot, cpus)
 }
 

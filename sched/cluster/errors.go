@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/spindle/spindle/internal/mesh"
 	"github.com/spindle/spindle/sched"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 // A LostError is the failure of work that depended on a locality which was killed,

@@ -10,11 +10,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/spindle/spindle/internal/mesh"
-	"github.com/spindle/spindle/internal/mesh/meshtest"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 const smallWindow = 4096

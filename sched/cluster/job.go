@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/internal/hook"
-	"github.com/spindle/spindle/internal/locality"
 	"github.com/spindle/spindle/sched"
+	"github.com/spindle/spindle/sched/cluster/internal/locality"
 )
 
 // A job is one locality's part in the whole, from when it has a runtime.

@@ -10,9 +10,9 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/spindle/spindle/internal/config/parts"
 	"github.com/spindle/spindle/internal/launch"
-	"github.com/spindle/spindle/internal/mesh"
-	"github.com/spindle/spindle/internal/parts"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 // A joining is all that a process needs to find its job.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/spindle/spindle/internal/mesh/meshtest"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 // dieOn kills the caller's locality if it is the given one.

@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spindle/spindle/internal/gather"
+	"github.com/spindle/spindle/internal/config"
 	"github.com/spindle/spindle/internal/hook"
-	"github.com/spindle/spindle/internal/locality"
-	"github.com/spindle/spindle/internal/settings"
 	"github.com/spindle/spindle/sched"
+	"github.com/spindle/spindle/sched/cluster/internal/gather"
+	"github.com/spindle/spindle/sched/cluster/internal/locality"
 )
 
 // Main is [sched.Main] for a job of any number of localities. Every process runs the
@@ -73,7 +73,7 @@ func (p *process) options(opts []sched.Option) []sched.Option {
 }
 
 // Prepare joins before there is a runtime, whose counters would take the wait for idleness.
-func (p *process) Prepare(s *settings.Settings) error {
+func (p *process) Prepare(s *config.Settings) error {
 	if locality.Default() != nil {
 		return errors.New("cluster: this process is in a job already")
 	}

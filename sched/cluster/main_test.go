@@ -16,7 +16,7 @@ import (
 
 	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/internal/launch"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
 )

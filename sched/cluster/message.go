@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spindle/spindle/internal/mesh"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 // A kind says what a message on the channel of actions is for.

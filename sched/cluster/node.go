@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/codec"
-	"github.com/spindle/spindle/internal/locality"
-	"github.com/spindle/spindle/internal/mesh"
+	"github.com/spindle/spindle/sched/cluster/internal/codec"
+	"github.com/spindle/spindle/sched/cluster/internal/locality"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 // A node is the actions of one locality: those that it has asked for, and those that it runs.

@@ -3,7 +3,7 @@ package cluster
 import (
 	"context"
 
-	"github.com/spindle/spindle/internal/locality"
+	"github.com/spindle/spindle/sched/cluster/internal/locality"
 )
 
 // Here returns the number of the caller's locality, from 0.

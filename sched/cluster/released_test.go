@@ -4,11 +4,11 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/spindle/spindle/internal/compat"
 	"github.com/spindle/spindle/internal/launch"
+	"github.com/spindle/spindle/internal/testing/compat"
 )
 
-var update = flag.Bool("update", false, "add what is new to the records in internal/compat")
+var update = flag.Bool("update", false, "add what is new to the records in internal/testing/compat")
 
 // The record has what importing this package adds to every program's settings.
 func TestReleasedSettings(t *testing.T) {

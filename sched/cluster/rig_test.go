@@ -9,12 +9,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/locality"
-	"github.com/spindle/spindle/internal/mesh"
-	"github.com/spindle/spindle/internal/mesh/meshtest"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
+	"github.com/spindle/spindle/sched/cluster/internal/locality"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 func TestMain(m *testing.M) { testenv.RunWithoutLeaks(m) }

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/codec"
-	"github.com/spindle/spindle/internal/locality"
-	"github.com/spindle/spindle/internal/mesh"
+	"github.com/spindle/spindle/sched/cluster/internal/codec"
+	"github.com/spindle/spindle/sched/cluster/internal/locality"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 // A rollCall is how locality 0 starts and ends the job. It and each other locality take

@@ -7,39 +7,39 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/config/parts"
 	"github.com/spindle/spindle/internal/launch"
-	"github.com/spindle/spindle/internal/mesh"
-	"github.com/spindle/spindle/internal/parts"
-	"github.com/spindle/spindle/internal/settings"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 // Arguments are public on a host, so every secret comes from a file or from the environment.
 func init() {
-	path := func(name, usage string) settings.Row {
-		return settings.Row{Name: name, Usage: usage, Kind: settings.Path}
+	path := func(name, usage string) config.Row {
+		return config.Row{Name: name, Usage: usage, Kind: config.Path}
 	}
-	duration := func(name, usage string, usual time.Duration) settings.Row {
-		return settings.Row{Name: name, Usage: usage, Kind: settings.Duration, Default: usual.String(), Check: checkPositive}
+	duration := func(name, usage string, usual time.Duration) config.Row {
+		return config.Row{Name: name, Usage: usage, Kind: config.Duration, Default: usual.String(), Check: checkPositive}
 	}
-	settings.Add(
+	config.Add(
 		path("rendezvous", "the `file` through which locality 0 tells the others its address and the job's secret"),
-		settings.Row{Name: "listen", Usage: "the `host:port` of locality 0's own server (default loopback, on any free port)"},
-		settings.Row{Name: "connect", Usage: "the `host:port` at which to find that server, without a rendezvous file", Check: checkNoPassword},
+		config.Row{Name: "listen", Usage: "the `host:port` of locality 0's own server (default loopback, on any free port)"},
+		config.Row{Name: "connect", Usage: "the `host:port` at which to find that server, without a rendezvous file", Check: checkNoPassword},
 		path("secret-file", "a `file` with the job's secret, in place of SPINDLE_SECRET or a random one"),
-		settings.Row{Name: "nats-url", Usage: "use the NATS server at this `url`, or with commas the nodes of a cluster", Check: checkNoPassword},
+		config.Row{Name: "nats-url", Usage: "use the NATS server at this `url`, or with commas the nodes of a cluster", Check: checkNoPassword},
 		path("nats-credentials", "a .creds `file` for that server"),
 		path("nats-nkey", "a `file` with an nkey seed for that server"),
 		path("nats-token-file", "a `file` with a token for that server, in place of NATS_TOKEN"),
-		settings.Row{Name: "nats-user", Usage: "a user's `name` on that server"},
+		config.Row{Name: "nats-user", Usage: "a user's `name` on that server"},
 		path("nats-password-file", "a `file` with that user's password, in place of NATS_PASSWORD"),
 		path("tls-ca", "a PEM `file` of the authority that signed the server's certificate"),
 		path("tls-cert", "a PEM `file` with the certificate of locality 0's server, or with --nats-url the client's"),
 		path("tls-key", "a PEM `file` with that certificate's key"),
-		settings.Row{Name: "insecure", Usage: "allow traffic off loopback without TLS", Kind: settings.Switch, Default: "false"},
+		config.Row{Name: "insecure", Usage: "allow traffic off loopback without TLS", Kind: config.Switch, Default: "false"},
 		duration("failure-time", "the `time` within which a silent locality is declared lost", mesh.DefaultFailureTime),
 		duration("join-time", "the `time` that the localities have to find each other", mesh.DefaultJoinTime),
 	)
-	settings.AddPart(mesh.Transport(func(v parts.Values) mesh.Config {
+	config.AddPart(mesh.Transport(func(v parts.Values) mesh.Config {
 		id, _ := launch.FromEnv() // joining tells its error
 		return mesh.Config{Rank: id.Rank, Size: id.Size, URL: v["nats-url"]}
 	}))

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/spindle/spindle/internal/hook"
-	"github.com/spindle/spindle/internal/span"
+	"github.com/spindle/spindle/internal/measure/span"
 	"github.com/spindle/spindle/lock"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spindle/spindle/internal/goroutine"
+	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/sched"
 )
@@ -59,7 +59,7 @@ func (o *outcome) fail(err error) {
 func (o *outcome) failByPanic(value any) {
 	failure, nested := value.(*sched.PanicError)
 	if !nested {
-		failure = &sched.PanicError{Value: value, Stack: goroutine.FailingStack(value)}
+		failure = &sched.PanicError{Value: value, Stack: goruntime.FailingStack(value)}
 	}
 	o.mu.Lock()
 	if o.panicked == nil {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/spindle/spindle/internal/clock"
 	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/sched"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/par"

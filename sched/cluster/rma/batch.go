@@ -3,8 +3,8 @@ package rma
 import (
 	"fmt"
 
-	"github.com/spindle/spindle/internal/collective"
-	"github.com/spindle/spindle/internal/wire"
+	"github.com/spindle/spindle/internal/measure/wire"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
 )
 
 const (

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"math/bits"
 
-	"github.com/spindle/spindle/internal/collective"
-	"github.com/spindle/spindle/internal/mesh"
-	"github.com/spindle/spindle/internal/wire"
+	"github.com/spindle/spindle/internal/measure/wire"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 const (

@@ -3,8 +3,8 @@ package rma
 import (
 	"slices"
 
-	"github.com/spindle/spindle/internal/collective"
-	"github.com/spindle/spindle/internal/wire"
+	"github.com/spindle/spindle/internal/measure/wire"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
 )
 
 // counts says how many batches have gone to which targets, in their order. Encoded,

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/spindle/spindle/internal/collective"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
 )
 
 // An Epoch is access to a window on the localities that were locked, its targets, from

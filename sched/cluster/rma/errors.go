@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spindle/spindle/internal/mesh"
-	"github.com/spindle/spindle/internal/wire"
+	"github.com/spindle/spindle/internal/measure/wire"
 	"github.com/spindle/spindle/sched/cluster"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 // The mistakes of a caller. A call that returns one has done nothing.

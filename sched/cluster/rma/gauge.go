@@ -3,8 +3,8 @@ package rma
 import (
 	"sync"
 
-	"github.com/spindle/spindle/internal/clock"
-	"github.com/spindle/spindle/internal/lockstat"
+	"github.com/spindle/spindle/internal/measure"
+	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/wait"
 )
 
@@ -14,7 +14,7 @@ const replyWait = "window reply"
 // A gauge reports one locality's epochs on a window under /locks. The window
 // counts as held while any of them is open.
 type gauge struct {
-	meter *lockstat.Meter
+	meter *measure.Meter
 
 	mu    sync.Mutex // orders the meter's holds
 	open  int
@@ -24,12 +24,12 @@ type gauge struct {
 
 func newGauge(name string) *gauge {
 	g := new(gauge)
-	g.meter = lockstat.Attach(lockstat.Locks.Row("window "+name), g)
+	g.meter = measure.Attach(measure.Locks.Row("window "+name), g)
 	return g
 }
 
 // Row is part of [wait.Lock].
-func (g *gauge) Row() *lockstat.Row { return g.meter.Row() }
+func (g *gauge) Row() *measure.Row { return g.meter.Row() }
 
 // Progressing is part of [wait.Lock]. A remote holder may need a new task here.
 func (*gauge) Progressing(int64) bool { return false }
@@ -70,7 +70,7 @@ func (g *gauge) endHold() {
 // A contention lasts from the first time that an epoch finds a lock taken until it has them all.
 type contention struct {
 	begun bool
-	wait  lockstat.Wait
+	wait  measure.Wait
 }
 
 func (c *contention) begin(g *gauge) {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/collective/spmdtest"
-	"github.com/spindle/spindle/internal/mesh"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
+	"github.com/spindle/spindle/sched/cluster/internal/collective/spmdtest"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 // A rig is a job with one window, of which the test holds every locality's end.

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/spindle/spindle/internal/collective"
-	"github.com/spindle/spindle/internal/locality"
-	"github.com/spindle/spindle/internal/mesh"
+	"github.com/spindle/spindle/internal/measure/wire"
 	"github.com/spindle/spindle/internal/wait"
-	"github.com/spindle/spindle/internal/wire"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
+	"github.com/spindle/spindle/sched/cluster/internal/locality"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 // A message is a kind, a request's number (0 if no reply is wanted) and a body.

@@ -3,7 +3,7 @@ package rma
 import (
 	"sort"
 
-	"github.com/spindle/spindle/internal/wire"
+	"github.com/spindle/spindle/internal/measure/wire"
 )
 
 // lengths has the length of every part, so that a range is checked where the mistake

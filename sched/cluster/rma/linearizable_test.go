@@ -8,10 +8,10 @@ import (
 	"github.com/anishathalye/porcupine"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/collective/spmdtest"
-	"github.com/spindle/spindle/internal/testenv"
-	"github.com/spindle/spindle/internal/wire"
+	"github.com/spindle/spindle/internal/measure/wire"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched/cluster"
+	"github.com/spindle/spindle/sched/cluster/internal/collective/spmdtest"
 )
 
 // model checks all pairs as one object, since a lock-all sees them at one instant, and each counter alone.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spindle/spindle/internal/collective"
 	"github.com/spindle/spindle/internal/wait"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
 )
 
 // A Mode says whom an epoch keeps out.

@@ -11,12 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters"
-	"github.com/spindle/spindle/internal/collective"
-	"github.com/spindle/spindle/internal/collective/spmdtest"
-	"github.com/spindle/spindle/internal/mesh/meshtest"
-	"github.com/spindle/spindle/internal/testenv"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
+	"github.com/spindle/spindle/sched/cluster/internal/collective/spmdtest"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 func TestLocksAreServedInOrderOfArrival(t *testing.T) {

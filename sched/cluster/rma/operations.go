@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spindle/spindle/internal/collective"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
 )
 
 // Put writes values to the target, from an offset on.

@@ -12,12 +12,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/collective/spmdtest"
-	"github.com/spindle/spindle/internal/mesh"
-	"github.com/spindle/spindle/internal/mesh/meshtest"
-	"github.com/spindle/spindle/internal/testenv"
-	"github.com/spindle/spindle/internal/wire"
+	"github.com/spindle/spindle/internal/measure/wire"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched/cluster"
+	"github.com/spindle/spindle/sched/cluster/internal/collective/spmdtest"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 func arithmetic[T Number]() map[Op]func(a, b T) T {

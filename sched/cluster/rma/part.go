@@ -7,8 +7,8 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/spindle/spindle/internal/collective"
 	"github.com/spindle/spindle/internal/wait"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
 )
 
 // A part is one locality's share of a window, as a target. It is served by the

@@ -8,9 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/spindle/spindle/internal/collective/spmdtest"
+	"github.com/spindle/spindle/internal/testing/jobs"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
+	"github.com/spindle/spindle/sched/cluster/internal/collective/spmdtest"
 )
 
 // TestMain lets a launcher start the test binary as a job, with RMA_TEST_JOB=count on
@@ -77,7 +78,7 @@ func printVerdicts(t *sched.Task) error {
 }
 
 func TestRealProcessesSendTheSameMessagesAndAreLinearizable(t *testing.T) {
-	out := spmdtest.Processes(t, historySize, func() {
+	out := jobs.Processes(t, historySize, func() {
 		cluster.Main(func(t *sched.Task) error {
 			t.Fail(printCounts(t))
 			return printVerdicts(t)

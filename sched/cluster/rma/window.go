@@ -8,9 +8,9 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/spindle/spindle/internal/collective"
-	"github.com/spindle/spindle/internal/mesh"
-	"github.com/spindle/spindle/internal/wire"
+	"github.com/spindle/spindle/internal/measure/wire"
+	"github.com/spindle/spindle/sched/cluster/internal/collective"
+	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 // A Window is a slice on each locality that all of them can reach. Any number of

@@ -1,7 +1,0 @@
-//go:build !notiming
-
-package account
-
-// Timing is false in a build with the tag notiming, which exists to measure what
-// the counters cost. Workers then keep no books of their tasks.
-const Timing = true

@@ -1,0 +1,149 @@
+// Package timeline keeps what each worker did, in bounded memory, and writes it
+// as trace events for Perfetto. docs/timeline.md is its manual.
+package timeline
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/spindle/spindle/internal/measure/clock"
+)
+
+// The bounds, in slices of at most 152 bytes. docs/timeline.md states them.
+const (
+	perWorker   = 1 << 15
+	allWorkers  = 11 << 15
+	perSpare    = 1 << 10
+	spareTracks = 32
+)
+
+// A Timeline is the tracks of one runtime. A nil one records nothing.
+type Timeline struct {
+	path    string
+	renamed bool // an earlier runtime has the path that was asked for
+	origin  int64
+	workers []*Track
+
+	mu         sync.Mutex
+	spares     []*Track
+	unrecorded int // spares that found no track
+}
+
+var uses struct {
+	sync.Mutex
+	byPath map[string]int
+}
+
+// Open checks that path can be written, and leaves what is there until Save. It
+// returns nil if path is empty.
+func Open(path string, locality, workers int) (*Timeline, error) {
+	if path == "" {
+		return nil, nil
+	}
+	clock.Calibrate()
+	t := newTimeline(workers)
+	if err := t.claim(path, locality); err != nil {
+		return nil, fmt.Errorf("cannot write the timeline: %w", err)
+	}
+	return t, nil
+}
+
+func newTimeline(workers int) *Timeline {
+	t := &Timeline{origin: clock.Now()}
+	for range workers {
+		t.workers = append(t.workers, newTrack(min(perWorker, allWorkers/workers)))
+	}
+	return t
+}
+
+// claim gives each runtime of the process a file of its own, since the environment reaches them all.
+func (t *Timeline) claim(path string, locality int) error {
+	path, err := filepath.Abs(path) // the program may change its directory
+	if err != nil {
+		return err
+	}
+	if extension := filepath.Ext(path); locality > 0 { // the flags reach every locality too
+		path = fmt.Sprintf("%s.locality-%d%s", strings.TrimSuffix(path, extension), locality, extension)
+	}
+	uses.Lock()
+	defer uses.Unlock()
+	t.path = path
+	if earlier, extension := uses.byPath[path], filepath.Ext(path); earlier > 0 {
+		t.path, t.renamed = fmt.Sprintf("%s.%d%s", strings.TrimSuffix(path, extension), earlier+1, extension), true
+	}
+	if err := checkWritable(t.path); err != nil {
+		return err
+	}
+	if uses.byPath == nil {
+		uses.byPath = map[string]int{}
+	}
+	uses.byPath[path]++
+	return nil
+}
+
+func checkWritable(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // a FIFO could hold up the exit for ever
+		return fmt.Errorf("%q is no regular file", path)
+	}
+	_, err := os.Lstat(path)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil || !isNew {
+		return err
+	}
+	return os.Remove(path)
+}
+
+// Worker returns a worker's track.
+func (t *Timeline) Worker(index int) *Track {
+	if t == nil {
+		return nil
+	}
+	return t.workers[index]
+}
+
+// Spare lends a track until [Track.Release]. It returns nil if all are lent.
+func (t *Timeline) Spare() *Track {
+	if t == nil {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, track := range t.spares {
+		if track.borrow() {
+			return track
+		}
+	}
+	if len(t.spares) == spareTracks {
+		t.unrecorded++
+		return nil
+	}
+	track := newTrack(perSpare)
+	track.lent = true
+	t.spares = append(t.spares, track)
+	return track
+}
+
+// Save writes the file, and returns lines for the user on what it lacks.
+func (t *Timeline) Save() (notes []string, err error) {
+	file, err := os.Create(t.path)
+	if err == nil {
+		notes, err = t.write(file)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the timeline: %w", err)
+	}
+	if t.renamed {
+		notes = append(notes, fmt.Sprintf("an earlier runtime has the file, so this one's is %q", t.path))
+	}
+	return notes, nil
+}

@@ -1,0 +1,153 @@
+package stuck
+
+import (
+	"bytes"
+	"path"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/spindle/spindle/internal/goruntime"
+)
+
+// maxTraceBytes is enough for some 200,000 tasks. The lines of any more are unknown.
+const maxTraceBytes = 512 << 20
+
+// A trace is what the report needs of one goroutine's stack.
+type trace struct {
+	state string // such as "chan receive"
+	line  string // the innermost of the user's, as "file.go:LINE"; "" if there is none
+	call  string // the function of Spindle's that the line calls, if it does, as "lock.Mutex.Lock"
+}
+
+// Traces holds the stack of every goroutine.
+type Traces struct {
+	byNumber map[uint64]trace
+	cut      bool
+}
+
+// TakeTraces stops the world while Go prints the stacks.
+func TakeTraces() Traces {
+	for size := min(runtime.NumGoroutine()*2048+1<<16, maxTraceBytes); ; size = min(2*size, maxTraceBytes/2) * 2 {
+		text := make([]byte, size)
+		if n := runtime.Stack(text, true); n < size || size == maxTraceBytes {
+			return Traces{parse(text[:n]), n == size}
+		}
+	}
+}
+
+func parse(text []byte) map[uint64]trace {
+	traces, owners := map[uint64]trace{}, map[string]owner{}
+	for block := range bytes.SplitSeq(text, []byte("\n\n")) {
+		header, frames, _ := strings.Cut(string(block), "\n")
+		words := strings.Fields(header)
+		if len(words) < 2 {
+			continue
+		}
+		if number, err := strconv.ParseUint(words[1], 10, 64); err == nil {
+			_, state, _ := strings.Cut(header, " [")
+			t := parseFrames(frames, owners)
+			t.state = strings.Clone(state[:max(strings.IndexAny(state, ",]"), 0)])
+			traces[number] = t
+		}
+	}
+	return traces
+}
+
+var punctuation = strings.NewReplacer("[...]", "", "(*", "", ")", "")
+
+func parseFrames(frames string, owners map[string]owner) trace {
+	frames, _, _ = strings.Cut(frames, "\ncreated by ")
+	var function, entry string
+	for line := range strings.SplitSeq(frames, "\n") {
+		place, isPlace := strings.CutPrefix(line, "\t")
+		colon := strings.LastIndexByte(place, ':')
+		if !isPlace || colon < 0 {
+			function = line[:max(strings.LastIndexByte(line, '('), 0)]
+			continue
+		}
+		file := place[:colon]
+		if owners[file] == 0 {
+			owners[file] = ownerOf(file)
+		}
+		switch owners[file] {
+		case spindle:
+			entry = function
+		case user:
+			number, _, _ := strings.Cut(place[colon:], " ")
+			return trace{line: path.Base(file) + number, call: strings.Clone(punctuation.Replace(entry[strings.LastIndexByte(entry, '/')+1:]))}
+		case standard:
+			if function == "testing.(*T).Run" { // it only waits for a test, which has a goroutine of its own
+				return trace{}
+			}
+		}
+	}
+	return trace{}
+}
+
+type owner int
+
+const (
+	user owner = iota + 1
+	spindle
+	standard
+)
+
+func ownerOf(file string) owner {
+	inModule, ours := strings.CutPrefix(file, strings.TrimSuffix(goruntime.FolderOf(NewGraph), "internal/wait/stuck"))
+	folder, _, _ := strings.Cut(inModule, "/")
+	switch {
+	case strings.HasSuffix(file, "_test.go"), ours && strings.Contains(inModule, "/testdata/"):
+		return user
+	case ours && slices.Contains([]string{"lock", "sched", "counters", "internal"}, folder):
+		return spindle
+	case isStandard(file):
+		return standard
+	}
+	return user
+}
+
+func isStandard(file string) bool {
+	if root := strings.TrimSuffix(goruntime.FolderOf(sync.NewCond), "sync"); root != "" {
+		return strings.HasPrefix(file, root) || file == "_testmain.go"
+	}
+	// Under -trimpath a file begins with its package's path.
+	first, _, _ := strings.Cut(file, "/")
+	build, known := debug.ReadBuildInfo()
+	return !strings.Contains(first, ".") && (!known || !strings.HasPrefix(file, build.Main.Path+"/"))
+}
+
+// Quiet reports whether no goroutine could be about to unlock something: each that
+// is in the user's code is one of g's waiting tasks, or waits for tasks to end.
+func (ts Traces) Quiet(g *Graph) bool {
+	waiting := map[uint64]bool{}
+	for _, t := range g.tasks {
+		waiting[t.Number] = t.Waiting && !t.Foreign
+	}
+	for number, t := range ts.byNumber {
+		if t.line != "" && !waiting[number] && (t.call != "sched.Main" && !awaitsRun(t.call)) {
+			return false
+		}
+	}
+	return !ts.cut
+}
+
+// asleep reports whether Go, were no timer set, would end the program as deadlocked.
+func (ts Traces) asleep() bool {
+	awake := 0
+	for _, t := range ts.byNumber {
+		if !slices.ContainsFunc([]string{"chan ", "select", "sync.", "semacquire", "coroutine"}, func(wait string) bool {
+			return strings.HasPrefix(t.state, wait)
+		}) {
+			awake++
+		}
+	}
+	return awake <= 1 // whoever took the traces
+}
+
+func awaitsRun(call string) bool {
+	return slices.Contains([]string{"sched.Run", "sched.Runtime.Run", "sched.Runtime.Close"}, call)
+}
