@@ -43,6 +43,9 @@ workers are compared, whether they share a file or not. - is standard input.`,
 			if err := out.check(files...); err != nil {
 				return err
 			}
+			if err := out.checkNotOneOf(files); err != nil {
+				return err
+			}
 			r := fileReader{stdin: command.InOrStdin(), stderr: command.ErrOrStderr(), allProblems: allProblems}
 			var errs []error
 			for _, path := range files {

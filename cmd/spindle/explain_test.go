@@ -62,11 +62,11 @@ func TestExplainReportsBadFilesAndKeepsTheRest(t *testing.T) {
 		"install a newer one":         fileWith(t, `{"spindle_report":2,"inputs":7}`),
 		"holds no run":                fileWith(t, `{"spindle_report":1,"inputs":[]}`),
 	} {
-		earlier := fileWith(t, "an earlier page")
+		earlier := fileWith(t, earlierPage)
 		stdout, stderr := invoke(t, "explain", "--html", earlier, bad).expect(t, statusFailed)
 		require.Empty(t, stdout)
 		require.Contains(t, stderr, message)
-		require.Equal(t, "an earlier page", contentOf(t, earlier))
+		require.Equal(t, earlierPage, contentOf(t, earlier))
 
 		stdout, _ = invoke(t, "explain", "--json", bad, good).expect(t, statusFailed)
 		document := decodeSaved(t, stdout)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -28,51 +27,6 @@ func (o *outputs) addFlags(command *cobra.Command) {
 	flags.BoolVar(&o.json, "json", false, "print the report and the counters as JSON, in place of the text")
 	flags.StringVar(&o.html, "html", "", "also write the report to `FILE`, as one self-contained page")
 	flags.StringVar(&o.save, "save", "", "also write what --json prints to `FILE`, which explain reads")
-}
-
-// check finds a bad destination before the work, and changes no file.
-func (o *outputs) check(inputs ...string) error {
-	if o.html != "" && o.html == o.save {
-		return usageError("--html and --save name the same file, %s", o.html)
-	}
-	for _, path := range []string{o.html, o.save} {
-		if path == "" {
-			continue
-		}
-		if strings.HasPrefix(path, "-") {
-			return usageError("--html and --save need the name of a file, not %q", path)
-		}
-		for _, input := range inputs {
-			if sameFile(path, input) {
-				return usageError("the report would overwrite its input, %s", path)
-			}
-		}
-		if err := checkWritable(path); err != nil {
-			return usageError("cannot write %s: %v", path, withoutPath(err))
-		}
-	}
-	return nil
-}
-
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
-}
-
-func checkWritable(path string) error {
-	if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
-		return nil // to open and close it would end its reader
-	}
-	_, absent := os.Lstat(path)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return err
-	}
-	if err := file.Close(); err != nil || absent == nil {
-		return err
-	}
-	return os.Remove(path)
 }
 
 // write writes each output, even if another fails. Without a run it writes only

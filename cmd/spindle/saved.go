@@ -29,8 +29,9 @@ type saved[Report any] struct {
 }
 
 type savedInput struct {
-	Source string  `json:"source"`
-	Log    logLine `json:"log"`
+	Source  string           `json:"source"`
+	Log     logLine          `json:"log"`
+	Process *explain.Process `json:"process,omitempty"`
 }
 
 // A logLine is a line of a log in JSON. It puts the version first again, where
@@ -49,7 +50,7 @@ func writeSaved(w io.Writer, f *findings, report *explain.Report) error {
 		if err != nil {
 			return err
 		}
-		document.Inputs = append(document.Inputs, savedInput{in.Source, line})
+		document.Inputs = append(document.Inputs, savedInput{in.Source, line, in.Process})
 	}
 	return json.NewEncoder(w).Encode(document)
 }
@@ -115,13 +116,14 @@ func (f *findings) addDocument(document *saved[json.RawMessage]) error {
 		switch {
 		case log != nil && len(log.Problems) > 0:
 			return fmt.Errorf("the saved run %q is damaged: %s", in.Source, log.Problems[0].Message)
-		case errors.Is(err, logs.ErrNoCounters): // it came from a log without names
+		case errors.Is(err, logs.ErrNoCounters): // it came from a plain Go program, or a log without names
 			f.inputs = append(f.inputs, explain.Input{Source: in.Source})
 		case err != nil:
 			return err
 		default:
 			f.inputs = append(f.inputs, explain.FromLog(in.Source, log.Runs[0]))
 		}
+		f.inputs[len(f.inputs)-1].Process = in.Process
 	}
 	if f.command == nil {
 		f.command = document.Command

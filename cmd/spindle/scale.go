@@ -45,7 +45,7 @@ After Ctrl-C or a failure it reports the runs so far.`,
 			return nil
 		},
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := o.settle(args[0]); err != nil {
+			if err := o.settle(args); err != nil {
 				return err
 			}
 			// Signals stay caught until the results are written.
@@ -78,7 +78,7 @@ func doublings(limit int) (counts []int) {
 }
 
 // settle checks the options, and sorts the workers.
-func (o *scaleOptions) settle(program string) error {
+func (o *scaleOptions) settle(command []string) error {
 	for _, n := range o.workers {
 		if err := machine.CheckThreads(n); err != nil {
 			return usageError("--workers: %w", err)
@@ -100,5 +100,5 @@ func (o *scaleOptions) settle(program string) error {
 			return usageError("--input: %w", err)
 		}
 	}
-	return o.check(program, o.input)
+	return o.check(append([]string{o.input}, command...)...)
 }

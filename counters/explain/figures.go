@@ -53,7 +53,7 @@ func read(in Input, index int) *figures {
 	}
 	var members []*figures
 	for _, locality := range slices.Sorted(maps.Keys(byLocality)) {
-		if f := readLocality(Input{in.Source, byLocality[locality]}, index); f != nil {
+		if f := readLocality(Input{Source: in.Source, Samples: byLocality[locality]}, index); f != nil {
 			f.locality, members = locality, append(members, f)
 		}
 	}

@@ -5,10 +5,11 @@ import (
 	"github.com/spindle/spindle/counters/logs"
 )
 
-// An Input is the final counters of one run.
+// An Input is what is known of one run.
 type Input struct {
 	Source  string // what to call it, such as a file's name; it may be empty
 	Samples []counters.Sample
+	Process *Process // nil if there are only counters
 }
 
 // Patterns returns the counters that the rules read, as patterns that every

@@ -31,6 +31,7 @@ type Run struct {
 	Wall       float64 `json:"wall_s"`
 	WallMin    float64 `json:"wall_min_s"`
 	WallMax    float64 `json:"wall_max_s"`
+	CPU        float64 `json:"cpu_s,omitempty"` // of the process
 
 	Tasks    int64   `json:"tasks,omitempty"`
 	MeanTask float64 `json:"mean_task_s,omitempty"`
@@ -59,6 +60,7 @@ const (
 	LockWait       Kind = "lock"
 	Serial         Kind = "serial"      // too little parallelism, or a serial phase
 	LongTask       Kind = "long-task"   // one long task at the end
+	Stage          Kind = "stage"       // the slowest stage of a pipeline
 	ClassLimit     Kind = "class-limit" // a class's cap, or the workers that it is allowed
 	SmallTasks     Kind = "small-tasks"
 	Blocking       Kind = "blocking"
@@ -80,6 +82,7 @@ var titles = map[Kind]string{
 	LockWait:       "waiting for a lock",
 	Serial:         "too little parallelism",
 	LongTask:       "one long task at the end",
+	Stage:          "a slow stage of a pipeline",
 	ClassLimit:     "a class at its limit",
 	SmallTasks:     "tasks too small",
 	Blocking:       "tasks block their worker",
@@ -119,6 +122,10 @@ type Cause struct {
 	Where    string   `json:"where,omitempty"` // the name of the lock, of the tasks or of the busiest locality
 	Evidence []string `json:"evidence"`        // sentences
 	Try      string   `json:"try"`
+	Location
+
+	// Gain is how many times faster the run would be without this loss, at best.
+	Gain float64 `json:"gain,omitempty"`
 }
 
 // A Lock holds the figures of all the locks of one name.
@@ -145,7 +152,8 @@ type Outcome string
 
 // The outcomes.
 const (
-	Healthy      Outcome = "healthy"
+	Healthy      Outcome = "healthy"      // it also scales: only a comparison can tell
+	NoLossSeen   Outcome = "no-loss-seen" // in one run, which cannot show inflated work
 	Explained    Outcome = "explained"
 	CannotDecide Outcome = "cannot-decide"
 )
@@ -154,6 +162,8 @@ const (
 type Verdict struct {
 	Outcome Outcome  `json:"outcome"`
 	Cause   Kind     `json:"cause,omitempty"` // the worst, if Explained
+	Place   *Place   `json:"place,omitempty"` // that of the worst cause
+	Gain    float64  `json:"gain,omitempty"`  // as in [Cause], without all the listed causes
 	Summary string   `json:"summary"`
 	Next    []string `json:"next,omitempty"` // what to measure next
 }
