@@ -104,7 +104,7 @@ func TestSumsCountEverythingOnce(t *testing.T) {
 	exercise(t, second, 1)
 	s := counters.Read()
 	got := scrape(t, func() *counters.Snapshot { return s })
-	for _, m := range metrics {
+	for _, m := range metricsOf(counters.Types()) {
 		object, rest, _ := strings.Cut(m.typeName[1:], "/")
 		instance := total
 		if m.typeName == "/threads/bind/cpu" { // it has no total

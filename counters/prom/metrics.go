@@ -1,6 +1,7 @@
 package prom
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -59,13 +60,14 @@ type metric struct {
 	split
 }
 
-// metrics is held by TestNoTypeIsLeftOutSilently to cover every type, or to say why not.
-var metrics = []metric{
+// chosen has the metrics whose names or labels are not those that [derived] gives.
+var chosen = []metric{
 	{"worker_seconds_total", "/threads/time/overall", byWorker},
 	{"worker_task_seconds_total", "/threads/time/cumulative", byWorker},
 	{"worker_overhead_seconds_total", "/threads/time/cumulative-overhead", byWorker},
 	{"worker_scheduling_seconds_total", "/threads/time/overhead/scheduling", byWorker},
 	{"worker_lock_seconds_total", "/threads/time/overhead/locks", byWorker},
+	{"worker_blocked_seconds_total", "/threads/time/overhead/blocked", byWorker},
 	{"worker_no_work_seconds_total", "/threads/time/overhead/no-work", byWorker},
 	{"worker_spinning_seconds_total", "/threads/time/spinning", byWorker},
 	{"worker_parked_seconds_total", "/threads/time/parked", byWorker},
@@ -155,6 +157,78 @@ var metrics = []metric{
 	{"allowed_cpus", "/runtime/count/cpus", whole},
 }
 
+// leftOut says which types have no metric, and what to use instead.
+var leftOut = []struct{ types, instead string }{
+	{"/threads/time/average* /threads/idle-rate /locks/utilization /scheduler/utilization/instantaneous",
+		"Divide one metric, or its rate, by another. An average since the start hides what happens now."},
+	{"/threads/time/p50 /threads/time/p90 /threads/time/p99* /threads/time/max /*/time/wait-p50 /*/time/wait-p99 /*/time/wait-max",
+		"Use `histogram_quantile`."},
+	{"/threads/count/instantaneous/all /threadqueue/length",
+		"Add `spindle_tasks_active`, `_pending` and `_suspended`, or use the second."},
+	{"/*/wait-time/pending", "Watch `spindle_tasks_pending` or `spindle_class_tasks_pending`. A mean since the start cannot be summed or windowed."},
+	{"/span/*", "It is for one run of a program, not for a service: use `spindle scale`."},
+	{"/threads/count/pending-accesses", "Add `spindle_task_phases_total` and `spindle_worker_queue_misses_total`."},
+	{"/runtime/time/cpu-user /runtime/time/cpu-system /runtime/time/gc* /runtime/memory/* /runtime/count/g*",
+		"Register client_golang's Go and process collectors."},
+	{"/runtime/count/*voluntary-switches /runtime/io/*", "Use an exporter for the container or the host."},
+}
+
+func matches(pattern, typeName string) bool {
+	matched, _ := path.Match(strings.ReplaceAll(pattern, "/", " "), strings.ReplaceAll(typeName, "/", " ")) // a * spans slashes
+	return matched
+}
+
+func isLeftOut(typeName string) bool {
+	for _, row := range leftOut {
+		for pattern := range strings.FieldsSeq(row.types) {
+			if matches(pattern, typeName) {
+				return true
+			}
+		}
+	}
+	return strings.HasPrefix(typeName, "/user/") // see user.go
+}
+
+// metricsOf gives each type its metrics, so that a new one needs nothing here.
+func metricsOf(types []counters.Type) (all []metric) {
+	for _, t := range types {
+		before := len(all)
+		for _, m := range chosen {
+			if m.typeName == t.Name {
+				all = append(all, m)
+			}
+		}
+		if len(all) == before && !isLeftOut(t.Name) {
+			all = append(all, derived(t))
+		}
+	}
+	return all
+}
+
+// derived names a metric after its type, and splits it as finely as the type allows.
+func derived(t counters.Type) metric {
+	m := metric{strings.NewReplacer("/", "_", "-", "_", ".", "_").Replace(t.Name[1:]), t.Name, whole}
+	if unit := baseUnit(t.Unit); unit != "" {
+		m.name += "_" + unit
+	}
+	if t.Cumulative {
+		m.name += "_total"
+	}
+	switch {
+	case strings.HasPrefix(t.Name, "/locks/"):
+		m.split = byLock
+	case strings.HasPrefix(t.Name, "/waits/"):
+		m.split = bySignal
+	case strings.Contains(t.Per, "external"):
+		m.split = byPlace
+	case strings.Contains(t.Per, "worker"):
+		m.split = byWorker
+	case strings.Contains(t.Per, "pool"):
+		m.split = byPool
+	}
+	return m
+}
+
 // A family is a metric, ready to be collected.
 type family struct {
 	desc      *prometheus.Desc
@@ -166,9 +240,11 @@ type family struct {
 // families gives each metric the common labels before its own.
 func families(common ...string) []family {
 	meanings := map[string]string{}
-	for _, t := range counters.Types() {
+	types := counters.Types()
+	for _, t := range types {
 		meanings[t.Name] = t.Meaning
 	}
+	metrics := metricsOf(types)
 	all := make([]family, len(metrics))
 	for i, m := range metrics {
 		help := meanings[m.typeName] + " From " + m.typeName + m.parameter + "."

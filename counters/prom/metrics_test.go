@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -17,40 +16,22 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the tables in docs/exporting.md")
 
-// leftOut says which types have no metric, and what to use instead.
-var leftOut = []struct{ types, instead string }{
-	{"/threads/time/average* /threads/idle-rate /locks/utilization /scheduler/utilization/instantaneous",
-		"Divide one metric, or its rate, by another. An average since the start hides what happens now."},
-	{"/threads/time/p50 /threads/time/p90 /threads/time/p99* /threads/time/max /*/time/wait-p50 /*/time/wait-p99 /*/time/wait-max",
-		"Use `histogram_quantile`."},
-	{"/threads/count/instantaneous/all /threadqueue/length",
-		"Add `spindle_tasks_active`, `_pending` and `_suspended`, or use the second."},
-	{"/*/wait-time/pending", "Watch `spindle_tasks_pending` or `spindle_class_tasks_pending`. A mean since the start cannot be summed or windowed."},
-	{"/span/*", "It is for one run of a program, not for a service: use `spindle scale`."},
-	{"/threads/count/pending-accesses", "Add `spindle_task_phases_total` and `spindle_worker_queue_misses_total`."},
-	{"/runtime/time/cpu-user /runtime/time/cpu-system /runtime/time/gc* /runtime/memory/* /runtime/count/g*",
-		"Register client_golang's Go and process collectors."},
-	{"/runtime/count/*voluntary-switches /runtime/io/*", "Use an exporter for the container or the host."},
-}
-
-func matches(pattern, typeName string) bool {
-	return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(typeName)
-}
-
-func TestNoTypeIsLeftOutSilently(t *testing.T) {
-	var excuses []string
-	for _, row := range leftOut {
-		excuses = append(excuses, strings.Fields(row.types)...)
-	}
-	types := counters.Types()
-	for _, typ := range types {
-		exported := slices.ContainsFunc(metrics, func(m metric) bool { return m.typeName == typ.Name })
-		excused := slices.ContainsFunc(excuses, func(pattern string) bool { return matches(pattern, typ.Name) })
-		assert.NotEqual(t, exported, excused, "%s belongs in exactly one of metrics and leftOut", typ.Name)
-	}
-	for _, pattern := range excuses {
-		assert.True(t, slices.ContainsFunc(types, func(typ counters.Type) bool { return matches(pattern, typ.Name) }), "no type is %s", pattern)
-	}
+func TestANewTypeGetsAMetricByItself(t *testing.T) {
+	assert.Equal(t, []metric{
+		{"threads_time_asleep_seconds_total", "/threads/time/asleep", byWorker},
+		{"threads_count_hand_offs_total", "/threads/count/hand-offs", byPlace},
+		{"locks_count_readers", "/locks/count/readers", byLock},
+		{"runtime_pages_bytes", "/runtime/pages", whole},
+		{"worker_wakeups_total", "/threads/count/wake-ups", byWorker},
+	}, metricsOf([]counters.Type{
+		{Name: "/threads/time/asleep", Unit: "ns", Per: "pool, worker", Cumulative: true},
+		{Name: "/threads/count/hand-offs", Per: "pool, worker, external", Cumulative: true},
+		{Name: "/locks/count/readers", Per: "name"},
+		{Name: "/runtime/pages", Unit: "bytes"},
+		{Name: "/threads/count/wake-ups", Per: "pool, worker", Cumulative: true},
+		{Name: "/threads/idle-rate"},
+		{Name: "/user/files"},
+	}))
 }
 
 func TestNamesEndInTheBaseUnitOfTheirType(t *testing.T) {
@@ -58,7 +39,7 @@ func TestNamesEndInTheBaseUnitOfTheirType(t *testing.T) {
 	for _, typ := range counters.Types() {
 		units[typ.Name] = typ.Unit
 	}
-	for _, m := range metrics {
+	for _, m := range metricsOf(counters.Types()) {
 		unit, known := units[m.typeName]
 		assert.True(t, known, m.typeName)
 		assert.Equal(t, baseUnit(unit), regexp.MustCompile(`(seconds|bytes|ratio)?$`).FindString(strings.TrimSuffix(m.name, "_total")), m.name)
@@ -71,7 +52,7 @@ func TestCumulativeTypesAreCounters(t *testing.T) {
 		counter[typ.Name] = typ.Cumulative
 	}
 	counter["/locks/count/instances"] = true // it only grows, although a reset leaves it
-	for _, m := range metrics {
+	for _, m := range metricsOf(counters.Types()) {
 		assert.Equal(t, counter[m.typeName], strings.HasSuffix(m.name, "_total"), m.name)
 	}
 }
@@ -88,7 +69,7 @@ func TestDocsListEveryMetric(t *testing.T) {
 
 	var want strings.Builder
 	want.WriteString(prose + marker + "\n| Metric | Labels | Counter |\n|---|---|---|\n")
-	for _, m := range metrics {
+	for _, m := range metricsOf(counters.Types()) {
 		fmt.Fprintf(&want, "| `spindle_%s` | %s | `%s` |\n", m.name, strings.Join(m.labels, ", "), m.typeName+m.parameter)
 	}
 	want.WriteString("\n| Counters without a metric | Instead |\n|---|---|\n")

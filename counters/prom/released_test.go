@@ -5,12 +5,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/measure/reading"
 	"github.com/spindle/spindle/internal/testing/compat"
 )
 
 func TestReleasedMetrics(t *testing.T) {
 	facts := []string{"label of a job " + localityLabel}
+	metrics := metricsOf(counters.Types())
 	for i, f := range families() {
 		_, rest, _ := strings.Cut(f.desc.String(), `"`) // a Desc tells its name in no other way
 		name, _, _ := strings.Cut(rest, `"`)

@@ -1,7 +1,5 @@
 package reading
 
-import "maps"
-
 // DefaultClass is the class of the tasks that were given none.
 const DefaultClass = "default"
 
@@ -20,19 +18,7 @@ type Class struct {
 	Dequeued    int64
 }
 
-// Plus returns c + sign×other.
+// Plus returns c + sign×other. Workers call it when they change class, so it does without reflection.
 func (c Class) Plus(other Class, sign int64) Class {
 	return Class{c.Task + sign*other.Task, c.Tasks + sign*other.Tasks, c.QueueWait + float64(sign)*other.QueueWait, c.Dequeued + sign*other.Dequeued}
-}
-
-func addClasses(a, b map[string]Class, sign int64) map[string]Class {
-	if len(b) == 0 {
-		return a
-	}
-	sum := make(map[string]Class, len(a))
-	maps.Copy(sum, a)
-	for name, other := range b {
-		sum[name] = sum[name].Plus(other, sign)
-	}
-	return sum
 }

@@ -1,6 +1,10 @@
 // Package reading is the raw material of the counters: plain figures, taken at
 // one time and never changed afterwards. Workers and locks produce it, and
 // package counters gives it names. All times are nanoseconds.
+//
+// A new figure needs only its field. An int64 or a float64 is cumulative unless
+// it is tagged `reading:"now"`; sums, differences and the wire format follow
+// from that (see fields.go).
 package reading
 
 import "github.com/spindle/spindle/internal/measure/hist"
@@ -33,18 +37,18 @@ type Pool struct {
 	Workers []Worker
 	Untimed bool // the build keeps no times and no counts of tasks
 
-	Queued    int64 // now: runnable tasks in no worker's queue (from outside, or ready to resume)
-	Suspended int64 // now: tasks that wait
+	Queued    int64 `reading:"now"` // runnable tasks in no worker's queue (from outside, or ready to resume)
+	Suspended int64 `reading:"now"` // tasks that wait
 
 	// Spares is the sum of all the spare workers that the pool has had. They have
 	// counts and queues, but no times.
 	Spares        Worker
 	SparesStarted int64
 	SeenBlocked   int64 // looks of the watch that found a worker blocked, for each worker
-	SparesActive  int64 // now: how many are inside a task
+	SparesActive  int64 `reading:"now"` // how many are inside a task
 
 	Span     *Span            // nil unless it is measured
-	Classes  []ClassState     // nil unless the program has declared some
+	Classes  []ClassState     `reading:"now"` // nil unless the program has declared some
 	HeldBack map[string]int64 // by class: time with queued tasks at its limit, beside an idle worker
 }
 
@@ -63,7 +67,7 @@ type Worker struct {
 	Durations  hist.Counts      // of finished tasks, without their waits
 
 	Tasks      int64 // finished
-	Phases     int64 // stretches that ended, by finishing or by waiting
+	Phases     int64 // runs that ended, by finishing or by waiting
 	Inlined    int64 // forks that ran as plain calls, which are not tasks
 	Cancelled  int64 // futures and pieces of loops that were dropped before they started
 	StolenTo   int64 // tasks that it took from others
@@ -74,10 +78,10 @@ type Worker struct {
 	QueueWait float64 // the time that the tasks it started had spent queued, by a sample; a backlog would overflow an int64
 	Dequeued  int64   // the tasks in that sample
 
-	IdleTail int64 // now: its latest time without work, less what tasks have cancelled since
-	Queued   int64 // now: tasks in its queue
-	Active   bool  // now: it is inside a task
-	Stopped  bool  // now: its runtime has closed
+	IdleTail int64 `reading:"now"` // its latest time without work, less what tasks have cancelled since
+	Queued   int64 `reading:"now"` // tasks in its queue
+	Active   bool  // it is inside a task
+	Stopped  bool  // its runtime has closed
 
 	Unpinned  string // why it has no thread and CPU of its own; if set, the rest is unknown
 	CPU       int
@@ -125,13 +129,13 @@ type Lock struct {
 	InstanceWait map[int64]int64 // by number of instance, for the others that still exist
 	WaitTimes    hist.Counts     // of the waits that have ended
 	Contended    int64           // waits that have ended
-	Waiters      int64           // now
+	Waiters      int64           `reading:"now"`
 
 	WaitSites, HoldSites map[string]int64 // sampled time, by "file.go:LINE"
 
 	Hold      int64
 	Acquired  int64
-	Instances int64 // measured so far, whether or not they still exist; Since keeps it whole
+	Instances int64 `reading:"now"` // measured so far, whether or not they still exist
 }
 
 // TotalWait returns the wait of all waiters.
