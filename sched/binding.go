@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/spindle/spindle/internal/config"
 	"github.com/spindle/spindle/internal/machine"
 )
 
@@ -22,13 +23,14 @@ type placing struct {
 
 // place settles the number of workers and their CPUs.
 func (c *setup) place() (err error) {
-	if err := c.chooseBinder(); err != nil {
+	if c.binder, err = config.ChooseBinder(c.Settings); err != nil {
 		return err
 	}
 	p := &c.placing
+	p.cannot = c.binder.Cannot
 	request := machine.Request{
 		Threads: c.Threads, Bind: c.Bind, BindTo: c.BindTo, Pools: c.poolRequests(),
-		Procs: defaultWorkers(), ProcsGiven: os.Getenv("GOMAXPROCS") != "", Aloof: !c.binder.cooperate,
+		Procs: defaultWorkers(), ProcsGiven: os.Getenv("GOMAXPROCS") != "", Cooperate: c.binder.Cooperate,
 	}
 	if p.cannot == nil {
 		p.plan, p.release, err = machine.Claim(request)
@@ -56,7 +58,7 @@ func (p placing) unpinned() (chosen bool, why error) {
 	case p.plan.Unpinned != nil:
 		return true, p.plan.Unpinned
 	}
-	return errors.Is(p.cannot, errNoBinder), p.cannot
+	return errors.Is(p.cannot, config.ErrNoBinder), p.cannot
 }
 
 // startWorkers returns when each worker runs and knows whether it is pinned.
@@ -79,7 +81,7 @@ func (rt *Runtime) startWorkers() {
 	}
 	started.Wait()
 	for _, w := range rt.workers {
-		if w.thread == nil && !chosen && !rt.config.binder.forced {
+		if w.thread == nil && !chosen && !rt.config.binder.Forced {
 			saidUnpinned.Do(func() {
 				fmt.Fprintf(os.Stderr, "spindle: running unpinned: %v (--bind=none asks for that, without this note)\n", w.unpinned)
 			})

@@ -8,47 +8,19 @@ import (
 	"os"
 
 	"github.com/spindle/spindle/internal/config"
-	"github.com/spindle/spindle/internal/machine"
-	"github.com/spindle/spindle/internal/measure/clock"
 )
 
-var (
-	errNoBinder = errors.New("the binder is none")
-	// errConfigPrinted ends Main, with success, for --print-config=only.
-	errConfigPrinted = errors.New("the settings have been printed")
-)
-
-// A binder is the outcome of choosing what pins the workers.
-type binder struct {
-	forced    bool // running unpinned instead is an error
-	cooperate bool
-}
-
-// chooseBinder also tells c.placing if no worker can be pinned.
-func (c *setup) chooseBinder() error {
-	// Some sandboxes kill a process for the probe, so --bind=none must be a way around it.
-	if c.Bind == string(BindNone) && len(c.Pools) == 0 && c.Values[machine.Binder.Name] == "" {
-		return nil
-	}
-	choice, err := config.Choose(c.Settings, &machine.Binder)
-	if err != nil {
-		return err
-	}
-	c.binder = binder{choice.Value && choice.Forced, choice.Tuning.On(machine.Cooperate)}
-	if !choice.Value {
-		c.placing.cannot = cmp.Or(choice.Refusal, errNoBinder)
-	}
-	return nil
-}
+// errConfigPrinted ends Main, with success, for --print-config=only.
+var errConfigPrinted = errors.New("the settings have been printed")
 
 // checkPinned returns an error if a forced binder has passed its probe and then failed.
 func (rt *Runtime) checkPinned() error {
-	if chosen, _ := rt.config.placing.unpinned(); chosen || !rt.config.binder.forced {
+	if chosen, _ := rt.config.placing.unpinned(); chosen || !rt.config.binder.Forced {
 		return nil
 	}
 	for _, w := range rt.workers {
 		if w.thread == nil {
-			return rt.config.Blame(machine.Binder.Name, fmt.Errorf("the binder %s cannot work: %w", machine.KernelBinder, w.unpinned))
+			return rt.config.BlameBinder(w.unpinned)
 		}
 	}
 	return nil
@@ -57,8 +29,8 @@ func (rt *Runtime) checkPinned() error {
 // settle chooses the clock and prints the settings, once the workers are placed.
 // asked is what they were before that.
 func (c *setup) settle(asked config.Settings) error {
-	if err := clock.Choose(c.Values); err != nil {
-		return c.Blame(clock.Part.Name, err)
+	if err := config.ChooseClock(c.Settings); err != nil {
+		return err
 	}
 	if !c.PrintConfig {
 		return nil

@@ -65,7 +65,7 @@ func (f *Flags) start(c setup, opts []Option) (*Runtime, error) {
 	c.Settings = given
 	if c.host != nil {
 		c.beforeHost = &given
-		if err := c.host.Prepare(&c.Settings); err != nil {
+		if c.job, err = c.host.Prepare(&c.Settings); err != nil {
 			c.endHost(err)
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/internal/machine"
 	"github.com/spindle/spindle/internal/measure/timeline"
+	"github.com/spindle/spindle/internal/report"
 	"github.com/spindle/spindle/internal/text"
 )
 
@@ -25,8 +26,7 @@ type setup struct {
 	config.Settings
 	pools      []setup // one for each of Pools
 	placing    placing
-	parker     parker
-	binder     binder
+	binder     config.Binder
 	timeline   *timeline.Timeline // nil unless one was asked for
 	onFailure  func(error)
 	maxPending int
@@ -34,6 +34,7 @@ type setup struct {
 	guest      bool             // the runtime started by itself
 	abort      func(error)      // Main's way to end the program
 	host       hook.Host        // nil unless package cluster runs the program
+	job        report.Job       // the other localities, if a host has joined any
 }
 
 // Workers sets the number of workers, from 1 to 4096. The default is GOMAXPROCS,

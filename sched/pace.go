@@ -2,16 +2,12 @@ package sched
 
 import (
 	"cmp"
-	"errors"
 	"runtime"
 	"sync/atomic"
 	"time"
 
 	"github.com/spindle/spindle/internal/config"
-	"github.com/spindle/spindle/internal/config/park"
 	"github.com/spindle/spindle/internal/engine/backoff"
-	"github.com/spindle/spindle/internal/engine/sleep"
-	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 // An IdleMode says how a worker waits for work.
@@ -42,32 +38,10 @@ const yieldEvery = int64(500 * time.Microsecond)
 // endlessSpinners counts the workers of the whole process that spin without end.
 var endlessSpinners atomic.Int32
 
-// A parker is the chosen way to sleep. The zero value is Go's channel.
-type parker struct {
-	newSleeper func() sleep.Sleeper
-	wakeUp     int64
-}
-
-func (c *setup) chooseParker() error {
-	choice, err := config.Choose(c.Settings, &park.Part)
-	if clock.InBubble() && choice.Name == "futex" {
-		return c.Blame(park.Part.Name, errors.New("the parker futex cannot work in a synctest bubble, whose clock it would stop"))
-	}
-	c.parker = parker{choice.Value, int64(choice.Tuning.Duration(park.Spin))}
-	return err
-}
-
-func (p parker) sleeper() sleep.Sleeper {
-	if p.newSleeper == nil {
-		return sleep.NewSleeper()
-	}
-	return p.newSleeper()
-}
-
 // spinLimits returns the bounds of an idle worker's spin.
 func (rt *Runtime) spinLimits() backoff.Limits {
 	c := &rt.config
-	switch wakeUp := cmp.Or(c.parker.wakeUp, searchFor); {
+	switch wakeUp := cmp.Or(int64(c.IdleSpin), searchFor); {
 	case IdleMode(c.Idle) == IdleSleep:
 		return backoff.Limits{}
 	case len(rt.workers) > rt.cpus, c.placing.plan != nil && c.placing.plan.Tight:

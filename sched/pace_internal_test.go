@@ -38,9 +38,8 @@ func TestRareTasksEndTheSpinningAndStillGetSpares(t *testing.T) {
 	}))
 }
 
-func TestSpinsAreBoundedByTheModeTheRoomAndTheParkersTunable(t *testing.T) {
-	t.Setenv("SPINDLE_PARKER_CHANNEL_SPIN", "80us")
-	t.Setenv("SPINDLE_PARKER_FUTEX_SPIN", "7us")
+func TestSpinsAreBoundedByTheModeTheRoomAndTheSetting(t *testing.T) {
+	t.Setenv("SPINDLE_IDLE_SPIN", "80us")
 	const wakeUp = int64(80 * time.Microsecond)
 	require.Zero(t, openPaced(t, Workers(1), Idle(IdleSleep)).limits)
 	require.Equal(t, backoff.Tight(wakeUp), openPaced(t, Workers(runtime.GOMAXPROCS(0)+1)).limits)

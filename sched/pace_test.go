@@ -11,41 +11,33 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/config/park"
-	"github.com/spindle/spindle/internal/config/parts"
 	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 )
 
 func TestEveryWayOfIdlingLetsAllElseRun(t *testing.T) {
-	for _, parker := range park.Part.Candidates {
-		for _, mode := range []sched.IdleMode{sched.IdleAdaptive, sched.IdleSpin, sched.IdleSleep} {
-			for _, workers := range []int{1, 3} {
-				t.Run(fmt.Sprint(parker.Name, "/", mode, "/", workers), func(t *testing.T) {
-					if _, err := park.Part.Choose(parts.Values{park.Part.Name: parker.Name}); err != nil {
-						t.Skip(err)
-					}
-					t.Setenv("SPINDLE_PARKER", parker.Name)
-					rt := open(t, workers, sched.Idle(mode))
-					for range 10 {
-						run(t, rt, func(task *sched.Task) {
-							tree(task, 4)
-							assert.NoError(t, sched.Sleep(task.Context(), 100*time.Microsecond))
-						})
-					}
-					runtime.GC()
-					run(t, rt, func(task *sched.Task) { // on one worker, this needs a spare
-						done := make(chan struct{})
-						task.Apply(func(*sched.Task) { close(done) })
-						<-done
+	for _, mode := range []sched.IdleMode{sched.IdleAdaptive, sched.IdleSpin, sched.IdleSleep} {
+		for _, workers := range []int{1, 3} {
+			t.Run(fmt.Sprint(mode, "/", workers), func(t *testing.T) {
+				rt := open(t, workers, sched.Idle(mode))
+				for range 10 {
+					run(t, rt, func(task *sched.Task) {
+						tree(task, 4)
+						assert.NoError(t, sched.Sleep(task.Context(), 100*time.Microsecond))
 					})
-					require.NoError(t, rt.Close())
-					s := rt.Snapshot()
-					require.EqualValues(t, 10*31+2, total(t, s, "count/cumulative"))
-					require.Equal(t, total(t, s, "time/overhead/no-work")+total(t, s, "time/overhead/locks"),
-						total(t, s, "time/spinning")+total(t, s, "time/parked"))
+				}
+				runtime.GC()
+				run(t, rt, func(task *sched.Task) { // on one worker, this needs a spare
+					done := make(chan struct{})
+					task.Apply(func(*sched.Task) { close(done) })
+					<-done
 				})
-			}
+				require.NoError(t, rt.Close())
+				s := rt.Snapshot()
+				require.EqualValues(t, 10*31+2, total(t, s, "count/cumulative"))
+				require.Equal(t, total(t, s, "time/overhead/no-work")+total(t, s, "time/overhead/locks"),
+					total(t, s, "time/spinning")+total(t, s, "time/parked"))
+			})
 		}
 	}
 }
@@ -87,9 +79,4 @@ func TestSpinLetsTheClockOfABubbleMove(t *testing.T) {
 func TestBadWaysOfIdlingAreRefused(t *testing.T) {
 	_, err := sched.New(sched.Idle("spinn"))
 	require.ErrorContains(t, err, "the nearest is spin")
-	t.Setenv("SPINDLE_PARKER", "futex")
-	synctest.Test(t, func(t *testing.T) {
-		_, err := sched.New()
-		require.ErrorContains(t, err, "the parker futex cannot work")
-	})
 }

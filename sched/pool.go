@@ -143,7 +143,7 @@ func (c *setup) preparePools() (err error) {
 		own, plan := &c.pools[i], c.placing.plan.Pools[i]
 		own.Threads, own.Idle = plan.Workers, cmp.Or(pool.Idle, c.Idle)
 		own.AnnotateTasks, own.MeasureSpan, own.StuckAfter = c.AnnotateTasks, c.MeasureSpan, c.StuckAfter
-		own.placing, own.binder, own.parker, own.abort = placing{plan: plan, cannot: c.placing.cannot}, c.binder, c.parker, c.abort
+		own.placing, own.binder, own.IdleSpin, own.abort = placing{plan: plan, cannot: c.placing.cannot}, c.binder, c.IdleSpin, c.abort
 		if own.onFailure == nil {
 			own.onFailure = c.onFailure
 		}

@@ -165,7 +165,7 @@ func TestBadPoolsAreRefused(t *testing.T) {
 		"the limit is 64":          crowd,
 		"is given Pools":           {sched.Pool("io", sched.Pool("inner"))},
 		"is given StuckAfter":      {sched.Pool("io", sched.StuckAfter(time.Second))},
-		"is given parker":          {sched.Pool("io", sched.Setting("parker", "channel"))},
+		"is given clock":           {sched.Pool("io", sched.Setting("clock", "auto"))},
 		"workers; give a whole":    {sched.Pool("io", sched.Workers(0))},
 		"the allowed CPUs are":     {sched.Pool("io", sched.Bind("8191"))},
 		"pool io: no worker may":   {sched.Pool("io", sched.Classes(sched.Class{Name: "c", Workers: []int{1}}))},

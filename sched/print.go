@@ -36,10 +36,7 @@ func (rt *Runtime) prepareReports() (err error) {
 			return err
 		}
 	}
-	if !rt.config.guest {
-		rt.job = report.TakeJob()
-	}
-	plan, source := rt.config.Print.Within(rt.job, rt.Snapshot)
+	plan, source := rt.config.Print.Within(rt.config.job, rt.Snapshot)
 	if err := plan.Check(sync.OnceValue(source)); err != nil {
 		// The environment reaches every runtime, and may mean another one.
 		if rt.entry.First() || plan.Check(counters.Read) != nil {
@@ -63,15 +60,15 @@ func (rt *Runtime) report() (err error) {
 		if rt.printer != nil {
 			snapshot.Refresh() // after a signal the runtime may still be open
 		}
-		if rt.job != nil {
-			rt.job.Finish(rt.config.Explain || rt.config.Print.Gathered())
+		if rt.config.job != nil {
+			rt.config.job.Finish(rt.config.Explain || rt.config.Print.Gathered())
 		}
 		switch { // before a slow destination can add idle time
 		case !rt.config.Explain:
-		case rt.job == nil:
+		case rt.config.job == nil:
 			last = rt.Snapshot()
 		case snapshot.Locality() == 0:
-			last = rt.job.Sample()
+			last = rt.config.job.Sample()
 		}
 		err = rt.printer.Stop()
 		for _, pool := range rt.members {

@@ -61,7 +61,6 @@ type Runtime struct {
 	closed       wait.Signal
 
 	printer  *report.Printer // set before New returns; nil if there is nothing to print
-	job      report.Job      // likewise; nil unless it reports for a job
 	reported sync.Once
 }
 
@@ -89,9 +88,6 @@ func New(opts ...Option) (*Runtime, error) {
 }
 
 func start(c setup) (_ *Runtime, err error) {
-	if err := c.chooseParker(); err != nil {
-		return nil, err
-	}
 	asked := c.Settings
 	c.returnClasses()
 	if err := c.place(); err != nil {

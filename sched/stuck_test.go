@@ -202,7 +202,7 @@ func TestStuckTasksAreReportedHoweverWorkersIdle(t *testing.T) {
 			child := testenv.NewChild(t, func() {
 				time.AfterFunc(testenv.Patience, func() { os.Exit(3) })
 				sched.Main(func(t *sched.Task) error { abba(t, new(lock.Mutex), new(lock.Mutex)); return nil })
-			}, "--threads=1", "--idle="+mode, "--parker=futex,channel", "--stuck-after="+stuckSoon.String())
+			}, "--threads=1", "--idle="+mode, "--stuck-after="+stuckSoon.String())
 			child.AwaitStderr(t, stuckNotice)
 			require.NoError(t, child.Process.Kill())
 			child.Outcome(t)

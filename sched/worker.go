@@ -68,7 +68,7 @@ type worker struct {
 }
 
 func newWorker(rt *Runtime, index int) *worker {
-	w := &worker{rt: rt, index: index, sleeper: rt.config.parker.sleeper()}
+	w := &worker{rt: rt, index: index, sleeper: sleep.NewSleeper()}
 	w.deque.Init(dequeCapacity)
 	return w
 }

@@ -65,12 +65,6 @@ func AddPart[T any](p *parts.Part[T]) {
 	}
 }
 
-// Choose picks a part as s asks. An error names the flag, variable or line that asked.
-func Choose[T any](s Settings, p *parts.Part[T]) (parts.Choice[T], error) {
-	choice, err := p.Choose(s.Values)
-	return choice, s.Blame(p.Name, err)
-}
-
 func (r Row) setting() *setting {
 	row := &setting{
 		name: r.Name, usage: r.Usage, usual: r.Default, secret: r.Secret, valueType: "string", shape: aText,

@@ -78,7 +78,11 @@ func (s *Settings) load(fixed map[string][]origin, codeWins bool) error {
 	var assignments []assignment
 	var tables []tomlfile.Entry
 	for _, e := range entries {
+		if e.Key[0] == "parker-channel-spin" {
+			e.Key[0] = "idle-spin"
+		}
 		switch top := e.Key[0]; {
+		case top == "parker" || top == "parker-futex-spin":
 		case top == classes.kind || top == pools.kind:
 			tables = append(tables, e)
 		case top != versionKey:

@@ -23,6 +23,7 @@ type Settings struct {
 	Bind             string        // "" if not given
 	BindTo           string        // likewise
 	Idle             string        // likewise
+	IdleSpin         time.Duration // 0 if not given
 	AnnotateTasks    *bool         // nil if not given
 	MeasureSpan      *bool         // likewise
 	Timeline         string        // a file's path, or "" for none

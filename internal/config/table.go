@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
-	"github.com/spindle/spindle/internal/config/park"
 	"github.com/spindle/spindle/internal/machine"
-	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/report"
 	"github.com/spindle/spindle/internal/text"
 )
@@ -23,9 +22,8 @@ const (
 )
 
 func init() {
-	AddPart(&clock.Part)
-	AddPart(&machine.Binder)
-	AddPart(&park.Part)
+	AddPart(clockPart)
+	AddPart(binderPart)
 }
 
 var table = []*setting{
@@ -46,6 +44,17 @@ var table = []*setting{
 		"let each worker move within its `UNIT`: hwthread (the default), core, l3 or numa"),
 	textRow("idle", aText, "adaptive", CheckIdle, func(s *Settings) *string { return &s.Idle },
 		"wait for work in `MODE`: adaptive (the default), spin or sleep"),
+	{
+		name: "idle-spin", valueType: "duration", shape: aText, usual: "50us",
+		apply: func(s *Settings, a assignment) (err error) {
+			if s.IdleSpin, err = time.ParseDuration(a.value); err != nil || s.IdleSpin < time.Microsecond || s.IdleSpin > 10*time.Millisecond {
+				return fmt.Errorf("%s is not a time from 1µs to 10ms", text.Quote(a.value))
+			}
+			return nil
+		},
+		show:  func(s *Settings) []string { return showNonZero(s.IdleSpin) },
+		usage: "between short gaps, spin for `TIME` before sleeping (default 50us)",
+	},
 	toggle("print-bind", "print the CPUs of each worker at start",
 		parseBool, func(s *Settings) *bool { return &s.PrintBind }),
 	optional("annotate-tasks", "show the names of tasks in profiles and execution traces",

@@ -5,13 +5,14 @@ import (
 	"errors"
 
 	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/report"
 )
 
 // A Host makes the program one of several processes. sched.Main calls its methods
 // in this order, and Flags.Start only Prepare, and End if it fails.
 type Host interface {
-	// Prepare may change the settings, just before the runtime starts.
-	Prepare(*config.Settings) error
+	// Prepare may change the settings, just before the runtime starts. It returns the job that the runtime prints for.
+	Prepare(*config.Settings) (report.Job, error)
 	// Run takes the place of running root. abort ends the program, although tasks are running.
 	Run(ctx context.Context, abort func(error)) error
 	// End follows the last print, with why the program failed, or nil. It may come

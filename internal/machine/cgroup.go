@@ -112,22 +112,48 @@ func (g Group) Quota() (cpus float64, err error) {
 	return cpus, nil
 }
 
-// Throttled returns for how long a quota has kept the group's threads from
-// running. Spells of a group and its parent overlap, so it is the longest of
-// their figures and not the sum.
-func (g Group) Throttled() (longest time.Duration, err error) {
+// ThrottledTime adds up for how long a quota has kept the process's threads from running.
+type ThrottledTime struct {
+	Total  time.Duration
+	totals map[string]time.Duration // by file, at its last reading
+}
+
+// Read adds the throttling since the last call, or on the first since the groups were made.
+//
+// cpu.stat counts what a group's own quota did. Since Linux 6.6, cpu.stat.local counts what
+// any quota did to the group, also that of a parent outside the container. The spells of
+// these overlap, so Read adds the largest increase and not their sum.
+func (t *ThrottledTime) Read(g Group) error {
 	key, unit := "throttled_time", time.Nanosecond
 	if g.unified {
 		key, unit = "throttled_usec", time.Microsecond
 	}
-	err = errors.New("the process's cgroup keeps no account of throttling")
-	for _, dir := range g.dirs {
-		stat := g.words(dir, "cpu.stat")
-		if at := slices.Index(stat, key); at >= 0 && at+1 < len(stat) {
-			if n, malformed := strconv.ParseInt(stat[at+1], 10, 64); malformed == nil {
-				longest, err = max(longest, time.Duration(n)*unit), nil
+	totals := map[string]time.Duration{}
+	read := func(dir, name string) bool {
+		words := g.words(dir, name)
+		if at := slices.Index(words, key); at >= 0 && at+1 < len(words) {
+			if n, err := strconv.ParseInt(words[at+1], 10, 64); err == nil {
+				totals[path.Join(dir, name)] = time.Duration(n) * unit
+				return true
 			}
 		}
+		return false
 	}
-	return longest, err
+	local := false // the nearest group that has the controller tells it
+	for _, dir := range g.dirs {
+		local = local || read(dir, "cpu.stat.local")
+		read(dir, "cpu.stat")
+	}
+	if len(totals) == 0 {
+		return errors.New("the process's cgroup keeps no account of throttling")
+	}
+	var largest time.Duration
+	for file, total := range totals {
+		// A file comes and goes with its controller, and its past is not this interval's.
+		if before, known := t.totals[file]; known || t.totals == nil {
+			largest = max(largest, total-before)
+		}
+	}
+	t.Total, t.totals = t.Total+largest, totals
+	return nil
 }

@@ -56,9 +56,9 @@ func TestQuotaAndThrottling(t *testing.T) {
 		cpus, err := g.Quota()
 		require.NoError(t, err, name)
 		assert.Equal(t, tc.cpus, cpus, name)
-		throttled, err := g.Throttled()
-		require.NoError(t, err, name)
-		assert.Equal(t, 7*time.Microsecond, throttled, name)
+		var throttled machine.ThrottledTime
+		require.NoError(t, throttled.Read(g), name)
+		assert.Equal(t, 7*time.Microsecond, throttled.Total, name)
 	}
 }
 
@@ -67,7 +67,7 @@ func TestWhatIsMissingIsAnError(t *testing.T) {
 	require.NoError(t, err)
 	_, err = g.Quota()
 	assert.ErrorContains(t, err, "no CPU quota")
-	_, err = g.Throttled()
+	err = new(machine.ThrottledTime).Read(g)
 	assert.ErrorContains(t, err, "no account of throttling")
 
 	for _, memberships := range []string{"", "0::/../outside\n", "2:cpu:/docker/another\n"} {

@@ -15,7 +15,7 @@ var inProcess struct {
 // Claim decides the placement on this machine, and makes it known to the runtimes
 // that start later, here or in other processes, until release is called.
 func Claim(r Request) (p *Plan, release func(), err error) {
-	if r.Aloof {
+	if !r.Cooperate {
 		return claim(r, Host(), "")
 	}
 	return claim(r, Host(), boardFile)

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/spindle/spindle/internal/text"
 )
 
 // MaxCPUs is the most that Linux can be built for.
@@ -22,7 +20,7 @@ func ParseList(content string) (numbers []int, err error) {
 		first, firstErr := strconv.ParseUint(from, 10, 16)
 		last, lastErr := strconv.ParseUint(to, 10, 16)
 		if firstErr != nil || lastErr != nil || first > last || last >= MaxCPUs {
-			return nil, fmt.Errorf("%s is not a number from 0 to %d, nor a rising range of them", text.Quote(item), MaxCPUs-1)
+			return nil, fmt.Errorf("%s is not a number from 0 to %d, nor a rising range of them", quote(item), MaxCPUs-1)
 		}
 		for n := first; n <= last; n++ {
 			numbers = append(numbers, int(n))
@@ -41,7 +39,7 @@ func parseMask(content string) (numbers []int, err error) {
 	for i, word := range words {
 		bits, err := strconv.ParseUint(word, 16, 32)
 		if err != nil || i >= MaxCPUs/32 {
-			return nil, fmt.Errorf("%s is not a mask of up to %d CPUs", text.Quote(content), MaxCPUs)
+			return nil, fmt.Errorf("%s is not a mask of up to %d CPUs", quote(content), MaxCPUs)
 		}
 		for n := 32 * i; bits != 0; n, bits = n+1, bits>>1 {
 			if bits&1 != 0 {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/spindle/spindle/internal/text"
 )
 
 // A mapping is HPX's thread:0-3=core:0-3.pu:0.
@@ -36,7 +34,7 @@ func parseMappings(content string) (mappings []mapping, err error) {
 		left, right, _ := strings.Cut(strings.TrimSpace(item), "=")
 		keyword, ranges, _ := strings.Cut(left, ":")
 		if !abbreviates(keyword, "thread") || right == "" {
-			return nil, fmt.Errorf("%s is not of the form thread:0-3=core:0-3.pu:0", text.Quote(item))
+			return nil, fmt.Errorf("%s is not of the form thread:0-3=core:0-3.pu:0", quote(item))
 		}
 		var m mapping
 		if m.workers, err = parseRanges(ranges); err != nil {
@@ -66,7 +64,7 @@ func parseSteps(content string) (steps []step, err error) {
 		keyword, rest, _ := strings.Cut(content, ":")
 		at := slices.IndexFunc(mappingLevels, func(p part) bool { return abbreviates(keyword, p.name) && p.depth > depth })
 		if at < 0 {
-			return nil, fmt.Errorf("%s is out of place; give socket or numanode, then core, then pu", text.Quote(keyword))
+			return nil, fmt.Errorf("%s is out of place; give socket or numanode, then core, then pu", quote(keyword))
 		}
 		after, all := strings.CutPrefix(rest, "all")
 		if !all {

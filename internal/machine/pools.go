@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/spindle/spindle/internal/text"
 )
 
 // DefaultPool is the name of the workers that belong to no named pool.
@@ -36,10 +34,10 @@ func (e *PoolError) Unwrap() error { return e.Err }
 // file's name or TOML, and is none that a runtime gets by itself.
 func CheckPoolName(name string) error {
 	if plain, _ := regexp.MatchString(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`, name); !plain {
-		return fmt.Errorf("%s cannot name a pool; give up to 64 ASCII letters, digits, - and _, beginning with a letter", text.Quote(name))
+		return fmt.Errorf("%s cannot name a pool; give up to 64 ASCII letters, digits, - and _, beginning with a letter", quote(name))
 	}
 	if own, _ := regexp.MatchString(`^(default|shared|(shared|runtime)-\d+)$`, name); own {
-		return fmt.Errorf("the name %s is kept for a runtime's own workers", text.Quote(name))
+		return fmt.Errorf("the name %s is kept for a runtime's own workers", quote(name))
 	}
 	return nil
 }

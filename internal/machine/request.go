@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/spindle/spindle/internal/text"
 )
 
 // MaxWorkers is the most workers that a runtime may have.
@@ -29,7 +27,7 @@ type Request struct {
 
 	Procs      int  // GOMAXPROCS, or 0 for another machine
 	ProcsGiven bool // by the user, so a quota does not lower it
-	Aloof      bool // other processes are neither heeded nor told
+	Cooperate  bool // other processes are heeded and told
 }
 
 // ParseThreads parses N, cores or all.
@@ -42,7 +40,7 @@ func ParseThreads(content string) (int, error) {
 	}
 	n, err := strconv.Atoi(content)
 	if err != nil {
-		return 0, badThreads(text.Quote(content))
+		return 0, badThreads(quote(content))
 	}
 	return n, CheckThreads(n)
 }
@@ -83,10 +81,10 @@ func parseBind(content string) (b binding, err error) {
 		b.list, err = ParseList(content)
 	default:
 		return b, fmt.Errorf("unknown binding %s; give auto, none, balanced, compact, scatter, numa-balanced, "+
-			"a list of CPUs such as 0,2,4-7, or a mapping such as thread:0-3=core:0-3.pu:0", text.Quote(content))
+			"a list of CPUs such as 0,2,4-7, or a mapping such as thread:0-3=core:0-3.pu:0", quote(content))
 	}
 	if err != nil {
-		return b, fmt.Errorf("binding %s: %w", text.Quote(content), err)
+		return b, fmt.Errorf("binding %s: %w", quote(content), err)
 	}
 	return b, nil
 }
@@ -98,7 +96,10 @@ var units = map[string]Level{
 // CheckBindTo returns an error if workers cannot be bound to such a unit.
 func CheckBindTo(unit string) error {
 	if units[unit] == nil {
-		return fmt.Errorf("unknown unit %s; give hwthread, core, l3 or numa", text.Quote(unit))
+		return fmt.Errorf("unknown unit %s; give hwthread, core, l3 or numa", quote(unit))
 	}
 	return nil
 }
+
+// quote returns what a user has typed on one line, cut short if it is long.
+func quote(typed string) string { return fmt.Sprintf("%.120q", typed) }

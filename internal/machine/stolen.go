@@ -16,14 +16,15 @@ const (
 
 var errNoSteal = errors.New("/proc/stat does not have it")
 
-// stolenTime adds up what a hypervisor has taken since the first reading. It goes
+// StolenTime adds up what a hypervisor has taken since the first reading. It goes
 // CPU by CPU, so that the total is right when the process is given other CPUs.
-type stolenTime struct {
-	total int64
+type StolenTime struct {
+	Total int64         // nanoseconds
 	ticks map[int]int64 // by CPU, at the last reading
 }
 
-func (s *stolenTime) read(root fs.FS, cpus []int) error {
+// Read adds what has been stolen from cpus since the last call.
+func (s *StolenTime) Read(root fs.FS, cpus []int) error {
 	text, err := fs.ReadFile(root, "proc/stat")
 	if err != nil {
 		return err
@@ -52,7 +53,7 @@ func (s *stolenTime) read(root fs.FS, cpus []int) error {
 	}
 	for cpu, now := range ticks {
 		if before, known := s.ticks[cpu]; known {
-			s.total += max(0, now-before) * tick
+			s.Total += max(0, now-before) * tick
 		}
 	}
 	s.ticks = ticks

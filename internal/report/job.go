@@ -1,8 +1,6 @@
 package report
 
 import (
-	"sync/atomic"
-
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/snapshot"
 )
@@ -37,17 +35,4 @@ func (p Plan) Within(job Job, own Source) (Plan, Source) {
 		return p, job.Sample
 	}
 	return Plan{}, own
-}
-
-var offered atomic.Pointer[Job]
-
-// OfferJob makes the next runtime that starts report for a job.
-func OfferJob(job Job) { offered.Store(&job) }
-
-// TakeJob returns the job on offer to one caller, and nil to all others.
-func TakeJob() Job {
-	if job := offered.Swap(nil); job != nil {
-		return *job
-	}
-	return nil
 }

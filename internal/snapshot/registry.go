@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/spindle/spindle/internal/machine"
 	"github.com/spindle/spindle/internal/measure"
 	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/measure/reading"
@@ -33,7 +32,7 @@ var (
 	mu    sync.Mutex // guards the rest and every Entry, and makes readers take turns
 	slots []slot
 
-	system     machine.Source
+	system     systemReader
 	outsideAll outsideWorkers // for ReadAll
 )
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spindle/spindle/internal/config"
 	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/report"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster/internal/gather"
 	"github.com/spindle/spindle/sched/cluster/internal/locality"
@@ -73,13 +74,13 @@ func (p *process) options(opts []sched.Option) []sched.Option {
 }
 
 // Prepare joins before there is a runtime, whose counters would take the wait for idleness.
-func (p *process) Prepare(s *config.Settings) error {
+func (p *process) Prepare(s *config.Settings) (report.Job, error) {
 	if locality.Default() != nil {
-		return errors.New("cluster: this process is in a job already")
+		return nil, errors.New("cluster: this process is in a job already")
 	}
 	j, err := planJoining(s.Values)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	m, err := j.join(p.joinWithin)
 	if err == nil {
@@ -89,9 +90,9 @@ func (p *process) Prepare(s *config.Settings) error {
 		err = shareCPUs(p.joinWithin, rollCalls.On(p.locality), s)
 	}
 	if err != nil {
-		return fmt.Errorf("locality %d of %d %w: %w", j.id.Rank, j.id.Size, hook.ErrJoin, err)
+		return nil, fmt.Errorf("locality %d of %d %w: %w", j.id.Rank, j.id.Size, hook.ErrJoin, err)
 	}
-	return nil
+	return gatherers.On(p.locality), nil
 }
 
 // failureGrace is how long tasks have to end once the job has failed.

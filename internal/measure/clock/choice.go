@@ -1,96 +1,98 @@
 package clock
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
-	"maps"
+	"math"
+	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/spindle/spindle/internal/config/parts"
+	"github.com/spindle/spindle/internal/goruntime"
 )
 
-const (
-	tscName, monotonicName = "tsc", "monotonic"
-	calibration, cost      = "calibration", "cost"
-)
+// DefaultCalibration gives the TSC's rate to about 0.01%.
+const DefaultCalibration = 500 * time.Microsecond
 
-// Part is the source of the time. A candidate's value moves Now to it.
-var Part = parts.Part[func(parts.Tuning)]{
-	Name: "clock", Usage: "read the time with",
-	Candidates: []parts.Candidate[func(parts.Tuning)]{
-		{
-			Name: tscName, Priority: 50,
-			Probe: func(parts.Values) error {
-				if err := cyclesUnfit(); err != nil {
-					return err
-				}
-				return taken(tscName)
-			},
-			Value: func(t parts.Tuning) { cycleScale.Store(measureScale(t.Duration(calibration))) },
-			Tunables: []parts.Tunable{
-				parts.Duration(calibration, 500*time.Microsecond, 100*time.Microsecond, time.Second,
-					"measure the rate of the cycle counter for `TIME` at start; longer is more exact"),
-				costTunable("cycle counter"),
-			},
-		},
-		{
-			Name: monotonicName, Priority: 10,
-			Probe:    func(parts.Values) error { return taken(monotonicName) },
-			Value:    func(parts.Tuning) {}, // Now starts out with it
-			Tunables: []parts.Tunable{costTunable("monotonic clock")},
-		},
-	},
-}
-
-func costTunable(source string) parts.Tunable {
-	return parts.Duration(cost, 0, 0, 10*time.Microsecond, "take a reading of the "+source+" to last `TIME`; 0s measures that")
+// A Choice says how the time is read.
+type Choice struct {
+	TSC         bool          // or else the monotonic clock; it needs [CheckTSC] to pass
+	Calibration time.Duration // for how long the TSC's rate is measured
+	ReadCost    time.Duration // 0 measures it
 }
 
 // The clock is chosen once, because readings of two sources drift apart, and
 // runtimes and locks subtract each other's.
 var (
 	choosing sync.Mutex
-	chosen   atomic.Pointer[parts.Choice[func(parts.Tuning)]] // set once, under choosing
+	chosen   atomic.Pointer[Choice] // set once, under choosing
 )
 
-func taken(name string) error {
-	if c := chosen.Load(); c != nil && c.Name != name {
-		return fmt.Errorf("this process already keeps time with %s, which its first runtime chose", c.Name)
+// Chosen returns the choice in force, if there is one yet.
+func Chosen() (c Choice, ok bool) {
+	if c := chosen.Load(); c != nil {
+		return *c, true
 	}
-	return nil
+	return Choice{}, false
 }
 
-// Choose settles the clock of the process. Later calls get the same one, or an
-// error if their settings rule it out or tune it otherwise.
-func Choose(values parts.Values) error {
+// Choose settles the clock of the process, unless it is settled, and returns the choice in force.
+func Choose(c Choice) Choice {
 	choosing.Lock()
 	defer choosing.Unlock()
-	choice, err := Part.Choose(values)
-	if err != nil {
-		return err
+	if first, ok := Chosen(); ok {
+		return first
 	}
-	if first := chosen.Load(); first != nil {
-		maps.DeleteFunc(choice.Tuning, func(name string, value int64) bool {
-			return value == first.Tuning[name] || values[Part.Setting(choice.Name, name)] == ""
-		})
-		for name := range choice.Tuning {
-			return fmt.Errorf("%s cannot change: this process's first runtime has set up the clock", Part.Setting(choice.Name, name))
-		}
-		return nil
+	if c.TSC {
+		current.Store(measureScale(hardware{}, c.Calibration))
 	}
-	choice.Value(choice.Tuning)
-	if readCost.Store(choice.Tuning[cost]); choice.Tuning[cost] == 0 {
+	if readCost.Store(int64(c.ReadCost)); c.ReadCost == 0 {
 		readCost.Store(measureReadCost())
 	}
-	chosen.Store(&choice)
-	return nil
+	chosen.Store(&c)
+	return c
 }
 
-// Calibrate settles the clock by priority, unless it is settled. The first call
+// Calibrate settles on the best clock, unless one is settled. The first call
 // takes about half a millisecond.
 func Calibrate() {
 	if chosen.Load() == nil {
-		_ = Choose(nil) // with nothing asked for, some candidate always works
+		Choose(Choice{TSC: CheckTSC() == nil, Calibration: DefaultCalibration})
 	}
+}
+
+// CheckTSC returns why the TSC cannot be the clock. It leaves the judgement to the kernel,
+// which drops the TSC as its clock source when it is unsteady or differs between CPUs.
+func CheckTSC() error {
+	if !goruntime.HasCycles || runtime.GOOS != "linux" {
+		return errors.New("the TSC is read only on linux/amd64, and not in a purego build")
+	}
+	source, err := clockSource()
+	if err != nil {
+		return fmt.Errorf("the kernel does not tell whether it trusts the TSC: %w", err)
+	}
+	if source = bytes.TrimSpace(source); string(source) != "tsc" {
+		return fmt.Errorf("the kernel keeps time with %q, not with the TSC", source)
+	}
+	return nil
+}
+
+var clockSource = sync.OnceValues(func() ([]byte, error) {
+	return os.ReadFile("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+})
+
+func measureReadCost() int64 {
+	const reads = 32
+	best := int64(math.MaxInt64)
+	for range 4 {
+		start := Now()
+		for range reads - 1 {
+			Now()
+		}
+		best = min(best, (Now()-start)/reads)
+	}
+	return max(best, 0)
 }

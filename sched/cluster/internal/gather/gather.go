@@ -88,16 +88,14 @@ func Start(m *mesh.Mesh, network func() *reading.Network, times Times) *Service 
 }
 
 // SpeakForProcess puts the locality's number and traffic into every snapshot of
-// the process, and has the next runtime print for the job.
+// the process.
 func (s *Service) SpeakForProcess() {
 	snapshot.Join(s.member)
-	report.OfferJob(s)
 }
 
 // Resign undoes SpeakForProcess, once the job has ended or has failed to start.
 func Resign() {
 	snapshot.Leave()
-	report.TakeJob()
 }
 
 // Gather returns the counters of all localities. Those that are lost, or have not

@@ -1,4 +1,4 @@
-package machine_test
+package snapshot
 
 import (
 	"os"
@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/machine"
 	"github.com/spindle/spindle/internal/measure/reading"
 )
 
@@ -21,7 +20,7 @@ func figure(t *testing.T, s *reading.System, f reading.Figure) int64 {
 }
 
 func TestFiguresFollowTheProcess(t *testing.T) {
-	var source machine.Source
+	var source systemReader
 	before := source.Read(0)
 	runtime.GC()
 	after := source.Read(0)
@@ -35,7 +34,7 @@ func TestFiguresFollowTheProcess(t *testing.T) {
 }
 
 func TestFilesAreReadInBurstsAndThenAfterTheLag(t *testing.T) {
-	var source machine.Source
+	var source systemReader
 	if _, err := source.Read(0).Get(reading.WriteBytesIssued); err != nil {
 		t.Skip(err)
 	}
@@ -51,9 +50,9 @@ func TestFilesAreReadInBurstsAndThenAfterTheLag(t *testing.T) {
 	for range 7 {
 		assert.True(t, seesWrite(0))
 	}
-	assert.False(t, seesWrite(machine.Lag-1))
-	assert.True(t, seesWrite(machine.Lag))
-	assert.False(t, seesWrite(machine.Lag))
+	assert.False(t, seesWrite(fileLag-1))
+	assert.True(t, seesWrite(fileLag))
+	assert.False(t, seesWrite(fileLag))
 	source.Forget()
-	assert.True(t, seesWrite(machine.Lag))
+	assert.True(t, seesWrite(fileLag))
 }

@@ -1,6 +1,6 @@
 //go:build !unix
 
-package machine
+package snapshot
 
 import "github.com/spindle/spindle/internal/measure/reading"
 

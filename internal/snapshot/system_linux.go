@@ -1,4 +1,4 @@
-package machine
+package snapshot
 
 import (
 	"fmt"
@@ -10,12 +10,13 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/spindle/spindle/internal/machine"
 	"github.com/spindle/spindle/internal/measure/reading"
 )
 
-var ownGroup = sync.OnceValues(func() (Group, error) { return Find(Root()) })
+var ownGroup = sync.OnceValues(func() (machine.Group, error) { return machine.Find(machine.Root()) })
 
-func (s *Source) readFiles() {
+func (s *systemReader) readFiles() {
 	into := &s.latest
 	memory := wordsOf("proc/self/statm")
 	for at, f := range []reading.Figure{reading.VirtualBytes, reading.ResidentBytes} {
@@ -34,12 +35,12 @@ func (s *Source) readFiles() {
 		into.Set(f, n, err)
 	}
 
-	cpus, err := Allowed()
+	cpus, err := machine.Allowed()
 	into.Set(reading.AllowedCPUs, int64(len(cpus)), err)
 	if err == nil {
-		err = s.stolen.read(Root(), cpus)
+		err = s.stolen.Read(machine.Root(), cpus)
 	}
-	into.Set(reading.Stolen, s.stolen.total, err)
+	into.Set(reading.Stolen, s.stolen.Total, err)
 
 	group, err := ownGroup()
 	if err != nil {
@@ -49,9 +50,8 @@ func (s *Source) readFiles() {
 	}
 	quota, err := group.Quota()
 	into.Set(reading.CPUQuota, int64(math.Round(quota*10000)), err)
-	throttled, err := group.Throttled()
-	shown, _ := into.Get(reading.Throttled) // a level's file goes when its controller is switched off
-	into.Set(reading.Throttled, max(shown, int64(throttled)), err)
+	err = s.throttled.Read(group)
+	into.Set(reading.Throttled, int64(s.throttled.Total), err)
 }
 
 type wordFile struct {
@@ -61,7 +61,7 @@ type wordFile struct {
 }
 
 func wordsOf(name string) wordFile {
-	text, err := fs.ReadFile(Root(), name)
+	text, err := fs.ReadFile(machine.Root(), name)
 	return wordFile{name, strings.Fields(string(text)), err}
 }
 

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package machine
+package snapshot
 
 import (
 	"errors"
@@ -11,7 +11,7 @@ import (
 
 var errNoProc = errors.New("it is not measured on " + runtime.GOOS)
 
-func (s *Source) readFiles() {
+func (s *systemReader) readFiles() {
 	into := &s.latest
 	for _, f := range []reading.Figure{
 		reading.Stolen, reading.Throttled, reading.CPUQuota, reading.ResidentBytes, reading.VirtualBytes,

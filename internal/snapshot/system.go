@@ -1,4 +1,4 @@
-package machine
+package snapshot
 
 // This file asks Go and the kernel about the process and its threads.
 
@@ -7,34 +7,36 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/spindle/spindle/internal/machine"
 	"github.com/spindle/spindle/internal/measure/reading"
 )
 
 const (
-	// Lag is how old the figures from files may be. Reading them takes longer than
+	// fileLag is how old the figures from files may be. Reading them takes longer than
 	// the rest of a small snapshot, so only burst readings in a row get new ones.
-	Lag   = int64(50 * time.Millisecond)
-	burst = 8
+	fileLag = int64(50 * time.Millisecond)
+	burst   = 8
 )
 
-// A Source reads the figures of the process. Its user serializes the calls.
-type Source struct {
+// A systemReader reads the figures of the process. Its user serializes the calls.
+type systemReader struct {
 	latest    reading.System
-	paidUntil int64 // each reading of the files moves it on by Lag
+	paidUntil int64 // each reading of the files moves it on by fileLag
 	metrics   []metrics.Sample
-	stolen    stolenTime
+	stolen    machine.StolenTime
+	throttled machine.ThrottledTime
 	gc        debug.GCStats
 }
 
 // Forget makes the next Read open the files again.
-func (s *Source) Forget() { s.paidUntil -= Lag }
+func (s *systemReader) Forget() { s.paidUntil -= fileLag }
 
 // Read returns every figure but CPUOutsideWorkers.
-func (s *Source) Read(now int64) *reading.System {
+func (s *systemReader) Read(now int64) *reading.System {
 	readUsage(&s.latest)
 	s.readGo()
-	if s.paidUntil-now <= (burst-1)*Lag {
-		s.paidUntil = max(s.paidUntil, now) + Lag
+	if s.paidUntil-now <= (burst-1)*fileLag {
+		s.paidUntil = max(s.paidUntil, now) + fileLag
 		s.readFiles()
 	}
 	return new(s.latest)
@@ -62,7 +64,7 @@ type missingMetric string
 
 func (m missingMetric) Error() string { return "this release of Go lacks the metric " + string(m) }
 
-func (s *Source) readGo() {
+func (s *systemReader) readGo() {
 	if s.metrics == nil {
 		for _, g := range goFigures {
 			s.metrics = append(s.metrics, metrics.Sample{Name: g.metric})

@@ -2,8 +2,8 @@
 
 #include "textflag.h"
 
-// func cycles() uint64
-TEXT ·cycles(SB), NOSPLIT, $0-8
+// func Cycles() uint64
+TEXT ·Cycles(SB), NOSPLIT, $0-8
 	RDTSC
 	SHLQ $32, DX
 	ORQ  DX, AX

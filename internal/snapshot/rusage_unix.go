@@ -1,6 +1,6 @@
 //go:build unix
 
-package machine
+package snapshot
 
 import (
 	"golang.org/x/sys/unix"
@@ -13,9 +13,9 @@ func readUsage(into *reading.System) {
 	err := unix.Getrusage(unix.RUSAGE_SELF, &used)
 	into.Set(reading.CPUUser, used.Utime.Nano(), err)
 	into.Set(reading.CPUSystem, used.Stime.Nano(), err)
-	into.Set(reading.VoluntarySwitches, widenLag(used.Nvcsw), err)
-	into.Set(reading.InvoluntarySwitches, widenLag(used.Nivcsw), err)
+	into.Set(reading.VoluntarySwitches, widen(used.Nvcsw), err)
+	into.Set(reading.InvoluntarySwitches, widen(used.Nivcsw), err)
 }
 
-// widenLag takes a C long.
-func widenLag[T int32 | int64](n T) int64 { return int64(n) }
+// widen takes a C long.
+func widen[T int32 | int64](n T) int64 { return int64(n) }

@@ -1,0 +1,6 @@
+//go:build !purego
+
+package machine
+
+// CheckPinning returns why no thread can be pinned.
+func CheckPinning() error { return mayPin() }
