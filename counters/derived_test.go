@@ -2,6 +2,7 @@ package counters_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -186,7 +187,8 @@ func TestStatistics(t *testing.T) {
 		of(queueLength, "min@10"):                                                {2},
 		of(queueLength, "max@10"):                                                {9},
 		of(queueLength, "rolling_average@10,2"):                                  {6},
-		of(queueLength, "rolling_stddev@10,2"):                                   {1},
+		of(queueLength, "rolling_stddev@10,2"):                                   {math.Sqrt2},
+		of(queueLength, "rolling_stddev@10,1"):                                   {0},
 		of(queueLength, "rolling_min@10,3"):                                      {5},
 		of(queueLength, "rolling_max@10,3"):                                      {7},
 		of(total, "max@10"):                                                      {140},

@@ -39,9 +39,18 @@ func (m *moments) add(sample float64) {
 // result takes the sum, which unlike the running mean is exact for counts.
 func (m *moments) result() float64 { return m.sum / m.count }
 
-type deviation struct{ moments }
+// A deviation divides by n, or over a window by n − 1, as HPX's two do.
+type deviation struct {
+	moments
+	ofWindow bool
+}
 
-func (d *deviation) result() float64 { return math.Sqrt(d.squares / d.count) }
+func (d *deviation) result() float64 {
+	if d.ofWindow {
+		return math.Sqrt(d.squares / max(d.count-1, 1))
+	}
+	return math.Sqrt(d.squares / d.count)
+}
 
 type extreme struct {
 	best   float64
@@ -89,6 +98,9 @@ func (w *window) add(sample float64) {
 
 func (w *window) result() float64 {
 	s := w.summarize()
+	if d, ok := s.(*deviation); ok {
+		d.ofWindow = true
+	}
 	for _, sample := range w.latest {
 		s.add(sample)
 	}
