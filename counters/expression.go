@@ -97,9 +97,9 @@ type question struct {
 }
 
 func ask(request Request) (question, error) {
-	if request.Report {
+	if request.Report || request.Overview {
 		request.Pattern = "the report"
-		return question{Request: request, expression: report{}}, nil
+		return question{Request: request, expression: report{request.Overview}}, nil
 	}
 	var p parser
 	e, err := p.parse(request.Pattern, 0)

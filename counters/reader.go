@@ -11,10 +11,11 @@ import (
 
 // A Request is one thing that a [Reader] reads.
 type Request struct {
-	Pattern string // as in [Snapshot.Select]
-	Report  bool   // the counters of [Snapshot.WriteTo], in place of a pattern
-	Reset   bool   // each reading covers only the time since the one before
-	Label   string // passed on to its samples; it heads their columns in csv-short
+	Pattern  string // as in [Snapshot.Select]
+	Report   bool   // the counters of [Snapshot.WriteTo], in place of a pattern
+	Overview bool   // the report as a table shows it: with the collector and the ten task names that took the most time
+	Reset    bool   // each reading covers only the time since the one before
+	Label    string // passed on to its samples; it heads their columns in csv-short
 }
 
 // A Reader reads the same counters again and again. It has a reset baseline

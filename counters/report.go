@@ -8,7 +8,8 @@ import (
 	"slices"
 )
 
-const reportedLocks = 10
+// reportedNames is how many locks a report shows, and how many names of tasks.
+const reportedNames = 10
 
 // The types in the report, in its order.
 var (
@@ -23,10 +24,12 @@ var (
 		"/network/count/localities", "/parcels/count/nats/sent", "/data/count/nats/sent", "/network/count/collectives",
 		"/network/time/collectives", "/network/time/calls", "/network/time/served", "/network/time/room",
 	}
-	classReport = []string{"/classes/count/cumulative", "/classes/time/cumulative", "/classes/wait-time/pending"}
-	lockReport  = []string{
+	collectorReport = []string{"/runtime/count/gc-cycles", "/runtime/time/gc", "/runtime/time/gc-pause", "/runtime/memory/allocated"}
+	nameReport      = []string{"/threads/count/cumulative", "/threads/time/cumulative", "/threads/time/average", "/threads/time/p99", "/threads/time/max"}
+	classReport     = []string{"/classes/count/cumulative", "/classes/time/cumulative", "/classes/wait-time/pending"}
+	lockReport      = []string{
 		"/locks/time/wait", "/locks/time/idle-caused", "/locks/time/hold", "/locks/utilization",
-		"/locks/count/acquired", "/locks/count/contended", "/locks/count/waiters", "/locks/count/instances",
+		"/locks/count/acquired", "/locks/count/contended",
 	}
 )
 
@@ -50,9 +53,9 @@ func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
 }
 
 // report is the expression for the standard report.
-type report struct{}
+type report struct{ overview bool }
 
-func (report) evaluate(v view, d depth) (found outcome, _ error) {
+func (r report) evaluate(v view, d depth) (found outcome, _ error) {
 	p := v.process
 	if !hasSpan(p) {
 		return outcome{absent: errNoSpan}, nil
@@ -92,13 +95,43 @@ func (report) evaluate(v view, d depth) (found outcome, _ error) {
 			add(total.ofTasks(class), classReport...)
 		}
 		add(total, totalReport...)
+		if r.overview {
+			absent := found.absent // a platform without these still has a whole report
+			add(counter{process: total.process, place: &place{level: levelProcess, label: "total"}}, collectorReport...)
+			for _, name := range longestTasks(total) {
+				add(total.ofTasks(name), nameReport...)
+			}
+			found.absent = absent
+		}
 	}
-	for _, lock := range slices.Backward(worstLocks(totals)) {
-		add(totals[lock.total].ofLock(lock.index), lockReport...)
+	worst := worstLocks(totals)
+	if !r.overview {
+		slices.Reverse(worst)
+	}
+	for _, ranked := range worst {
+		lock := totals[ranked.total].ofLock(ranked.index)
+		add(lock, lockReport...)
+		if !r.overview || waiters(lock) > 0 {
+			add(lock, "/locks/count/waiters")
+		}
+		if !r.overview {
+			add(lock, "/locks/count/instances")
+		}
 	}
 	found.absent = cmp.Or(unread(p.Others...), found.absent)
 	found.stamp(p)
 	return found, nil
+}
+
+// longestTasks returns the names of the tasks that took the most time, the longest first.
+func longestTasks(total counter) []string {
+	total.kind = kindNamed("/threads/time/cumulative")
+	names, times := taskNames(total.process), map[string]int64{}
+	for _, name := range names {
+		times[name] = total.kind.read(total.ofTasks(name))
+	}
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(times[b], times[a]) })
+	return names[:min(len(names), reportedNames)]
 }
 
 type rankedLock struct {
@@ -122,5 +155,5 @@ func worstLocks(totals []counter) []rankedLock {
 	slices.SortFunc(ranked, func(a, b rankedLock) int {
 		return cmp.Or(cmp.Compare(b.idleCaused, a.idleCaused), cmp.Compare(b.wait, a.wait), cmp.Compare(b.hold, a.hold), a.total-b.total, a.index-b.index)
 	})
-	return ranked[:min(len(ranked), reportedLocks)]
+	return ranked[:min(len(ranked), reportedNames)]
 }

@@ -19,7 +19,7 @@ func Runs(inputs ...Input) *Report {
 	for i, in := range inputs {
 		switch f := read(in, i); {
 		case f == nil && len(inputs) > 1:
-			r.note("%s is left out: it does not tell the workers, the wall time and the time in tasks.", text.Printable(cmp.Or(in.Source, fmt.Sprint("Run ", i+1))))
+			r.note("%s is left out: it does not tell the workers, the wall time and the time in tasks. %s", text.Printable(cmp.Or(in.Source, fmt.Sprint("Run ", i+1))), shows(in))
 		case f == nil:
 		case f.measuredSpan():
 			withSpan = append(withSpan, f)
@@ -31,8 +31,7 @@ func Runs(inputs ...Input) *Report {
 		timed = withSpan
 	}
 	if len(timed) == 0 {
-		r.Verdict = undecided(measureAll, "the counters do not tell the workers, the wall time and the time in tasks")
-		r.Verdict.Next = append(r.Verdict.Next, "With HPX, print /threads{locality#0/total}/time/cumulative, time/cumulative-overhead and count/cumulative.")
+		r.Verdict = tooFew(inputs)
 		return r
 	}
 	var span *figures

@@ -53,7 +53,7 @@ func read(in Input, index int) *figures {
 	}
 	var members []*figures
 	for _, locality := range slices.Sorted(maps.Keys(byLocality)) {
-		if f := readLocality(Input{Source: in.Source, Samples: byLocality[locality]}, index); f != nil {
+		if f := readLocality(Input{Source: in.Source, Samples: byLocality[locality]}, index); f.frame() {
 			f.locality, members = locality, append(members, f)
 		}
 	}
@@ -96,9 +96,6 @@ func readLocality(in Input, index int) *figures {
 	}
 	f.addUpPools()
 	f.addUpWorkers()
-	if !f.frame() {
-		return nil
-	}
 	return f
 }
 
@@ -108,6 +105,9 @@ func (f *figures) addUpWorkers() {
 		if each := f.each("/threads/" + kind); len(each) > 0 && len(each) == f.workersSeen() && !f.has("/threads/"+kind) {
 			f.totals[key{kind: "/threads/" + kind}] = sum(each)
 		}
+	}
+	if each := f.each("/threads/idle-rate"); len(each) > 0 && len(each) == f.workersSeen() && !f.has("/threads/idle-rate") {
+		f.totals[key{kind: "/threads/idle-rate"}] = sum(each) / float64(len(each))
 	}
 }
 

@@ -1,6 +1,8 @@
 package explain
 
 import (
+	"cmp"
+
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/logs"
 )
@@ -18,7 +20,7 @@ func Patterns() []string {
 	const total = "{locality#*/total/total}"
 	return []string{
 		"/threads" + total + "/time/*", "/threads" + total + "/count/*", "/threads/time/idle-tail",
-		"/threads" + total + "/time/max@*", "/threads" + total + "/count/cumulative@*",
+		"/threads" + total + "/time/max@*", "/threads" + total + "/count/cumulative@*", "/threads" + total + "/time/cumulative@*",
 		"/scheduler/count/workers", "/runtime/*", "/locks" + total + "/*@*", "/span/*", "/span/time/span@*",
 		"/classes/time/held-back@*", "/classes/count/limit@*",
 		"/network/*", "/parcels/count/nats/sent", "/data/count/nats/sent",
@@ -45,6 +47,7 @@ func FromLog(source string, run logs.Run) Input {
 	figures, _ := run.Final()
 	for _, figure := range figures {
 		if !figure.Reset && figure.Array == nil {
+			figure.Name = cmp.Or(figure.Name, nameOfLabel(figure.Label))
 			in.Samples = append(in.Samples, figure.Sample)
 		}
 	}

@@ -5,23 +5,19 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/spindle/spindle/internal/text"
 )
-
-// maxCSVPieces is how many lines a header or a row may be wrapped into.
-const maxCSVPieces = 256
 
 // A csvHeader says what the rows below it hold.
 type csvHeader struct {
-	format    Format
 	separator rune
-	titles    []string // without "later"
+	titles    []string // as they were written
 	columns   []Figure // each with its Name or its Label
-	later     bool
-	wrapWidth int  // 0 unless the header was wrapped
-	begun     bool // a row has given figures
+	names     int      // how many have a Name
+	later     bool     // one more column follows
+	prefix    int      // the bytes before each line, such as a time stamp
+	wrapWidth int      // 0 unless the header was wrapped
 	rows      int
+	begun     bool // a row has given figures
 }
 
 func (h *csvHeader) width() int {
@@ -37,23 +33,10 @@ func splitRow(text string, separator rune) []string {
 		return nil
 	}
 	cells := splitFields(text, separator)
-	values := 0
 	for i, cell := range cells {
-		if isValue(cell) || i == len(cells)-1 && isLater(cell) {
-			values++
-		} else if cell != "" && cell != "invalid" {
+		if !isValue(cell) && cell != "" && (cell != "invalid" || len(cells) == 1) && (i < len(cells)-1 || !isLater(cell)) {
 			return nil
 		}
-	}
-	if values == 0 && len(cells) == 1 && cells[0] != "" {
-		return nil
-	}
-	return cells
-}
-
-func cellsIn(text string) (cells int) {
-	for _, separator := range separators {
-		cells = max(cells, len(splitRow(text, separator)))
 	}
 	return cells
 }
@@ -63,144 +46,106 @@ func isValue(cell string) bool { return new(Figure).setValue(cell) == nil }
 func isLater(cell string) bool { return nameStart(cell) == 0 && strings.Contains(cell, ",[s],") }
 
 func newHeader(titles []string, separator rune) *csvHeader {
-	h := &csvHeader{format: CSV, separator: separator}
 	for len(titles) > 1 && titles[len(titles)-1] == "" {
 		titles = titles[:len(titles)-1]
 	}
+	h := &csvHeader{separator: separator, titles: titles}
 	if h.later = len(titles) > 0 && titles[len(titles)-1] == laterColumn; h.later {
 		titles = titles[:len(titles)-1]
 	}
-	h.titles = titles
 	for _, title := range titles {
 		var column Figure
-		number, name, numbered := strings.Cut(title, ":")
-		switch _, err := strconv.Atoi(number); {
-		case isName(title):
-			column.Name = title
-		case numbered && err == nil && isName(name):
-			column.Name, column.Reset = name, true
-		default:
-			column.Label, h.format = title, CSVShort
-			if len(title) > 1 && title[0] == '\'' && inert(title[1:]) != title[1:] {
-				column.Label = title[1:]
-			}
+		if number, name, found := strings.Cut(title, ":"); found && isValue(number) && isName(name) {
+			title, column.Reset = name, true
+		}
+		// Older HPX heads a column with the name as it was typed. If there are more localities, the rows are too long.
+		if name := "/" + strings.Replace(strings.TrimPrefix(title, "/"), "{locality#*/", "{locality#0/", 1); isName(name) && (title[0] == '/' || nameStart(title) == 0) {
+			column.Name = name
+			h.names++
+		} else if column.Label = title; strings.HasPrefix(title, "'") && inert(title[1:]) != title[1:] {
+			column.Label = title[1:]
 		}
 		h.columns = append(h.columns, column)
 	}
 	return h
 }
 
-// namedHeader returns the header if all its titles are names.
-func namedHeader(text string) *csvHeader {
-	var best *csvHeader
+// takeHeader takes a line for a header if a row follows it, or if it has several names.
+func (p *parser) takeHeader(l line) int {
+	if splitRow(l.text, ',') != nil {
+		return p.takeHeadless(l)
+	}
+	text, used, prefix := l.text, 1, max(nameStart(l.text), 0)
+	if prefix > 0 && (strings.ContainsAny(strings.TrimRight(text[:prefix], " \t")+"x", ";\t") || text[prefix-1] == ',' || strings.Contains(text, "print-counter")) {
+		prefix = 0 // it is a column
+	}
+	if nameStart(text) == 0 {
+		text, used = p.joinHeader(l)
+	}
+	next := p.peek(used).text
+	var h *csvHeader
+	var cells []string
 	for _, separator := range separators {
-		titles := splitFields(text, separator)
-		if h := newHeader(titles, separator); len(titles) > 0 && h.format == CSV && (best == nil || h.width() > best.width()) {
-			best = h
+		if titles := splitFields(text[prefix:], separator); h == nil || len(titles) > len(h.titles) && h.names < len(h.columns) {
+			h, cells = newHeader(titles, separator), splitRow(next[min(prefix, len(next)):], separator)
 		}
 	}
-	return best
-}
-
-func (p *parser) takeHeader(l line) int {
-	h, used := p.joinHeader(l)
-	if h == nil {
-		if h, used = p.labelledHeader(l), 1; h == nil {
-			return p.takeHeadless(l)
-		}
+	for len(cells) > h.width() && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	switch old := p.csv; {
+	case h.names > 1 && strings.Count(text, "#*") <= strings.Count(text, "locality#*"), (h.names > 0 || h.later) && cells != nil:
+	case cells == nil || h.width() == 0 || h.width() == 1 && strings.ContainsAny(text, " {") || slices.Contains(h.titles, "") || splitRow(text, h.separator) != nil:
+		return 0
+	case old != nil && slices.Equal(old.titles, h.titles): // a further run
+		h.columns = old.columns
+	case old != nil && (h.width() == 1 || h.width() != len(cells) || old.rows == 0 || strings.Contains(text, ", ")):
+		return 0 // other output between the rows
+	case len(cells) > h.width():
+		p.report(l.number, Doubtful, "%d labels stand over %d columns, as when HPX expands a wildcard, so the columns are only numbered", h.width(), len(cells))
+		h.columns = numberedColumns(len(cells))
+	}
+	if h.prefix = prefix; used > 1 {
+		h.wrapWidth = l.width
+	}
+	for i := range h.columns {
+		h.columns[i] = p.keepFigure(h.columns[i])
 	}
 	p.reportJoin(l, used)
-	p.useHeader(h)
+	p.csv = h
 	return used
 }
 
-func (p *parser) useHeader(h *csvHeader) {
-	for i := range h.columns {
-		h.columns[i].Name, h.columns[i].Label = p.keep(h.columns[i].Name), p.keep(h.columns[i].Label)
-	}
-	p.csv = h
-}
-
-func (p *parser) joinHeader(first line) (*csvHeader, int) {
-	if nameStart(first.text) != 0 && first.text != laterColumn {
-		return nil, 0
-	}
-	pieces, size, widest := []string{first.text}, len(first.text), first.width
-	for last := first; len(pieces) < maxCSVPieces && size < maxLineBytes; {
-		next, _ := p.peek(len(pieces))
-		if next.text == "" || beginsRecord(next.text) || nameStart(next.text) == 0 && !strings.HasSuffix(last.text, ",") {
+// joinHeader joins the pieces of a wrapped header, which end where a row begins.
+func (p *parser) joinHeader(first line) (text string, used int) {
+	const maxPieces = 256
+	var joined strings.Builder
+	for last := first; used < maxPieces && last.width > first.width/2; {
+		joined.WriteString(last.text)
+		used++
+		next := p.peek(used)
+		// A lone number below a full line is the end of a name, if a row follows.
+		if cells := splitRow(next.text, ','); cells != nil && (len(cells) > 1 || last.width < first.width || !strings.Contains(joined.String(), ",")) {
+			return joined.String(), used
+		}
+		if next.text == "" || holdsRecord(next.text) || next.text[0] == '/' && nameStart(next.text) == 0 && !strings.HasSuffix(last.text, ",") {
 			break
 		}
-		// A lone number below a full line is the end of a name, if there are more columns.
-		if cells := cellsIn(next.text); cells > 0 {
-			if h := namedHeader(strings.Join(pieces, "")); h != nil && (cells > 1 || h.width() == 1 || last.width < widest || len(pieces) == 1) {
-				if len(pieces) > 1 {
-					h.wrapWidth = widest
-				}
-				return h, len(pieces)
-			}
+		if last = next; last.width <= first.width/2 && len(splitRow(p.peek(used+1).text, ',')) > 1 && isName(lastField(joined.String()+last.text)) {
+			return joined.String() + last.text, used + 1
 		}
-		if last.width < widest/2 { // no mailer would have broken it there
-			break
-		}
-		pieces, size, widest, last = append(pieces, next.text), size+len(next.text), max(widest, next.width), next
 	}
-	if h := namedHeader(first.text); h != nil && h.width() > 1 {
-		return h, 1
-	}
-	// Someone may have added a column of their own.
-	if titles := splitFields(first.text, ','); len(titles) > 2 && isName(titles[0]) && isName(titles[1]) {
-		return newHeader(titles, ','), 1
-	}
-	return nil, 0
+	return first.text, 1
 }
 
-// labelledHeader takes a line for csv-short's header only if a row follows.
-func (p *parser) labelledHeader(l line) *csvHeader {
-	next, _ := p.peek(1)
-	for _, separator := range separators {
-		cells := splitRow(next.text, separator)
-		if cells == nil || splitRow(l.text, separator) != nil {
-			continue
-		}
-		titles := splitFields(l.text, separator)
-		h := newHeader(titles, separator)
-		if len(titles) == 0 || len(titles) == 1 && (strings.ContainsAny(l.text, " ;\t") || nameStart(l.text) == 0) ||
-			slices.Contains(titles, "[s]") || slices.Contains(h.titles, "") {
-			continue
-		}
-		if len(titles) == len(cells) {
-			cells = cells[:h.width()] // both may end in a separator
-		}
-		switch old := p.csv; {
-		case old != nil && slices.Equal(old.titles, h.titles):
-			return old.again()
-		case old != nil && (h.width() == 1 || h.width() != len(cells) || old.rows == 0 || strings.Contains(l.text, ", ")):
-			return nil // other output between the rows
-		case len(cells) > h.width():
-			p.report(l.number, Doubtful, "%d labels stand over %d columns, as when HPX expands a wildcard, so the columns are only numbered", h.width(), len(cells))
-			numbered := numberedHeader(len(cells), separator)
-			numbered.titles = h.titles
-			return numbered
-		}
-		return h
-	}
-	return nil
-}
+func lastField(text string) string { return text[strings.LastIndexByte(text, ',')+1:] }
 
-// again returns the header for a further run.
-func (h *csvHeader) again() *csvHeader {
-	next := *h
-	next.begun, next.rows = false, 0
-	return &next
-}
-
-func numberedHeader(width int, separator rune) *csvHeader {
-	titles := make([]string, width)
-	for i := range titles {
-		titles[i] = "column " + strconv.Itoa(i+1)
+func numberedColumns(width int) []Figure {
+	columns := make([]Figure, width)
+	for i := range columns {
+		columns[i].Label = "column " + strconv.Itoa(i+1)
 	}
-	return newHeader(titles, separator)
+	return columns
 }
 
 func (p *parser) takeHeadless(l line) int {
@@ -208,13 +153,10 @@ func (p *parser) takeHeadless(l line) int {
 	if len(cells) < 2 || strings.Trim(l.text, ",") == "" {
 		return 0
 	}
-	p.report(l.number, Doubtful, "these rows have no header, so the columns are only numbered")
-	h := numberedHeader(len(cells), ',')
-	if isLater(cells[len(cells)-1]) {
-		h = numberedHeader(len(cells)-1, ',')
-		h.later = true
+	p.csv = &csvHeader{separator: ',', columns: numberedColumns(len(cells))}
+	if p.csv.later = isLater(cells[len(cells)-1]); p.csv.later {
+		p.csv.columns = p.csv.columns[:len(cells)-1]
 	}
-	p.useHeader(h)
 	return p.takeRow(l)
 }
 
@@ -223,54 +165,36 @@ func (p *parser) takeRow(l line) int {
 	if h == nil {
 		return 0
 	}
-	text, last, used := p.joinRow(l)
+	// A row is rejoined only where it is as wide as the pieces of a wrapped header.
+	text, used := l.text[min(h.prefix, len(l.text)):], 1
+	for ; p.peek(used-1).width == h.wrapWidth && splitRow(p.peek(used).text+"0", ',') != nil && p.peek(used).text != "" &&
+		strings.Count(text+p.peek(used).text, ",") < h.width(); used++ {
+		text += p.peek(used).text
+	}
 	cells := splitRow(text, h.separator)
-	if cells == nil {
-		// A row with a bad cell still has the right length, and some number.
+	if cells == nil { // a row with a bad cell still has the right length, and some number
 		if cells = splitFields(text, h.separator); len(cells) != h.width() || len(cells) == 1 || !slices.ContainsFunc(cells, isValue) {
-			return p.takeBrokenRow(l)
+			if strings.Trim(text, "0123456789+-.:eE"+separators) != "" || !strings.ContainsAny(text, "0123456789") {
+				return 0
+			}
+			cells = nil
 		}
 	}
-	if next, _ := p.peek(used); len(cells) < h.width() && strings.Contains(next.text, ":") {
-		if arrays := splitRow(next.text, h.separator); len(cells)+len(arrays) == h.width() { // HPX gives arrays a row of their own
-			cells, last, used = append(cells, arrays...), next, used+1
+	if next := p.peek(used).text; len(cells) < h.width() && strings.Contains(next, ":") {
+		if arrays := splitRow(next, h.separator); len(cells)+len(arrays) == h.width() { // HPX gives arrays a row of their own
+			cells, used = append(cells, arrays...), used+1
 		}
 	}
 	for len(cells) > h.width() && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
 	}
-	if len(cells) != h.width() {
-		if strings.Trim(text, separators) != "" {
-			p.report(l.number, Skipped, "the row has %d values, and its header %d", len(cells), h.width())
-		}
-		return used
+	if len(cells) == h.width() {
+		p.reportJoin(l, used)
+		p.addRow(cells, l.number, p.peek(used-1).open)
+	} else if strings.Trim(text, separators) != "" {
+		p.report(l.number, Skipped, "it is not a whole row of %d values", h.width())
 	}
-	p.reportJoin(l, used)
-	p.addRow(cells, l.number, last.open)
 	return used
-}
-
-// takeBrokenRow reports a line that is mostly digits, yet no row.
-func (p *parser) takeBrokenRow(l line) int {
-	if strings.Trim(l.text, "0123456789+-.:eE"+separators) != "" || !strings.ContainsAny(l.text, "0123456789") {
-		return 0
-	}
-	p.report(l.number, Skipped, "it is not a whole row of %d values; it may be cut short", p.csv.width())
-	return 1
-}
-
-// joinRow rejoins a row only where it is as wide as the pieces of a wrapped header.
-func (p *parser) joinRow(first line) (text string, last line, used int) {
-	h := p.csv
-	text, last = first.text, first
-	for used = 1; h.wrapWidth > 0 && last.width == h.wrapWidth && used < maxCSVPieces; used++ {
-		next, _ := p.peek(used)
-		if next.text == "" || strings.Trim(text+next.text, "0123456789+-.:e,") != "" || strings.Count(text+next.text, ",") >= h.width() {
-			break
-		}
-		text, last = text+next.text, next
-	}
-	return text, last, used
 }
 
 func (p *parser) addRow(cells []string, number int, open bool) {
@@ -287,8 +211,7 @@ func (p *parser) addRow(cells []string, number int, open bool) {
 			p.report(number, Skipped, "column %d: %v", i+1, err)
 			continue
 		}
-		if mayBeGrouped(cells[i], h.separator) {
-			f.Doubtful = true
+		if f.Doubtful = mayBeGrouped(cells[i], h.separator); f.Doubtful {
 			p.report(number, Doubtful, "column %d: the point in %s is read as a decimal point, but may group thousands", i+1, cells[i])
 		}
 		if f.Line = number; open && i == len(cells)-1 {
@@ -299,14 +222,13 @@ func (p *parser) addRow(cells []string, number int, open bool) {
 		figures = append(figures, f)
 	}
 	if cell := cells[len(cells)-1]; h.later && cell != "" {
-		for record := range strings.SplitSeq(cell, laterSeparator) {
-			f, err := parseNormal(record)
-			if err != nil {
-				p.report(number, Skipped, "column %q: %v", laterColumn, err)
+		for content := range strings.SplitSeq(cell, laterSeparator) {
+			r := findRecord(content)
+			if r.Line = number; r.err != nil {
+				p.report(number, Skipped, "column %q: %v", laterColumn, r.err)
 				continue
 			}
-			f.Name, f.Unit, f.Line = p.keep(f.Name), p.keep(f.Unit), number
-			figures = append(figures, f)
+			figures = append(figures, p.keepFigure(r.Figure))
 		}
 	}
 	if len(figures) == 0 {
@@ -315,32 +237,38 @@ func (p *parser) addRow(cells []string, number int, open bool) {
 	for i := range figures {
 		figures[i].Sequence, figures[i].Time = h.rows, max(figures[i].Time, uptime)
 	}
-	if h.named() {
-		p.addReading(h.format, !h.begun, figures...)
-	} else {
+	switch {
+	case h.names == len(h.columns):
+		p.addReading(CSV, !h.begun, figures...)
+	case h.names > 0 || h.later:
+		p.addReading(CSVShort, !h.begun, figures...)
+	default:
 		if !h.begun {
-			p.labelled = append(p.labelled, Run{Format: CSVShort})
+			p.labelled = append(p.labelled, labelledRun{Run{Format: CSVShort}, h.titles == nil})
 		}
 		run := &p.labelled[len(p.labelled)-1]
-		run.Readings, p.caption = append(run.Readings, Reading{text.Printable(p.caption), figures}), ""
+		run.Readings = append(run.Readings, Reading{p.keepCaption(), figures})
 	}
 	p.csv, h.begun = h, true
 }
 
-func (h *csvHeader) named() bool {
-	return h.later || slices.ContainsFunc(h.columns, func(f Figure) bool { return f.Name != "" })
+// A labelledRun has no counter's name.
+type labelledRun struct {
+	Run
+	headless bool
 }
 
 // settleLabelledRuns keeps the runs without names unless the log has better
 // ones, since nothing tells csv-short from numbers that the program printed.
 func (p *parser) settleLabelledRuns() {
-	wide := func(r Run) bool { return len(r.Readings[0].Figures) > 1 }
+	wide := func(r labelledRun) bool { return len(r.Readings[0].Figures) > 1 }
 	anyNamed, anyWide := len(p.Runs) > 0, slices.ContainsFunc(p.labelled, wide)
 	for _, r := range p.labelled {
-		if !anyNamed && wide(r) == anyWide {
-			p.Runs = append(p.Runs, r)
-		} else if wide(r) {
-			p.report(r.Readings[0].Figures[0].Line, Skipped, "these numbers have no counter's name, and are taken for the program's own output")
+		if anyNamed || wide(r) != anyWide {
+			continue
+		}
+		if p.Runs = append(p.Runs, r.Run); r.headless {
+			p.report(r.Readings[0].Figures[0].Line, Doubtful, "these rows have no header, so the columns are only numbered")
 		}
 	}
 }

@@ -25,9 +25,9 @@ func ExampleWriter() {
 	// Output:
 	// Counters at 2.000000 s, reading 1
 	//
-	// /threads{locality#0}          time/cumulative  idle-rate
-	// pool#default/worker-thread#0          1.908 s      4.62%
-	// pool#default/worker-thread#1         479.1 ms     76.05%
+	// worker  in tasks  idle-rate
+	// 0        1.908 s      4.62%
+	// 1       479.1 ms     76.05%
 }
 
 func ExampleRead() {

@@ -3,7 +3,6 @@ package logs
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/measure/hist"
@@ -154,21 +153,8 @@ func (f *Figure) addHistogram(other hist.Counts) {
 // accumulates reports whether the figures of a counter's intervals add up. JSON
 // says so; in the other formats the name must.
 func (f *Figure) accumulates() bool {
-	n := cutName(f.Name)
-	if n.object == "/span" && n.parameter != "" { // a name's part of it can fall
+	if strings.HasPrefix(f.Name, "/span{") && strings.Contains(f.Name, "@") { // a name's part of it can fall
 		return false
 	}
-	return f.Cumulative || cumulativeTypes()[n.object+n.counter]
+	return f.Cumulative || typeOf(f.Name).Cumulative
 }
-
-var cumulativeTypes = sync.OnceValue(func() map[string]bool {
-	types := map[string]bool{}
-	for _, onlyInHPX := range []string{"stolen-from-staged", "stolen-to-staged", "stack-recycles", "stack-unbinds", "objects"} {
-		types["/threads/count/"+onlyInHPX] = true
-	}
-	for _, t := range counters.Types() {
-		// This program's own counters say nothing of those in another's log.
-		types[t.Name] = t.Cumulative && !strings.HasPrefix(t.Name, userObject+"/")
-	}
-	return types
-})

@@ -15,7 +15,7 @@ const (
 	CSV      Format = "csv"       // a header of names, and a row for each snapshot
 	CSVShort Format = "csv-short" // the same, with labels for names
 	JSON     Format = "json"      // a line for each snapshot
-	Table    Format = "table"     // for people: aligned, rounded, and with workers as rows
+	Table    Format = "table"     // for people: aligned, rounded, and 80 columns wide
 	HDR      Format = "hdr"       // HdrHistogram's interval log; other counters become comments
 )
 

@@ -36,7 +36,8 @@ func (p *parser) takeHDR(l line) int {
 		p.caption = comment
 		return 1
 	case p.inHDR && commented:
-		if f, err = parseNormal(comment); err == nil && l.open && f.Unit == "" {
+		r := findRecord(comment)
+		if f, err = r.Figure, r.err; err == nil && l.open && f.Unit == "" {
 			f.Line = l.number
 			p.doubtEnd(&f)
 		}
@@ -49,7 +50,8 @@ func (p *parser) takeHDR(l line) int {
 		p.report(l.number, Skipped, "%v", err)
 		return 1
 	}
-	f.Name, f.Unit, f.Line = p.keep(f.Name), p.keep(f.Unit), l.number
+	f = p.keepFigure(f)
+	f.Line = l.number
 	// An interval's end is the sum of two rounded times.
 	if !p.continues(HDR) {
 		p.addReading(HDR, true, f)

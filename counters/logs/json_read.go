@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spindle/spindle/counters"
@@ -55,74 +56,59 @@ func (d distribution) histogram() (*counters.Histogram, error) {
 
 func (p *parser) takeJSON(l line) int {
 	at := strings.Index(l.text, "{"+jsonMark)
-	indented := false
-	if l.text == "{" {
-		next, _ := p.peek(1)
-		indented = strings.HasPrefix(next.text, jsonMark)
-	}
-	if strings.HasPrefix(l.text, `{"c`) && strings.Contains(l.text, jsonMark) { // with its keys sorted
+	indented := l.text == "{" && strings.HasPrefix(p.peek(1).text, jsonMark)
+	if indented || strings.HasPrefix(l.text, `{"c`) && strings.Contains(l.text, jsonMark) { // or with its keys sorted
 		at = 0
 	}
-	if at < 0 && !indented {
+	if at < 0 {
 		return 0
 	}
-	text, used := p.joinObject(l, max(at, 0))
-	if used == 0 {
+	var object json.RawMessage
+	source := &wrappedJSON{p, 1, l.text[at:]}
+	if err := json.NewDecoder(source).Decode(&object); err != nil {
+		p.report(l.number, Skipped, "the JSON object is damaged or cut short: %v", err)
 		// A run that was cut short may have the next one appended to its last line.
-		p.report(l.number, Skipped, "the JSON object does not end; it may be cut short")
 		if again := strings.LastIndex(l.text, "{"+jsonMark); again > at {
-			text, used = p.joinObject(l, again)
+			p.ahead[0].text = l.text[again:]
+			return p.takeJSON(p.ahead[0])
 		}
-		if used == 0 {
-			return 1
-		}
+		return 1
 	}
-	if err := p.addJSON(text, l.number); err != nil {
+	if err := p.addJSON(object, l.number); err != nil {
 		p.report(l.number, Skipped, "%v", err)
 	} else if !indented {
-		p.reportJoin(l, used)
+		p.reportJoin(l, source.used)
 	}
-	return used
+	return source.used
 }
 
-// joinObject returns the JSON object that begins at an offset in the next line.
-func (p *parser) joinObject(first line, offset int) (object string, used int) {
-	l := first
-	var text strings.Builder
-	depth, quoted, escaped := 0, false, false
-	for piece := l.text[offset:]; piece != "" && text.Len() < maxLineBytes; piece = l.text {
-		used++
-		for i := range len(piece) {
-			switch c := piece[i]; {
-			case escaped:
-				escaped = false
-			case quoted:
-				quoted, escaped = c != '"', c == '\\'
-			case c == '"':
-				quoted = true
-			case c == '{':
-				depth++
-			case c == '}':
-				if depth--; depth == 0 {
-					return text.String() + piece[:i+1], used
-				}
-			}
-		}
-		next, _ := p.peek(used)
-		if used > 1 && strings.Contains(next.text, jsonMark) || strings.Contains(next.text, "{"+jsonMark) {
-			break
-		}
-		if text.WriteString(piece); quoted && l.spaceBefore(next, first) {
-			text.WriteByte(' ')
-		}
-		l = next
-	}
-	return "", 0
+// wrappedJSON reads on from line to line, as far as the decoder asks, but not
+// into another snapshot.
+type wrappedJSON struct {
+	*parser
+	used int
+	text string
 }
 
-func (p *parser) addJSON(text string, number int) error {
+func (w *wrappedJSON) Read(to []byte) (int, error) {
+	if w.text == "" {
+		next := w.peek(w.used)
+		if next.text == "" || strings.Contains(next.text, jsonMark) && w.peek(w.used-1).text != "{" {
+			return 0, io.EOF
+		}
+		if w.text = next.text; w.peek(w.used-1).spaceBefore(next, w.peek(0)) {
+			w.text = " " + w.text
+		}
+		w.used++
+	}
+	n := copy(to, w.text)
+	w.text = w.text[n:]
+	return n, nil
+}
+
+func (p *parser) addJSON(object []byte, number int) error {
 	var snapshot jsonSnapshot
-	err := json.Unmarshal([]byte(text), &snapshot)
+	err := json.Unmarshal(object, &snapshot)
 	at, inRange := duration(snapshot.Time)
 	switch {
 	case snapshot.Spindle > jsonVersion:
@@ -134,9 +120,9 @@ func (p *parser) addJSON(text string, number int) error {
 	}
 	figures := make([]Figure, 0, len(snapshot.Counters))
 	for i, c := range snapshot.Counters {
-		f := Figure{Line: number}
-		f.Cumulative = c.Cumulative
-		f.Name, f.Unit, f.Label, f.Reset, f.Time, f.Sequence = p.keep(c.Name), p.keep(c.Unit), p.keep(c.Label), c.Reset, at, snapshot.Sequence
+		f := Figure{Line: number, Sample: counters.Sample{
+			Name: c.Name, Unit: c.Unit, Label: c.Label, Reset: c.Reset, Cumulative: c.Cumulative, Time: at, Sequence: snapshot.Sequence,
+		}}
 		if err = f.setJSONValue(string(c.Value)); err == nil && c.Histogram != nil {
 			f.Histogram, err = c.Histogram.histogram()
 		}
@@ -147,7 +133,7 @@ func (p *parser) addJSON(text string, number int) error {
 			p.report(number, Skipped, "counter %d: %v", i+1, err)
 			continue
 		}
-		figures = append(figures, f)
+		figures = append(figures, p.keepFigure(f))
 	}
 	if snapshot.Caption != "" {
 		p.caption = snapshot.Caption

@@ -1,8 +1,6 @@
 package logs
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -45,83 +43,51 @@ type line struct {
 // was broken, between l and next.
 func (l line) spaceBefore(next, first line) bool { return l.spaced || next.margin > first.margin }
 
-// lines reads a text a line at a time, and can look ahead.
+// lines gives a text a line at a time, and can look ahead.
 type lines struct {
-	scanner *bufio.Scanner
-	limited *io.LimitedReader
-	ahead   []line
-	count   int
-	ended   bool
+	rest  string
+	ahead []line
+	count int
 }
 
-func newLines(r io.Reader) (*lines, error) {
+func readText(r io.Reader) (string, error) {
 	if file, ok := r.(fs.File); ok {
 		if info, err := file.Stat(); err == nil && info.Size() > maxLogBytes {
-			return nil, errLogTooLarge
+			return "", errLogTooLarge
 		}
 	}
-	l := &lines{limited: &io.LimitedReader{R: r, N: maxLogBytes + 1}}
-	l.scanner = bufio.NewScanner(transform.NewReader(l.limited, unicode.BOMOverride(transform.Nop)))
-	l.scanner.Buffer(nil, maxLineBytes)
-	l.scanner.Split(splitAfterLineEnd())
-	return l, nil
-}
-
-// splitAfterLineEnd ends a line at LF, at CRs and LF, or at a lone CR. It
-// remembers how far it has searched, because a long line arrives in many pieces.
-func splitAfterLineEnd() bufio.SplitFunc {
-	searched := 0
-	return func(data []byte, atEOF bool) (int, []byte, error) {
-		for searched < len(data) && data[searched] != '\n' && data[searched] != '\r' {
-			searched++
-		}
-		rest := data[searched:min(len(data), searched+len("\r\r\n"))]
-		next := bytes.TrimLeft(rest, "\r")
-		if len(data) == 0 || len(next) == 0 && len(rest) < len("\r\r\n") && !atEOF {
-			return 0, nil, nil
-		}
-		end := min(searched+1, len(data))
-		if len(next) > 0 && next[0] == '\n' {
-			end += len(rest) - len(next)
-		}
-		searched = 0
-		return end, data[:end], nil
+	var all strings.Builder
+	limited := &io.LimitedReader{R: r, N: maxLogBytes + 1}
+	if _, err := io.Copy(&all, transform.NewReader(limited, unicode.BOMOverride(transform.Nop))); err != nil {
+		return "", fmt.Errorf("read the log: %w", err)
 	}
+	if limited.N == 0 {
+		return "", errLogTooLarge
+	}
+	if !strings.Contains(all.String(), "\r") {
+		return all.String(), nil
+	}
+	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(all.String()), nil
 }
 
-// peek returns the line that lies i after the next one.
-func (l *lines) peek(i int) (line, bool) {
+// peek returns the line that lies i after the next one. Past the end, its number is 0.
+func (l *lines) peek(i int) line {
 	for len(l.ahead) <= i {
-		if l.ended = l.ended || !l.scanner.Scan(); l.ended {
-			return line{}, false
+		if l.rest == "" {
+			return line{}
 		}
-		l.count++
-		l.ahead = append(l.ahead, cleanLine(l.scanner.Text(), l.count))
+		text, rest, ended := strings.Cut(l.rest, "\n")
+		l.rest, l.count = rest, l.count+1
+		l.ahead = append(l.ahead, line{number: l.count, open: !ended}.with(text))
 	}
-	return l.ahead[i], true
-}
-
-func (l *lines) skip(n int) { l.ahead = l.ahead[n:] }
-
-func (l *lines) err() error {
-	switch err := l.scanner.Err(); {
-	case l.limited.N == 0:
-		return errLogTooLarge
-	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("%w: line %d is longer than %d MiB", ErrTooLarge, l.count+1, maxLineBytes>>20)
-	case err != nil:
-		return fmt.Errorf("read the log after line %d: %w", l.count, err)
-	}
-	return nil
+	return l.ahead[i]
 }
 
 var terminalCodes = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(?:\a|\x1b\\)|\([A-Z])`)
 })
 
-func cleanLine(raw string, number int) line {
-	text := strings.TrimRight(raw, "\r\n")
-	l := line{number: number, open: len(text) == len(raw)}
+func (l line) with(text string) line {
 	if strings.IndexByte(text, '\x1b') >= 0 {
 		text = terminalCodes().ReplaceAllString(text, "")
 	}
@@ -130,5 +96,8 @@ func cleanLine(raw string, number int) line {
 	l.width, l.spaced = utf8.RuneCountInString(text), strings.HasSuffix(text, " ")
 	l.text = strings.TrimLeft(text, "> \t")
 	l.text, l.margin = strings.TrimRight(l.text, " \x1a"), len(text)-len(l.text)
+	if strings.HasPrefix(l.text, "`") { // Markdown's code
+		l.text, l.open = strings.Trim(l.text, "`"), l.open && !strings.HasSuffix(l.text, "`")
+	}
 	return l
 }

@@ -37,7 +37,8 @@ func (r Reading) Time() (latest time.Duration) {
 
 // A Figure is a sample as far as its format records one. CSV has no Unit, and
 // no Time unless a column is /runtime/uptime. csv-short has a Label and no Name.
-// Only JSON records Cumulative. All its text is printable.
+// Only JSON records Cumulative. A counter of the catalog has the catalog's
+// unit, whichever the log gave it. All its text is printable.
 type Figure struct {
 	counters.Sample
 	Line     int     // where it begins, from 1
@@ -61,6 +62,6 @@ type ProblemKind string
 // The kinds of problem.
 const (
 	Skipped  ProblemKind = "skipped"  // it looks like counters, but gave no figure
-	Repaired ProblemKind = "repaired" // it was rejoined, or freed from other text
+	Repaired ProblemKind = "repaired" // it was rejoined
 	Doubtful ProblemKind = "doubtful" // it was read, but may mean something else
 )

@@ -2,9 +2,10 @@ package logs
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
+	"sync"
 
 	"github.com/spindle/spindle/internal/text"
 )
@@ -36,35 +37,33 @@ func cutName(name string) (n nameText) {
 // userObject has the program's own counters, whose types are almost any text.
 const userObject = "/user"
 
-// isName reports whether text has the form of a name in a log. It need not name
-// a counter that exists here.
-func isName(text string) bool {
-	n := cutName(text)
-	if n.object == userObject {
-		return len(n.counter) > 1 && n.counter[0] == '/' && !strings.ContainsAny(n.counter, "{},\"\t")
-	}
-	return len(text) > 1 && text[0] == '/' && strings.LastIndexByte(n.object, '/') <= 0 &&
-		!strings.ContainsAny(n.object+n.counter, "{}#,;\" \t") && !strings.HasSuffix(n.counter, "/")
-}
+// namePattern is the form of a name in a log. It need not name a counter that exists
+// here, and HPX's manual shows names without their first slash. The alternatives are a
+// user's counter, a statistic, and the others with and without braces.
+const namePattern = `/?user\{[^{}]*\}/[^{},"\t]+? *|` +
+	`(?:/?statistics\{/.*?\}|/?\w[\w.-]*\{[^{}\s]*\}|\B/[\w.-]+)(?:/[^\s{}#@,;"/]+)+(?:@[^"]*? *)?`
 
-// nameStart returns where the first /object{ or /arithmetics/ in text begins,
-// with the quote before it, or -1.
+var wholeName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + namePattern + `)$`) })
+
+func isName(text string) bool { return strings.HasPrefix(text, "/") && wholeName().MatchString(text) }
+
+// nameStart returns where the first object{locality or /arithmetics/ in text
+// begins, with the slash and the quote before it, or -1.
 func nameStart(text string) int {
-	for at := 0; ; at++ {
-		slash := strings.IndexByte(text[at:], '/')
-		if slash < 0 {
-			return -1
-		}
-		at += slash
-		object := text[at+1:]
-		length := strings.IndexFunc(object, func(r rune) bool {
-			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r)
-		})
-		if length > 0 && (strings.HasPrefix(object[length:], "{locality") || strings.HasPrefix(object[length:], "{/")) ||
-			strings.HasPrefix(object, "statistics{") || strings.HasPrefix(object, "arithmetics/") {
-			return len(strings.TrimSuffix(text[:at], `"`))
+	at := len(text)
+	for _, mark := range [...]string{"{locality", "{/", "/arithmetics/"} {
+		if i := strings.Index(text[:at], mark); i > 0 || i == 0 && mark[0] == '/' {
+			at = i
 		}
 	}
+	if at == len(text) {
+		return -1
+	}
+	before := text[:at]
+	if text[at] == '{' {
+		before = strings.TrimSuffix(strings.TrimRight(before, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."), "/")
+	}
+	return len(strings.TrimSuffix(before, `"`))
 }
 
 // A Name is a counter's name in parts, whichever way HPX or Spindle spells it.

@@ -3,175 +3,157 @@ package logs
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/spindle/spindle/internal/text"
 )
 
-// maxPieces is how many lines one record of the normal format may be wrapped into.
-const maxPieces = 16
+// recordPattern is a line of the normal format, wherever in a text it stands. Each
+// ~ is the separator, and each ' a quote that a spreadsheet may have added.
+const recordPattern = `(?:"(` + namePattern + `)"|(` + namePattern + `))` +
+	`~'(\d{1,9})(?:\.0+)?'` + // the sequence number
+	`~'(` + numberPattern + `)'(?:~| *)'\[s\]'` + // before 2013, HPX wrote 37.43[s]
+	`~'([-+]?(?:` + numberPattern + `(?::-?\d*)*|(?i:nan|inf)))'` +
+	`(?:(?:~| *)'\[([^\]]*)\]')?(?:~counter_type::\w*)?`
 
-// normalState is the evidence of whether, and where, a text was wrapped.
-type normalState struct {
-	wraps    map[int]bool // the widths at which records were broken
-	widest   int          // of the lines that held a record
-	prefixed bool         // text before a name has been reported
-}
+const numberPattern = `\d+(?:\.\d*)?(?:[eE][-+]?\d*)?`
+
+// recordPatterns has one for each separator. Beside the others, a comma is a decimal one.
+var recordPatterns = sync.OnceValue(func() (patterns []*regexp.Regexp) {
+	for _, separator := range separators {
+		point := `[.,]`
+		if separator == ',' {
+			point = `\.`
+		}
+		fill := strings.NewReplacer("~", "(?: *"+string(separator)+")+ *", "'", `"?`, `\.`, point)
+		patterns = append(patterns, regexp.MustCompile(fill.Replace(recordPattern)))
+	}
+	return patterns
+})
+
+// runsOn matches what follows a record that was cut short, or is none after all.
+var runsOn = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:\w|[,;]+[^\s,;]|[,; ]*\[[^\]]*$)`) })
 
 var errNoRecord = errors.New("it is not a whole line of the form name,sequence,time,[s],value; it may be cut short")
 
-// parseNormal reads name,sequence,time,[s],value[,[unit]][,counter_type::kind].
-func parseNormal(content string) (f Figure, err error) {
-	var fields []string
-	at := -1
-	if strings.Contains(content, "[s]") {
-		for _, separator := range separators {
-			if fields = splitFields(content, separator); len(fields) > 3 {
-				if at = slices.Index(fields, "[s]"); at >= 3 {
-					break
-				}
-			}
-		}
-	}
-	if at < 3 || at+1 >= len(fields) {
-		return f, errNoRecord
-	}
-	if f.Name = strings.Join(fields[:at-2], ","); !isName(f.Name) {
-		return f, fmt.Errorf("%s is not a counter's name", text.Quote(f.Name))
-	}
-	if f.Sequence, err = strconv.Atoi(fields[at-2]); err != nil || f.Sequence < 0 {
-		return f, fmt.Errorf("the sequence number %s is not a count", text.Quote(fields[at-2]))
-	}
-	if f.Time, err = parseSeconds(fields[at-1]); err != nil {
-		return f, err
-	}
-	rest := fields[at+2:]
-	if len(rest) > 0 && strings.HasPrefix(rest[0], "[") && strings.IndexByte(rest[0], ']') == len(rest[0])-1 {
-		f.Unit, rest = rest[0][1:len(rest[0])-1], rest[1:]
-	}
-	for _, field := range rest {
-		if field != "" && (!strings.HasPrefix(field, "counter_type::") || strings.ContainsAny(field, " /[")) {
-			return f, fmt.Errorf("%s follows the value, and is no [unit]; the line may be cut short", text.Quote(field))
-		}
-	}
-	return f, f.setValue(fields[at+1])
+// A record is the first line of the normal format in a text, and what surrounds it.
+type record struct {
+	Figure
+	before, after string
+	err           error
 }
 
-// beginsRecord tells a whole record from the second half of a wrapped one.
-func beginsRecord(text string) bool {
-	_, err := parseNormal(text)
-	return err == nil && nameStart(text) == 0
+func findRecord(content string) (r record) {
+	var at []int
+	for i := 0; at == nil; i++ {
+		if i == len(separators) || !strings.Contains(content, "[s]") {
+			return record{err: errNoRecord}
+		}
+		at = recordPatterns()[i].FindStringSubmatchIndex(content)
+	}
+	group := func(n int) string { return content[max(at[2*n], 0):max(at[2*n+1], 0)] }
+	r.before, r.after = content[:at[0]], content[at[1]:]
+	r.Name, r.Unit = "/"+strings.TrimPrefix(group(1)+group(2), "/"), group(6)
+	r.Sequence, _ = strconv.Atoi(group(3))
+	switch {
+	case strings.HasSuffix(r.before, "}"): // the end of a name that has lost its beginning
+		r.err = errNoRecord
+	case r.Unit == "" && r.after != "" && (r.after[0] == '/' || runsOn().MatchString(r.after)):
+		r.err = fmt.Errorf("%s follows the value, and is no [unit]; the line may be cut short", text.Quote(r.after))
+	default:
+		if r.Time, r.err = parseSeconds(group(4)); r.err == nil {
+			r.err = r.setValue(group(5))
+		}
+	}
+	return r
+}
+
+// holdsRecord tells a whole record from the second half of a wrapped one.
+func holdsRecord(text string) bool {
+	r := findRecord(text)
+	return r.err == nil && nameStart(r.Name) == 0
 }
 
 func (p *parser) takeNormal(l line) int {
-	f, used := p.joinRecord(l, l.text)
-	// Other output may stand before the name: a time stamp, or an unfinished line.
-	for from, tries := 0, 0; used == 0 && tries < 4; tries++ {
-		at := nameStart(l.text[from:])
-		if at < 0 {
-			return 0
-		}
-		if at += from; at > 0 {
-			if f, used = p.joinRecord(l, l.text[at:]); used > 0 {
-				p.reportPrefix(l, l.text[:at])
-			}
-		}
-		from = min(at+2, len(l.text))
+	if cells := splitRow(l.text, ','); len(cells) > 1 || cells != nil && p.csv != nil && p.csv.later {
+		return 0 // its records are in the column "later"
 	}
-	if used == 0 {
+	r, used := p.joinRecord(l)
+	if errors.Is(r.err, errNoRecord) {
 		return 0
 	}
 	p.reportJoin(l, used)
 	for i := range used {
-		piece, _ := p.peek(i)
-		if p.widest = max(p.widest, piece.width); i < used-1 {
-			p.wraps[piece.width] = true
-		} else if piece.open && !strings.HasSuffix(piece.text, "]") {
-			p.doubtEnd(&f)
+		if p.widest = max(p.widest, p.peek(i).width); i < used-1 {
+			p.wraps[p.peek(i).width] = true
 		}
 	}
-	f.Name, f.Unit = p.keep(f.Name), p.keep(f.Unit)
-	p.inHDR, p.table = false, nil
-	p.addLine(f)
+	// A page that was given lines as prose shows them as one.
+	for ; !errors.Is(r.err, errNoRecord); r = findRecord(r.after) {
+		if nameStart(r.before) >= 0 {
+			p.report(l.number, Skipped, "%s is a counter that is cut short; the one after it is read", text.Quote(r.before))
+		}
+		if r.Line = l.number; r.err != nil {
+			p.report(l.number, Skipped, "%v", r.err)
+			continue
+		}
+		if r.after == "" && r.Unit == "" && p.peek(used-1).open {
+			p.doubtEnd(&r.Figure)
+		}
+		p.inHDR, p.table = false, nil
+		p.addLine(p.keepFigure(r.Figure))
+	}
 	return used
 }
 
-func (p *parser) reportPrefix(l line, prefix string) {
-	switch {
-	case nameStart(prefix) >= 0:
-		p.report(l.number, Skipped, "it begins with a counter that is cut short, %s; the one after it is read", text.Quote(prefix))
-	case !p.prefixed:
-		p.prefixed = true
-		p.report(l.number, Repaired, "the text before the name, %s, is passed over, as is any on later lines", text.Quote(prefix))
-	}
-}
+// maxPieces is how many lines one record of the normal format may be wrapped into.
+const maxPieces = 16
 
-// joinRecord reads the record that begins with text, which ends the line first.
-func (p *parser) joinRecord(first line, text string) (f Figure, used int) {
-	if !strings.HasPrefix(strings.TrimPrefix(text, `"`), "/") {
-		return f, 0
-	}
-	f, err := parseNormal(text)
-	if err == nil {
-		used = 1
-	}
-	doubtful := false
-	for i, last := 1, first; i < maxPieces; i++ {
-		next, _ := p.peek(i)
-		if next.text == "" || nameStart(next.text) == 0 && (used > 0 || beginsRecord(next.text)) {
+// joinRecord reads the record that begins in a line, which a mailer may have wrapped.
+func (p *parser) joinRecord(first line) (r record, used int) {
+	text, last := first.text, first
+	r, used = findRecord(text), 1
+	for i := 1; i < maxPieces && (r.err == nil || nameStart(first.text) >= 0); i++ {
+		next := p.peek(i)
+		if next.text == "" || r.err == nil && nameStart(next.text) >= 0 || holdsRecord(next.text) {
 			break
 		}
-		longer := text + next.text
 		if inOwnName(text) && last.spaceBefore(next, first) {
-			longer = text + " " + next.text
+			text += " "
 		}
-		joined, err := parseNormal(longer)
-		if used > 0 && strings.Contains(text, "counter_type::") && !p.wraps[last.width] {
-			break
-		}
-		if used == i && err == nil && !strings.Contains(next.text, "]") && !strings.Contains(longer, "counter_type::") {
-			// Digits after a whole record are its end, or the program's own output.
-			doubtful = last.width >= p.widest || p.wraps[last.width]
-			if !p.wrappedAt(last.width, i) {
-				if doubtful {
+		text += next.text
+		if joined := findRecord(text); joined.err == nil && joined.after == "" && len(joined.before) < len(first.text) {
+			// What continues a whole record without a mark may be the program's own output.
+			if r.err == nil && r.after == "" && used == i && !strings.ContainsAny(next.text, "],") && !p.wrappedAt(last.width, i) {
+				if r.Doubtful = last.width >= p.widest && joined.Value != r.Value; r.Doubtful {
 					p.report(first.number, Doubtful, "line %d may be the end of this value, and is taken for other output", next.number)
 				}
 				break
 			}
-			doubtful = false
-		}
-		if err == nil {
-			f, used = joined, i+1
-		} else if used > 0 && !strings.ContainsAny(next.text, ",[") {
+			r, used = joined, i+1
+		} else if r.err == nil && !strings.ContainsAny(next.text, ",[") {
 			break
 		}
-		text, last = longer, next
+		last = next
 	}
-	f.Line, f.Doubtful = first.number, doubtful
-	return f, used
+	return r, used
 }
 
 // inOwnName reports whether text ends within the name of a lock, a task or a
 // user's counter. Elsewhere a record has no spaces.
 func inOwnName(text string) bool {
-	if strings.HasPrefix(text, `"`) {
-		return !strings.Contains(text[1:], `"`) && (strings.Contains(text, "@") || strings.Contains(text, userObject+"{"))
-	}
-	_, own, ok := strings.Cut(text, "@")
-	if !ok {
-		own, ok = strings.CutPrefix(text, userObject+"{")
-	}
-	return ok && !strings.Contains(strings.ReplaceAll(own, `\,`, ""), ",")
+	return (strings.Contains(text, "@") || strings.Contains(text, userObject+"{")) && !strings.Contains(text, "[s]")
 }
 
 // wrappedAt reports whether other records are broken at this width, earlier or
 // in the next few lines.
 func (p *parser) wrappedAt(width, from int) bool {
 	for i := from; i < from+4*maxPieces && !p.wraps[width]; i++ {
-		if l, _ := p.peek(i); l.width == width && nameStart(l.text) == 0 {
-			if next, _ := p.peek(i + 1); !beginsRecord(l.text) || !beginsRecord(next.text) && strings.HasSuffix(next.text, "]") {
+		if l, next := p.peek(i), p.peek(i+1); l.width == width && nameStart(l.text) == 0 {
+			if !holdsRecord(l.text) || !holdsRecord(next.text) && strings.HasSuffix(next.text, "]") {
 				return true
 			}
 		}

@@ -25,19 +25,19 @@ var ErrNoCounters = errors.New("found no counters")
 // The error is that of r, or wraps [ErrTooLarge] or [ErrNoCounters]. With the
 // last of these the log is returned too, for its problems.
 func Read(r io.Reader) (*Log, error) {
-	input, err := newLines(r)
+	content, err := readText(r)
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{lines: input, reported: map[ProblemKind]int{}, names: map[string]string{}}
-	p.wraps = map[int]bool{}
-	for l, ok := p.peek(0); ok; l, ok = p.peek(0) {
-		if p.skip(p.take(l)); p.cells > maxCells {
+	p := &parser{lines: lines{rest: content}, reported: map[ProblemKind]int{}, names: map[string]string{}, wraps: map[int]bool{}}
+	for l := p.peek(0); l.number > 0; l = p.peek(0) {
+		if len(l.text) > maxLineBytes {
+			return nil, fmt.Errorf("%w: line %d is longer than %d MiB", ErrTooLarge, l.number, maxLineBytes>>20)
+		}
+		used := p.take(l)
+		if p.ahead = p.ahead[used:]; p.cells > maxCells {
 			return nil, fmt.Errorf("%w: at line %d it passes %d cells; give a part of it", ErrTooLarge, l.number, maxCells)
 		}
-	}
-	if err := p.err(); err != nil {
-		return nil, err
 	}
 	p.settleLabelledRuns()
 	slices.SortStableFunc(p.Problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
@@ -53,19 +53,21 @@ func Read(r io.Reader) (*Log, error) {
 // A parser has a take method for each kind of line. Each returns how many lines
 // it used, or 0 if the line is not of its kind.
 type parser struct {
-	*lines
+	lines
 	Log
 	reported map[ProblemKind]int
 	names    map[string]string // so that a name is stored once, and holds on to no line
 	cells    int               // read from CSV and tables
 	caption  string            // the last line of other text since the last figure
 
-	normalState
+	wraps  map[int]bool // the widths at which records were broken
+	widest int          // of the lines that held a record
+
 	grouping
-	labelled []Run       // of csv-short, which may yet prove to be other output
-	csv      *csvHeader  // of the rows that may follow
-	table    *tableState // nil outside a table
-	inHDR    bool        // after the header of an interval log
+	labelled []labelledRun // of csv-short, which may yet prove to be other output
+	csv      *csvHeader    // of the rows that may follow
+	table    *tableState   // nil outside a table
+	inHDR    bool          // after the header of an interval log
 }
 
 func (p *parser) take(l line) int {
@@ -76,7 +78,7 @@ func (p *parser) take(l line) int {
 		return 1
 	}
 	for _, take := range [...]func(*parser, line) int{
-		(*parser).takeJSON, (*parser).takeHDR, (*parser).takeTable, (*parser).takeRow, (*parser).takeNormal, (*parser).takeHeader,
+		(*parser).takeJSON, (*parser).takeHDR, (*parser).takeTable, (*parser).takeNormal, (*parser).takeRow, (*parser).takeHeader,
 	} {
 		if used := take(p, l); used > 0 {
 			return used
@@ -89,9 +91,8 @@ func (p *parser) take(l line) int {
 		p.report(l.number, Skipped, "it is binary, or UTF-16 without a byte order mark; save the log as UTF-8")
 	case strings.Contains(l.text, "#*"): // a pattern, from a command line or from --list-counters
 		p.caption = l.text
-	case strings.Contains(l.text, "[s]") && strings.ContainsAny(l.text, ",;") || nameStart(l.text) == 0:
-		_, err := parseNormal(l.text)
-		p.report(l.number, Skipped, "%v", err)
+	case strings.Contains(l.text, ",[s],") || nameStart(l.text) == 0:
+		p.report(l.number, Skipped, "%v", errNoRecord)
 	case nameStart(l.text) > 0 && !strings.Contains(l.text, "print-counter"):
 		p.report(l.number, Skipped, "it names a counter, but no figure can be read from it")
 	default:
@@ -119,6 +120,13 @@ func (p *parser) reportJoin(first line, used int) {
 func (p *parser) doubtEnd(f *Figure) {
 	f.Doubtful = true
 	p.report(f.Line, Doubtful, "the text ends without a line end, so the last value may be cut short")
+}
+
+// keepFigure returns a figure that holds on to no line, in the unit of its type.
+func (p *parser) keepFigure(f Figure) Figure {
+	f.Name, f.Unit, f.Label = p.keep(f.Name), p.keep(f.Unit), p.keep(f.Label)
+	f.convert()
+	return f
 }
 
 // keep returns text as a figure holds it.

@@ -160,9 +160,10 @@ func TestDamagedAndAmbiguousLogs(t *testing.T) {
 		"cut, then a whole line":   {"BUSY,1,0.\nTASKS,1,0.3,[s],6\n", [][][]float64{{{6}}}, "1 skipped"},
 		"a number follows":         {"TASKS,1,0.1,[s],5\n42\n", [][][]float64{{{5}}}, "1 doubtful"},
 		"it follows a short line":  {"BUSY,1,0.1,[s],123456,[ns]\nTASKS,1,0.1,[s],5\n42\n", [][][]float64{{{123456, 5}}}, ""},
-		"time stamps":              {"12:00 TASKS,1,0.1,[s],5\n12:00 BUSY,1,0.1,[s],6,[ns]\n", [][][]float64{{{5, 6}}}, "1 repaired"},
-		"text after the value":     {"TASKS,1,0.1,[s],5 done\nBUSY,1,0.1,[s],6\n", [][][]float64{{{6}}}, "1 skipped"},
-		"output within a run":      {"TASKS,1,0.1,[s],5\nn,t\n1,2\nTASKS,2,0.2,[s],6\n", [][][]float64{{{5}, {6}}}, "3 skipped"},
+		"time stamps":              {"12:00 TASKS,1,0.1,[s],5\n12:00 BUSY,1,0.1,[s],6,[ns]\n", [][][]float64{{{5, 6}}}, ""},
+		"text after the value":     {"TASKS,1,0.1,[s],5 done\nBUSY,1,0.1,[s],6\n", [][][]float64{{{5, 6}}}, ""},
+		"a grouped value":          {"TASKS,1,0.1,[s],5,000\nBUSY,1,0.1,[s],6\n", [][][]float64{{{6}}}, "1 skipped"},
+		"output within a run":      {"TASKS,1,0.1,[s],5\nn,t\n1,2\nTASKS,2,0.2,[s],6\n", [][][]float64{{{5}, {6}}}, ""},
 		"a new name comes first":   {"TASKS,1,0.001,[s],5\nBUSY,2,0.002,[s],6\nTASKS,2,0.002,[s],7\n", [][][]float64{{{5}, {6, 7}}}, ""},
 		"runs without shared name": {"TASKS,1,0.1,[s],5\nBUSY,1,7.0,[s],6\n", [][][]float64{{{5}}, {{6}}}, ""},
 		"from a spreadsheet":       {"\"TASKS\";1;0,1;[s];1,5;\n", [][][]float64{{{1.5}}}, ""},
@@ -194,17 +195,8 @@ func TestDamagedAndAmbiguousLogs(t *testing.T) {
 	}
 }
 
-type endless byte
-
-func (b endless) Read(p []byte) (int, error) {
-	for i := range p {
-		p[i] = byte(b)
-	}
-	return len(p), nil
-}
-
 func TestRefusals(t *testing.T) {
-	_, err := logs.Read(endless('x'))
+	_, err := logs.Read(strings.NewReader(strings.Repeat("x", 16<<20+1)))
 	require.ErrorIs(t, err, logs.ErrTooLarge)
 	require.ErrorContains(t, err, "line 1 is longer than 16 MiB")
 

@@ -35,7 +35,7 @@ func randomRun(r *rand.Rand) (snapshots [][]counters.Sample) {
 			s := counters.Sample{Unit: []string{"", "ns", "0.01%", "%", "bytes", "s", "req/s"}[r.IntN(7)], Label: fmt.Sprint("=c", len(known))}
 			s.Name = fmt.Sprintf([]string{
 				"/locks{locality#0/total/total}/time/wait%d@%s",
-				"/locks{locality#0/pool#default/worker-thread#%d}/time/wait@%s",
+				"/locks{locality#0/pool#default/worker-thread#%d}/time/waited@%s",
 				"/statistics{" + idle + "}/max%d@5,%s",
 				"/arithmetics/add%d@" + tasks + "," + wait + "%s",
 			}[r.IntN(4)], len(known), text.Escape(name))

@@ -2,6 +2,7 @@ package logs
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spindle/spindle/internal/text"
@@ -40,8 +41,14 @@ func (p *parser) addReading(format Format, newRun bool, figures ...Figure) {
 	if newRun || !p.continues(format) {
 		p.Runs, p.open, p.latest = append(p.Runs, Run{Format: format}), true, map[string]stamp{}
 	}
-	p.run().Readings = append(p.run().Readings, Reading{text.Printable(p.caption), figures})
-	p.caption, p.csv = "", nil
+	p.run().Readings = append(p.run().Readings, Reading{p.keepCaption(), figures})
+	p.csv = nil
+}
+
+// keepCaption hands the caption to one reading.
+func (p *parser) keepCaption() (caption string) {
+	caption, p.caption = strings.Clone(text.Printable(p.caption)), ""
+	return caption
 }
 
 // addSnapshot adds a whole reading, which begins a run unless it follows the last one.
@@ -65,6 +72,9 @@ func (p *parser) addLine(f Figure) {
 	repeated := seen && last.reading == len(p.run().Readings)
 	first := p.reading().Figures[0]
 	after, interrupted := f.Time-first.Time, p.caption != ""
+	if localityOf(f.Name) != localityOf(first.Name) && f.Sequence == first.Sequence {
+		after = 0 // each locality has its own clock
+	}
 	twice := repeated && !last.twice && !interrupted && f.Sequence == last.sequence && f.Time == last.time
 	switch {
 	case twice: // one snapshot has the plain counters, then those that it resets
@@ -80,6 +90,11 @@ func (p *parser) addLine(f Figure) {
 		p.reading().Figures, p.caption = append(p.reading().Figures, f), ""
 	}
 	p.note(f, twice)
+}
+
+func localityOf(name string) string {
+	locality, _, _ := strings.Cut(cutName(name).instance, "/")
+	return locality
 }
 
 // beginWith begins a reading. A new name shows no boundary, so those that came

@@ -18,6 +18,8 @@ type tableState struct {
 	begun    bool            // its reading exists
 	names    map[string]bool // in that reading
 	corner   string
+	head     string   // of the next row, if it was too long to stand beside its figures
+	margin   int      // of that head
 	columns  []string // nil between blocks
 }
 
@@ -44,14 +46,21 @@ func (p *parser) takeTable(l line) int {
 		}
 	}
 	switch {
-	case len(cells) > 1 && t.columns == nil && (cells[0] == listCorner && cells[1] == listColumn || nameStart(cells[0]) == 0 && strings.HasSuffix(cells[0], "}")):
-		t.corner, t.columns = cells[0], cells[1:]
-	case t.columns == nil || beginsRecord(l.text):
+	case l.text == tableFooter:
+	case len(cells) > 1 && t.columns == nil && isCorner(cells[0]):
+		t.corner, t.columns, t.head = cells[0], cells[1:], ""
+	case t.columns == nil || holdsRecord(l.text):
 		return 0
-	case len(cells) != len(t.columns)+1:
-		p.report(l.number, Skipped, "the table's row has %d values, and its header %d", len(cells)-1, len(t.columns))
-	default:
+	case len(cells) == len(t.columns)+1:
+		t.head = ""
 		p.addTableRow(l, cells[0], cells[1:])
+	case len(cells) == len(t.columns) && t.head != "" && (len(cells) > 1 || l.margin > t.margin):
+		p.addTableRow(l, t.head, cells)
+		t.head = ""
+	case len(cells) == 1 && p.peek(1).text != "":
+		t.head, t.margin = t.head+l.text, l.margin
+	default:
+		p.report(l.number, Skipped, "the table's row has %d values, and its header %d", len(cells)-1, len(t.columns))
 	}
 	return 1
 }
@@ -60,7 +69,7 @@ func (p *parser) addTableRow(l line, row string, cells []string) {
 	t := p.table
 	p.cells += len(cells)
 	for i, cell := range cells {
-		if cell == noFigure {
+		if cell == noFigure || t.columns[i] == shareColumn && strings.HasPrefix(t.corner, overheadCorner) {
 			continue
 		}
 		f := Figure{Line: l.number}
@@ -68,12 +77,8 @@ func (p *parser) addTableRow(l line, row string, cells []string) {
 			p.report(l.number, Skipped, "column %s: %v", text.Quote(t.columns[i]), err)
 			continue
 		}
-		name := row
-		if t.corner != listCorner {
-			place, _, _ := strings.Cut(row, "@")
-			name = strings.TrimSuffix(t.corner, "}") + "/" + place + "}/" + t.columns[i] + row[len(place):]
-		}
-		f.Name, f.Unit, f.Sequence, f.Time = p.keep(name), p.keep(f.Unit), t.sequence, t.time
+		f.Name, f.Sequence, f.Time = nameInTable(t.corner, row, t.columns[i]), t.sequence, t.time
+		f = p.keepFigure(f)
 		f.Reset, t.names[f.Name] = t.names[f.Name], true
 		if l.open && i == len(cells)-1 {
 			p.doubtEnd(&f)

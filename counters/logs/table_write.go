@@ -1,31 +1,27 @@
 package logs
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/width"
 
 	"github.com/spindle/spindle/counters"
-
 	"github.com/spindle/spindle/internal/text"
 )
 
 const (
-	tableWidth = 110 // further columns go in a block of their own
-	tableGap   = "  "
-	tableTitle = "Counters at "
-	noFigure   = "-"
-
-	// The grid for what fits in no other has whole names as its rows.
-	listCorner, listColumn = "counter", "value"
+	tableWidth  = 80 // further columns go in a block of their own
+	tableGap    = "  "
+	tableTitle  = "Counters at "
+	tableFooter = "To learn where the time went and why, run with --explain."
+	noFigure    = "-"
+	shareColumn = "share" // of the workers' time; it is no counter
 )
 
-// A grid holds the counters of one object, with places as rows.
+// A grid is one block of a table.
 type grid struct {
 	corner        string
 	rows, columns []string
@@ -44,33 +40,30 @@ func (tableEncoder) encode(out []byte, caption string, samples []counters.Sample
 		out = append(out, ": "+text.Printable(caption)...)
 	}
 	out = append(out, "\n\n"...)
+	overall := map[string]float64{} // by locality
+	for _, s := range samples {
+		if strings.HasSuffix(s.Name, "/total/total}/time/overall") {
+			overall[localityOf(s.Name)] = s.Value
+		}
+	}
 	var grids []*grid
+	footer := ""
 	for _, s := range samples {
 		corner, row, column := placeInTable(text.Printable(s.Name))
-		cell := [2]string{row, column}
-		i := slices.IndexFunc(grids, func(g *grid) bool { return g.corner == corner && g.cells[cell] == "" })
+		i := slices.IndexFunc(grids, func(g *grid) bool { return g.corner == corner && g.cells[[2]string{row, column}] == "" })
 		if i < 0 {
 			i, grids = len(grids), append(grids, &grid{corner: corner, known: map[string]bool{}, cells: map[[2]string]string{}})
 		}
 		grids[i].set(row, column, forPeople(s))
+		if whole := overall[localityOf(s.Name)]; strings.HasPrefix(corner, overheadCorner) && whole > 0 {
+			grids[i].set(row, shareColumn, fmt.Sprintf("%.2f%%", 100*s.Value/whole))
+			footer = tableFooter + "\n"
+		}
 	}
 	for _, g := range grids {
 		out = g.appendBlocks(out)
 	}
-	return out, nil
-}
-
-func placeInTable(name string) (corner, row, column string) {
-	name = strings.ReplaceAll(name, "  ", ` \u0020`) // two spaces end a cell
-	if trimmed, ok := strings.CutSuffix(name, " "); ok {
-		name = trimmed + `\u0020`
-	}
-	n := cutName(name)
-	locality, place, _ := strings.Cut(n.instance, "/")
-	if !strings.HasPrefix(locality, "locality#") || place == "" || len(n.counter) < 2 || strings.ContainsAny(n.instance+n.counter, "@ ") {
-		return listCorner, name, listColumn
-	}
-	return n.object + "{" + locality + "}", place + n.parameter, n.counter[1:]
+	return append(out, footer...), nil
 }
 
 func (g *grid) set(row, column, text string) {
@@ -83,35 +76,33 @@ func (g *grid) set(row, column, text string) {
 	g.cells[[2]string{row, column}] = text
 }
 
+// appendBlocks gives the heads of the rows the room that the figures leave.
 func (g *grid) appendBlocks(out []byte) []byte {
-	first := columnsOf(g.corner)
-	for _, row := range g.rows {
-		first = max(first, columnsOf(row))
-	}
 	widths := make([]int, len(g.columns))
 	for i, column := range g.columns {
-		widths[i] = columnsOf(column)
+		widths[i] = len(tableGap) + text.Width(column)
 		for _, row := range g.rows {
-			widths[i] = max(widths[i], columnsOf(g.cells[[2]string{row, column}]))
+			widths[i] = max(widths[i], len(tableGap)+text.Width(g.cells[[2]string{row, column}]))
 		}
 	}
 	for from, to := 0, 0; from < len(widths); from = to {
-		for used := first; to < len(widths) && (to == from || used+len(tableGap)+widths[to] <= tableWidth); to++ {
-			used += len(tableGap) + widths[to]
+		headWidth, room := text.Width(g.corner), tableWidth
+		for ; to < len(widths) && (to == from || room-widths[to] >= headWidth); to++ {
+			room -= widths[to]
 		}
-		out = appendRow(out, g.corner, first, g.columns[from:to], widths[from:to])
-		cells := make([]string, to-from)
 		for _, row := range g.rows {
-			filled := false
-			for i, column := range g.columns[from:to] {
-				text, ok := g.cells[[2]string{row, column}]
-				if filled = filled || ok; !ok {
-					text = noFigure
-				}
-				cells[i] = text
+			if width := text.Width(row); width <= room {
+				headWidth = max(headWidth, width)
 			}
-			if filled {
-				out = appendRow(out, row, first, cells, widths[from:to])
+		}
+		out = appendRow(out, g.corner, headWidth, g.columns[from:to], widths[from:to])
+		for _, row := range g.rows {
+			var cells []string
+			for _, column := range g.columns[from:to] {
+				cells = append(cells, cmp.Or(g.cells[[2]string{row, column}], noFigure))
+			}
+			if slices.ContainsFunc(cells, func(cell string) bool { return cell != noFigure }) {
+				out = appendRow(out, row, headWidth, cells, widths[from:to])
 			}
 		}
 		out = append(out, '\n')
@@ -119,30 +110,18 @@ func (g *grid) appendBlocks(out []byte) []byte {
 	return out
 }
 
+// appendRow puts a head that is too long above its figures, so that no name is cut.
 func appendRow(out []byte, head string, headWidth int, cells []string, widths []int) []byte {
+	for long := text.Width(head) > headWidth; long && head != ""; {
+		piece := text.Fit(head, tableWidth-len(`\u0020\u0020`))
+		out, head = append(out, guardEnds(piece)+"\n"...), head[len(piece):]
+	}
 	out = append(out, head...)
-	padding := headWidth - columnsOf(head)
+	padding := headWidth - text.Width(head)
 	for i, cell := range cells {
-		for range padding + len(tableGap) + widths[i] - columnsOf(cell) {
-			out = append(out, ' ')
-		}
-		out, padding = append(out, cell...), 0
+		out, padding = append(out, strings.Repeat(" ", padding+widths[i]-text.Width(cell))+cell...), 0
 	}
 	return append(out, '\n')
-}
-
-// columnsOf returns how wide text is on a terminal.
-func columnsOf(text string) (columns int) {
-	for _, r := range text {
-		if r < unicode.MaxLatin1 {
-			columns++
-		} else if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-			columns += 2
-		} else if !unicode.Is(unicode.Mn, r) {
-			columns++
-		}
-	}
-	return columns
 }
 
 // A scale is the units of a table for one unit of a counter, each 1000 of the one before.

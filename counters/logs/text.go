@@ -63,5 +63,5 @@ func restoreSigns(text string) string {
 	if !strings.Contains(text, `\u00`) {
 		return text
 	}
-	return strings.NewReplacer(`\\`, `\\`, `\u0020`, " ", `\u007c`, "|", `\u005b`, "[", `\u003d`, "=", `\u002b`, "+", `\u002d`, "-", `\u0040`, "@").Replace(text)
+	return strings.NewReplacer(`\\`, `\\`, `\u0020`, " ", `\u003e`, ">", `\u0060`, "`", `\u007c`, "|", `\u005b`, "[", `\u003d`, "=", `\u002b`, "+", `\u002d`, "-", `\u0040`, "@").Replace(text)
 }

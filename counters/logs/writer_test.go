@@ -158,9 +158,9 @@ func TestTheLibraryReadsTheIntervalLog(t *testing.T) {
 func TestTableAlignsWideCharacters(t *testing.T) {
 	text := write(t, logs.Table, logs.Options{}, snapshot(1, sample(wait+"队列队列队列", 999_960, "ns"), sample(wait+"ab", 5, "ns")))
 	assert.Contains(t, text, ""+
-		"/locks{locality#0}        time/wait\n"+
-		"total/total@队列队列队列   1.000 ms\n"+
-		"total/total@ab                 5 ns\n")
+		"lock              wait\n"+
+		"队列队列队列  1.000 ms\n"+
+		"ab                5 ns\n")
 }
 
 func BenchmarkWrite(b *testing.B) {

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/term"
+
 	"github.com/spindle/spindle/internal/snapshot"
 )
 
@@ -93,6 +95,13 @@ func (d *destination) open() error {
 	info, err := file.Stat()
 	d.file, d.regular = file, err == nil && info.Mode().IsRegular()
 	return nil
+}
+
+func (d *destination) isTerminal() (is bool) {
+	if raw, err := d.file.SyscallConn(); err == nil { // Fd would make the file blocking
+		_ = raw.Control(func(fd uintptr) { is = term.IsTerminal(int(fd)) }) // a closed file is no terminal
+	}
+	return is
 }
 
 func (d *destination) name() string {

@@ -39,12 +39,14 @@ func openOutput(plan Plan, source Source) (*output, error) {
 		return s
 	}
 	var err error
-	if o.reader, err = counters.NewReader(remembered, plan.requests()...); err != nil {
-		return nil, err
-	}
 	if o.to, err = openDestination(plan.Destination, plan.Locally, &o.abandoned); err != nil {
-		o.reader.Close()
 		return nil, fmt.Errorf("cannot print the counters: %w", err)
+	}
+	if plan.Format == "" && plan.Standard && !plan.Types && o.to.isTerminal() {
+		o.plan.Format = logs.Table
+	}
+	if o.reader, err = counters.NewReader(remembered, o.plan.requests()...); err != nil {
+		return nil, errors.Join(err, o.to.close())
 	}
 	o.name, o.standard = o.to.name(), o.to.path == ""
 	return o, nil

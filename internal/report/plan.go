@@ -66,7 +66,7 @@ func (p Plan) Check(source Source) error {
 func (p Plan) requests() []counters.Request {
 	var requests []counters.Request
 	if p.Standard {
-		requests = append(requests, counters.Request{Report: true, Reset: p.ResetAll})
+		requests = append(requests, counters.Request{Report: true, Overview: p.Format == logs.Table, Reset: p.ResetAll})
 	}
 	for _, pattern := range p.Patterns {
 		pattern.Reset = pattern.Reset || p.ResetAll

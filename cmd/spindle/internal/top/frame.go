@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rivo/uniseg"
-
 	"github.com/spindle/spindle/internal/text"
 )
 
@@ -20,8 +18,8 @@ func frame(s State, width, height int) []line {
 	for _, l := range lines {
 		room := width
 		for i := range l {
-			l[i].text = clip(text.Printable(l[i].text), room)
-			room -= uniseg.StringWidth(l[i].text)
+			l[i].text = text.Fit(text.Printable(l[i].text), room)
+			room -= text.Width(l[i].text)
 		}
 	}
 	return lines

@@ -1,4 +1,4 @@
-// Package top is the live view of `spindle top`. docs/top.md is its manual.
+// Package top is the live view of `spindle top`. docs/monitoring.md is its manual.
 //
 // A [Source] gives an [Interval], [Watch] keeps the latest in a [State], and
 // frame.go lays that out for terminal.go or plain.go.
@@ -32,8 +32,9 @@ const (
 	taskTime measure = iota
 	schedulingTime
 	lockTime
+	blockedTime
 	idleTime
-	overheadTime // the three before together
+	overheadTime // the four before together
 	finished
 	waitTime
 	holdTime
@@ -45,7 +46,7 @@ const (
 
 var measureOf = map[string]measure{
 	"/threads/time/cumulative": taskTime, "/threads/time/overhead/scheduling": schedulingTime,
-	"/threads/time/overhead/locks": lockTime, "/threads/time/overhead/no-work": idleTime,
+	"/threads/time/overhead/locks": lockTime, "/threads/time/overhead/blocked": blockedTime, "/threads/time/overhead/no-work": idleTime,
 	"/threads/time/cumulative-overhead": overheadTime, "/threads/count/cumulative": finished,
 	"/threads/count/instantaneous/pending": queued, "/threadqueue/length": queued,
 	"/threads/count/instantaneous/suspended": suspended,
@@ -67,15 +68,15 @@ type row struct {
 }
 
 // times returns the parts of a worker's bar. The last is overhead that the source does not split.
-func (r row) times() (parts [5]float64, sum float64) {
+func (r row) times() (parts [6]float64, sum float64) {
 	f := r.figures
-	parts = [...]float64{f[taskTime], f[schedulingTime], f[lockTime], f[idleTime], 0}
-	parts[4] = max(f[overheadTime]-parts[1]-parts[2]-parts[3], 0)
+	parts = [...]float64{f[taskTime], f[schedulingTime], f[lockTime], f[blockedTime], f[idleTime], 0}
+	parts[5] = max(f[overheadTime]-parts[1]-parts[2]-parts[3]-parts[4], 0)
 	_, ran := f[taskTime]
 	_, unsplit := f[overheadTime]
 	_, idled := f[idleTime]
 	if !ran || !unsplit && !idled { // shares of a part would pass for shares of the whole
-		return [5]float64{}, 0
+		return [6]float64{}, 0
 	}
 	for _, part := range parts {
 		sum += part
@@ -139,7 +140,7 @@ func between(before, after logs.Reading) *Interval {
 	}
 	v.total.figures = sum(v.workers).figures
 	for m, value := range totals.merged()[subject{}] {
-		if _, summed := v.total.figures[m]; m >= finished || !summed && len(v.workers) == 0 { // only the total counts spares
+		if _, summed := v.total.figures[m]; m >= finished || !summed && len(v.workers) == 0 { // only the total counts what ran off the workers
 			v.total.figures[m] = value
 		}
 	}

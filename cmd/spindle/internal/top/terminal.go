@@ -4,7 +4,8 @@ import (
 	"errors"
 
 	"github.com/gdamore/tcell/v2"
-	"github.com/rivo/uniseg"
+
+	"github.com/spindle/spindle/internal/text"
 )
 
 // The keys that end [Show].
@@ -20,6 +21,7 @@ var styles = [...]tcell.Style{
 	tcell.StyleDefault.Foreground(tcell.ColorGreen),
 	tcell.StyleDefault.Foreground(tcell.ColorTeal),
 	tcell.StyleDefault.Foreground(tcell.ColorRed),
+	tcell.StyleDefault.Foreground(tcell.ColorPurple),
 	tcell.StyleDefault.Dim(true),
 	tcell.StyleDefault.Foreground(tcell.ColorOlive),
 	heading: tcell.StyleDefault.Bold(true),
@@ -81,7 +83,7 @@ func draw(screen tcell.Screen, s State) {
 		x := 0
 		for _, s := range l {
 			screen.PutStrStyled(x, y, s.text, styles[s.look])
-			x += uniseg.StringWidth(s.text)
+			x += text.Width(s.text)
 		}
 	}
 	screen.Show()

@@ -23,7 +23,7 @@ import (
 	"github.com/spindle/spindle/internal/text"
 )
 
-// samples is the reading after some seconds. The first was all idle, and the others are split 5:1:3:1.
+// samples is the reading after some seconds. The first was all idle, and the others are split 5:1:2:1:1.
 func samples(second, workers int, lock string) (all []counters.Sample) {
 	add := func(name string, value int64) {
 		all = append(all, counters.Sample{Name: name, Time: time.Duration(second) * time.Second, Sequence: second}.WithInt(value))
@@ -33,7 +33,8 @@ func samples(second, workers int, lock string) (all []counters.Sample) {
 		prefix := fmt.Sprintf("/threads{locality#0/pool#default/worker-thread#%d}/", w)
 		add(prefix+"time/cumulative", busy*5e8)
 		add(prefix+"time/overhead/scheduling", busy*1e8)
-		add(prefix+"time/overhead/locks", busy*3e8)
+		add(prefix+"time/overhead/locks", busy*2e8)
+		add(prefix+"time/overhead/blocked", busy*1e8)
 		add(prefix+"time/overhead/no-work", 1e9+busy*1e8)
 		add(prefix+"count/cumulative", busy*2000)
 		add(prefix+"count/instantaneous/pending", 7)
@@ -55,8 +56,8 @@ func requireLastSecond(t *testing.T, v *Interval, err error) {
 	t.Helper()
 	require.NoError(t, err)
 	text := Plain(State{Interval: v})
-	require.Regexp(t, `(?m)^all +#+\++L+\.+ +50% +10% +30% +10% +4000 +14$`, text)
-	require.Regexp(t, `(?m)^1 +#{29}\+{6}L{17}\.{6} +50% +10% +30% +10% +2000 +7$`, text)
+	require.Regexp(t, `(?m)^all +#+\++L+B+\.+ +50% +10% +20% +10% +10% +4000 +14$`, text)
+	require.Regexp(t, `(?m)^1 +#{26}\+{5}L{11}B{5}\.{5} +50% +10% +20% +10% +10% +2000 +7$`, text)
 	require.Regexp(t, `hot +0\.60 +- .*\ncold +0\.00`, text)
 	require.Regexp(t, `parse +0\.75`, text)
 }

@@ -12,27 +12,30 @@ import (
 
 // workerLines gives each worker a line if they fit, else a short bar in a grid, else a share of one.
 func (v *Interval) workerLines(width, height int) []line {
-	const wide, narrow = "%5s%6s%5s%5s%8s%6s", "%5s%8s"
+	const wide, narrow = "%5s%6s%5s%6s%5s%8s%6s", "%5s%8s"
 	labelWidth := 6
 	for _, w := range v.workers {
 		labelWidth = max(labelWidth, min(len(w.label())+1, 16))
 	}
-	columns := func(task, scheduling, locks, idle, rate, queue string) string {
-		if width < 60 {
+	columns := func(task, scheduling, locks, blocked, idle, rate, queue string) string {
+		if width < 66 {
 			return fmt.Sprintf(narrow, task, rate)
 		}
-		return fmt.Sprintf(wide, task, scheduling, locks, idle, rate, queue)
+		return fmt.Sprintf(wide, task, scheduling, locks, blocked, idle, rate, queue)
 	}
-	titles := columns("task", "sched", "lock", "idle", "tasks/s", "queue")
+	titles := columns("task", "sched", "lock", "block", "idle", "tasks/s", "queue")
 	barWidth := max(width-labelWidth-len(titles)-1, 4)
 	full := func(label string, r row) line {
 		_, wall := r.times()
 		share := func(m measure) string { return r.format(m, wall, text.Percent) }
 		return slices.Concat(styled(ordinary, "%s", pad(label, labelWidth)), bar(r, barWidth), styled(ordinary, " %s",
-			columns(share(taskTime), share(schedulingTime), share(lockTime), share(idleTime), v.rate(r, finished), r.level(queued))))
+			columns(share(taskTime), share(schedulingTime), share(lockTime), share(blockedTime), share(idleTime), v.rate(r, finished), r.level(queued))))
 	}
-	legend := "# task + sched L lock . idle"
-	if slices.ContainsFunc(v.workers, func(w row) bool { parts, _ := w.times(); return parts[4] > 0 }) {
+	legend := "# task + sched L lock B block . idle"
+	if len(legend) > barWidth {
+		legend = "# task + sched L lock B block"
+	}
+	if slices.ContainsFunc(v.workers, func(w row) bool { parts, _ := w.times(); return parts[5] > 0 }) {
 		legend = "# task ? overhead"
 	}
 	lines := []line{styled(heading, "%s%s %s", pad("", labelWidth), pad(legend, barWidth), titles), full("all", v.total)}
