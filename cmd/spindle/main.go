@@ -29,6 +29,7 @@ func newRootCommand() *cobra.Command {
 		newTopoCommand,
 		newExplainCommand,
 		newScaleCommand,
+		newDiffCommand,
 		newTopCommand,
 		newRunCommand,
 	} {
