@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/spindle/spindle/internal/config/tomlfile"
 	"github.com/spindle/spindle/internal/text"
 )
-
-// commentColumn is where a line's comment starts, unless the value is too long.
-const commentColumn = 44
 
 // An Outcome is what the runtime has made of a setting.
 type Outcome struct {
@@ -25,105 +22,76 @@ type Outcome struct {
 // outcomes is keyed by a setting's name or by [GroupKey].
 func (s Settings) Describe(outcomes map[string]Outcome) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "# Spindle's settings, and where each came from. This text loads with --config.\n%s = %s\n\n", versionKey, version)
-	for _, row := range table {
-		l := line{key: row.name, shape: row.shape, values: row.show(&s), usual: row.usual, origins: s.origins[row.subject()], Outcome: outcomes[row.name]}
-		for i, value := range l.values {
-			if anchored, err := row.anchor(value, "."); err == nil { // the text may be saved in any folder
-				l.values[i] = anchored
-			}
+	fmt.Fprintf(&out, "# Spindle's settings, and where each came from. This text loads with --config.\nversion = %d\n\n", version)
+	for _, k := range s.keys() {
+		origins := s.origins[k.subject()]
+		// Of the keys of one subject, those that have a value speak for the rest.
+		if k.get() == nil && (k.partOf != "" || k.name == printCounters && s.Print.Wanted()) {
+			origins = nil
 		}
-		l.aside, l.secret = row.name == configFile || row.name == printConfig, row.secret
-		// Of the rows of one subject, those that have a value speak for the rest.
-		if l.values == nil && (row.partOf != "" || row.name == printCounters && s.Print.Wanted()) {
-			l.origins = nil
-		}
-		out.WriteString(l.String())
-		if row.explain == nil {
+		out.WriteString(k.describe(origins, outcomes[k.name], k.name == configFile || k.name == printConfig))
+		if k.explain == nil {
 			continue
 		}
-		for _, v := range row.explain(s.Values) {
-			verdict := "passed over"
-			if v.Chosen {
-				verdict = "chosen"
-			}
-			fmt.Fprintf(&out, "#   %s %s: %s: %s\n", row.name, v.Candidate, verdict, text.Printable(v.Reason))
+		for _, v := range k.explain(s.Values) {
+			verdict := map[bool]string{true: "chosen", false: "passed over"}[v.Chosen]
+			fmt.Fprintf(&out, "#   %s %s: %s: %s\n", k.name, v.Candidate, verdict, text.Printable(v.Reason))
 		}
 	}
-	return out.String() + classes.describe(s, s.Classes, outcomes) + pools.describe(s, s.Pools, outcomes)
-}
-
-func (f family[G]) describe(s Settings, groups []G, outcomes map[string]Outcome) string {
-	var out strings.Builder
-	for i, name := range f.names(groups) {
-		aside, mark := !utf8.ValidString(name), ""
-		if aside {
-			mark = "# "
+	for _, g := range s.groups() {
+		header, inComment := "["+dotted(g.kind, g.name)+"]", !utf8.ValidString(g.name)
+		if inComment {
+			header = "# " + header
 		}
-		fmt.Fprintf(&out, "\n%s[%s]\n", mark, tomlfile.Key(f.kind, name))
-		for _, field := range f.fields {
-			key := GroupKey(f.kind, name, field.name)
-			l := line{key: field.name, shape: field.shape, values: field.show(&groups[i]), usual: field.usual, origins: s.origins[key], aside: aside}
-			if l.Outcome = outcomes[key]; l.values == nil {
-				l.Reason = cmp.Or(l.Reason, field.means)
-			}
-			out.WriteString(l.String())
+		fmt.Fprintf(&out, "\n%s\n", header)
+		for _, k := range g.keys {
+			name := GroupKey(g.kind, g.name, k.name)
+			out.WriteString(k.describe(s.origins[name], outcomes[name], inComment))
 		}
 	}
 	return out.String()
 }
 
-// A line is one setting as it is printed.
-type line struct {
-	key     string
-	shape   shape
-	values  []string // nil for the usual one
-	usual   string
-	origins []origin
-	Outcome
-	aside  bool // it is a comment even if it was given
-	secret bool
-}
-
-func (l line) String() string {
-	var sources []string
-	for _, o := range l.origins {
+// describe returns the key's line, which inComment keeps from being loaded.
+func (k *key) describe(origins []origin, outcome Outcome, inComment bool) string {
+	var sources, spelt []string
+	for _, o := range origins {
 		sources = append(sources, o.String())
 	}
-	switch {
-	case l.values == nil && sources == nil:
-		sources, l.aside, l.usual = []string{"default"}, true, cmp.Or(l.Default, l.usual)
-	case sources == nil:
-		sources = []string{origin{}.String()}
+	values, usual, comment := k.get(), k.usual, cmp.Or(strings.Join(sources, ", "), origin{}.String())
+	if values == nil && origins == nil {
+		usual, comment, inComment = cmp.Or(outcome.Default, usual), "default", true
 	}
-	comment := strings.Join(sources, ", ")
-	if l.Reason != "" {
-		comment += ": " + l.Reason
+	if values == nil && k.partOf == "" {
+		values = []string{usual}
 	}
-	content := l.key + " = " + l.value()
-	switch {
-	case l.secret && l.values != nil:
-		content = "# " + l.key + " = (hidden)"
-	case slices.ContainsFunc(l.values, func(value string) bool { return !utf8.ValidString(value) }):
-		content, comment = "# "+content, comment+"; TOML cannot hold it, since it is not UTF-8"
-	case l.aside:
-		content = "# " + content
+	if outcome.Reason != "" {
+		comment += ": " + outcome.Reason
 	}
-	return fmt.Sprintf("%-*s # %s\n", commentColumn-1, content, text.Printable(comment))
+	if slices.ContainsFunc(values, func(value string) bool { return !utf8.ValidString(value) }) {
+		comment, inComment = comment+"; TOML cannot hold it, since it is not UTF-8", true
+	}
+	for _, value := range values {
+		if anchored, err := k.anchor(value, "."); err == nil { // the text may be saved in any folder
+			value = anchored
+		}
+		spelt = append(spelt, k.spell(value))
+	}
+	line := k.name + " = [" + strings.Join(spelt, ", ") + "]"
+	if len(spelt) == 1 {
+		line = k.name + " = " + spelt[0]
+	}
+	if inComment {
+		line = "# " + line
+	}
+	return fmt.Sprintf("%-43s # %s\n", line, text.Printable(comment))
 }
 
-func (l line) value() string {
-	if l.values == nil && (l.usual != "" || l.shape != manyTexts) {
-		l.values = []string{l.usual}
+// spell returns a value as a file has it.
+func (k *key) spell(value string) string {
+	n, _ := strconv.Atoi(value)
+	if !k.takesOnlyText() && (value == strconv.Itoa(n) || value == "true" || value == "false") {
+		return value
 	}
-	spelt := make([]string, len(l.values))
-	for i, value := range l.values {
-		if spelt[i] = value; !l.shape.literal(value) {
-			spelt[i] = tomlfile.Quote(value)
-		}
-	}
-	if len(spelt) == 1 {
-		return spelt[0]
-	}
-	return "[" + strings.Join(spelt, ", ") + "]"
+	return quote(value)
 }

@@ -14,14 +14,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/spindle/spindle/internal/config/tomlfile"
 	"github.com/spindle/spindle/internal/report"
 	"github.com/spindle/spindle/internal/testing/manual"
 )
 
 func TestDescribeNamesEachOrigin(t *testing.T) {
-	addRows(t, Row{Name: "token", Secret: true}, Row{Name: "motto"})
-	useFile(t, "idle = 'spin'\ntoken = 'hunter2'\n[class.batch]\npriority = 7")
+	addRows(t, Row{Name: "motto"})
+	useFile(t, "idle = 'spin'\n\n[class.batch]\npriority = 7")
 	code := declaring()
 	code.MeasureSpan = new(false)
 	s, err := underMain(t, code, "SPINDLE_BIND_TO=core", "--hpx:explain=0", "--binder=none", "--motto=\xff", "--print-counter=/a")
@@ -37,14 +36,12 @@ func TestDescribeNamesEachOrigin(t *testing.T) {
 		`explain = false # flag --hpx:explain`,
 		`print-counter = "/a" # flag --print-counter`,
 		`# print-counters = false # default`,
-		`# token = (hidden) # file f.toml:2`,
-		`# motto = "\uFFFD" # flag --motto; TOML cannot hold it, since it is not UTF-8`,
+		`# motto = "\U0000FFFD" # flag --motto; TOML cannot hold it, since it is not UTF-8`,
 		`# binder none: chosen: it was asked for`,
 		`# binder affinity: passed over: it was not asked for`,
-		`[class.batch]`, `priority = 7 # file f.toml:4`, `weight = 2 # code`, `# max-concurrent = 0 # default: no cap`,
+		`[class.batch]`, `priority = 7 # file f.toml:4`, `weight = 2 # code`, `# max-concurrent = 0 # default`,
 		`[pool.io]`, `threads = 1 # code`,
 	})
-	assert.NotContains(t, text, "hunter2")
 }
 
 // A user will take the # off any default.
@@ -85,7 +82,7 @@ func TestDescriptionLoadsBackToTheSameSettings(t *testing.T) {
 	folder := useFile(t, "")
 	setEnv(t, "")
 	words := strings.Fields(`true false 0 3 007 +5 250 1ms 200us 2us 1m0.5s auto none off only cores all scatter 0,2-3 t:0-1=c:0-1 l3 spin
-		/a label,/b ,/c startup noshutdown shutdown cerr - csv full ^tsc monotonic,tsc futex`)
+		/a label,/b ,/c startup noshutdown shutdown cerr - csv full ^tsc monotonic,tsc`)
 	anyText := rapid.Map(rapid.StringN(0, 12, -1), func(text string) string { return "/" + text })
 	suitable := map[string][]string{}
 	// valueOf draws one that a key takes, and so fails on a key that no word suits.
@@ -104,34 +101,24 @@ func TestDescriptionLoadsBackToTheSameSettings(t *testing.T) {
 			bare.Classes, bare.Pools = append(bare.Classes, Class{Name: name}), append(bare.Pools, Pool{Name: name})
 		}
 		want := bare.essence()
-		for _, row := range rapid.SliceOfN(rapid.SampledFrom(table[1:]), 0, 60).Draw(t, "rows") {
-			value := valueOf(t, row.name, func(value string) bool { return new(Settings).Set(row.name, value) == nil })
-			if row.notPaths != nil && !slices.Contains(row.notPaths, value) {
-				value = filepath.Join(folder, "x"+value)
+		all := want.allKeys()
+		for _, k := range rapid.SliceOfN(rapid.SampledFrom(all[1:]), 0, 60).Draw(t, "keys") {
+			value := valueOf(t, k.name[strings.LastIndex(k.name, ".")+1:], func(value string) bool { return new(bare.clone()).allKeys().find(k.name).set(value) == nil })
+			if k.isPath(value) {
+				value = filepath.Join(folder, k.name+value)
 			}
-			require.NoError(t, want.Set(row.name, value))
+			require.NoError(t, want.assign(all, assignment{name: k.name, value: value}))
 		}
-		fill(t, classes, want.Classes, valueOf)
-		fill(t, pools, want.Pools, valueOf)
 
 		text := want.Describe(nil)
 		require.False(t, strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }), "%q", text)
 		require.NoError(t, toml.Unmarshal([]byte(text), new(map[string]any)), text)
 		require.NoError(t, os.WriteFile("f.toml", []byte(text), 0o600))
 		bare.Config = "f.toml"
-		got, err := resolve(bare, nil, false)
+		got, err := resolve(bare, nil, nil, false)
 		require.NoError(t, err, text)
 		require.Equal(t, want.essence(), got.essence(), text)
 	})
-}
-
-func fill[G any](t *rapid.T, f family[G], groups []G, valueOf func(*rapid.T, string, func(string) bool) string) {
-	for i := range groups {
-		for _, field := range rapid.SliceOfN(rapid.SampledFrom(f.fields), 0, 6).Draw(t, "fields") {
-			value := valueOf(t, f.kind+"."+field.name, func(value string) bool { return field.apply(new(G), value) == nil })
-			require.NoError(t, field.apply(&groups[i], value))
-		}
-	}
 }
 
 func TestTheManualsFileLoads(t *testing.T) {
@@ -150,7 +137,7 @@ func TestTheManualsFileLoads(t *testing.T) {
 		}
 	}
 	require.Greater(t, examples, 2)
-	for _, field := range classes.fields {
-		assert.Contains(t, string(page), "`"+tomlfile.Key(field.name)+"`")
+	for _, k := range code.groups()[0].keys {
+		assert.Contains(t, string(page), "`"+k.name+"`")
 	}
 }

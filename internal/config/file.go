@@ -3,174 +3,160 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 
-	"github.com/spindle/spindle/internal/config/tomlfile"
 	"github.com/spindle/spindle/internal/text"
 )
 
-// The version of the file's format. A file without the key has version 1 for ever.
-const (
-	versionKey = "version"
-	version    = "1"
-)
+// version is that of the file's format. A file without the key has version 1 for ever.
+const version = int64(1)
 
-// A shape is what a file may give for a key.
-type shape struct {
-	types, items tomlfile.Type
-	joined       bool // an array is one value with commas, not a use of the flag for each item
-}
+// formerKeys gives the successor of each key that a release has had, or "" if there is none.
+var formerKeys = map[string]string{"parker": "", "parker-futex-spin": "", "parker-channel-spin": "idle-spin"}
 
-var (
-	aText        = shape{types: tomlfile.String}
-	aSwitch      = shape{types: tomlfile.Bool}
-	aNumber      = shape{types: tomlfile.Integer}
-	switchOrText = shape{types: tomlfile.Bool | tomlfile.String}
-	numberOrText = shape{types: tomlfile.Integer | tomlfile.String}
-	manyTexts    = shape{types: tomlfile.String | tomlfile.Array, items: tomlfile.String}
-	numberList   = shape{types: tomlfile.String | tomlfile.Array, items: tomlfile.Integer, joined: true}
-	nameList     = shape{types: tomlfile.String | tomlfile.Array, items: tomlfile.String, joined: true}
-)
+// declared holds the kind and name of each group of the runtimes so far. The environment's
+// file reaches every runtime, and one that New makes later must not trip over their tables.
+var declared sync.Map
 
-// values returns v as the values of a flag. It quotes none, since one may be secret.
-func (s shape) values(v tomlfile.Value) (values []string, err error) {
-	switch {
-	case v.Type&s.types == 0:
-		return nil, fmt.Errorf("wrong type: the value is %v; give %v", v.Type, s.types)
-	case v.Type == tomlfile.String && s.literal(v.Text):
-		return nil, errors.New("wrong type: the value is a string; leave out the quotes")
-	case v.Type != tomlfile.Array:
-		return []string{v.Text}, nil
+// load returns what the file assigns, in the order of the keys, since TOML has none.
+func (s *Settings) load(skipOthersTables bool) ([]assignment, error) {
+	name := text.Printable(s.Config)
+	data, err := readFile(s.Config)
+	if err != nil { // an inherited variable is easily forgotten
+		return nil, s.Blame(configFile, fmt.Errorf("cannot read %s: %w", name, err))
 	}
-	for i, item := range v.Items {
-		if item.Type != s.items {
-			return nil, fmt.Errorf("wrong type: item %d of the array is %v; give %v", i+1, item.Type, s.items)
+	d, err := parseTOML(name, data)
+	if err != nil {
+		return nil, err
+	}
+	// Before any other check, since a later format has other keys.
+	if given, ok := d.values["version"]; ok && given != any(version) {
+		return nil, fmt.Errorf("%s: the file has version %#v, and this release of Spindle reads only version %d", d.where("version"), given, version)
+	}
+	if _, ok := d.values[configFile]; ok {
+		return nil, fmt.Errorf("%s: config: a file cannot name another; use --config or SPINDLE_CONFIG", d.where(configFile))
+	}
+	for former, successor := range formerKeys {
+		if value, ok := d.values[former]; ok && successor != "" && d.values[successor] == nil {
+			d.values[successor], d.lines[successor] = value, d.lines[former]
 		}
-		values = append(values, item.Text)
+		delete(d.values, former)
 	}
-	if s.joined {
-		return []string{strings.Join(values, ",")}, nil
-	}
-	return values, nil
-}
-
-// literal reports whether a value is written without quotes.
-func (s shape) literal(value string) bool {
-	_, err := strconv.ParseInt(value, 10, 64)
-	return s.types&tomlfile.Integer != 0 && err == nil || s.types&tomlfile.Bool != 0 && (value == "true" || value == "false")
-}
-
-// load applies the file, except to what is fixed. All of it is checked, so that a
-// mistake does not hide until a flag is left out.
-func (s *Settings) load(fixed map[string][]origin, codeWins bool) error {
-	entries, err := tomlfile.Read(s.Config)
-	if _, unread := errors.AsType[tomlfile.ReadError](err); unread {
-		return s.Blame(configFile, err) // an inherited variable is easily forgotten
-	} else if err != nil {
-		return err
-	}
-	if err := checkVersion(entries); err != nil {
-		return err
-	}
-	var assignments []assignment
-	var tables []tomlfile.Entry
-	for _, e := range entries {
-		if e.Key[0] == "parker-channel-spin" {
-			e.Key[0] = "idle-spin"
+	l := loader{document: d, folder: filepath.Dir(s.Config), top: s.keys()}
+	err = l.table(nil, d.values, l.top, "version", "class", "pool")
+	for _, kind := range []string{"class", "pool"} {
+		if err == nil && d.values[kind] != nil {
+			err = l.groups(kind, slices.DeleteFunc(s.groups(), func(g group) bool { return g.kind != kind }), skipOthersTables)
 		}
-		switch top := e.Key[0]; {
-		case top == "parker" || top == "parker-futex-spin":
-		case top == classes.kind || top == pools.kind:
-			tables = append(tables, e)
-		case top != versionKey:
-			more, err := assignmentsOf(e, filepath.Dir(s.Config))
-			if err != nil {
+	}
+	return l.assignments, err
+}
+
+type loader struct {
+	*document
+	folder      string
+	top         keys
+	assignments []assignment
+}
+
+func (l *loader) groups(kind string, groups []group, skipOthers bool) error {
+	var names []string
+	for _, g := range groups {
+		names = append(names, g.name)
+	}
+	tables, ok := l.values[kind].(map[string]any)
+	if !ok {
+		return fmt.Errorf("%s: wrong type: give tables, as in [%s.NAME]", l.where(kind), kind)
+	}
+	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		table, isTable := tables[name].(map[string]any)
+		_, another := declared.Load([2]string{kind, name})
+		switch at, where := slices.Index(names, name), l.where(kind, name); {
+		case !isTable:
+			return fmt.Errorf("%s: wrong type: give %s a table, as in [%s.NAME]", where, dotted(kind, name), kind)
+		case at >= 0:
+			*groups[at].where = where
+			if err := l.table([]string{kind, name}, table, groups[at].keys); err != nil {
 				return err
 			}
-			assignments = append(assignments, more...)
-		}
-	}
-	// The order of keys means nothing in TOML.
-	slices.SortStableFunc(assignments, func(a, b assignment) int {
-		return slices.Index(table, a.setting) - slices.Index(table, b.setting)
-	})
-	if err := s.overlay(assignments, fixed); err != nil {
-		return err
-	}
-	if s.Classes, err = classes.adjust(s, s.Classes, tables, codeWins); err == nil {
-		s.Pools, err = pools.adjust(s, s.Pools, tables, codeWins)
-	}
-	return err
-}
-
-// checkVersion comes before any other check, since a later format has other keys.
-func checkVersion(entries []tomlfile.Entry) error {
-	for _, e := range entries {
-		if e.Key[0] != versionKey {
-			continue
-		}
-		if _, err := aNumber.values(e.Value); err != nil {
-			return origin{inFile, e.Where}.blame(versionKey, err)
-		}
-		if e.Text != version {
-			return fmt.Errorf("%s: the file has version %s, and this release of Spindle reads only version %s", e.Where, e.Text, version)
+		case !another || !skipOthers:
+			return fmt.Errorf("%s: %w", where, unknown(kind, name, names))
 		}
 	}
 	return nil
 }
 
-func assignmentsOf(e tomlfile.Entry, folder string) (assignments []assignment, err error) {
-	row, from := lookup(e.Key[0]), origin{inFile, e.Where}
-	switch {
-	case row == nil && e.Type == tomlfile.Table:
-		return nil, fmt.Errorf("%s: %w", e.Where, unknown("table", e.Key[0], []string{classes.kind, pools.kind}))
-	case row == nil:
-		keys := slices.DeleteFunc(names(), func(name string) bool { return name == configFile })
-		return nil, fmt.Errorf("%s: %w", e.Where, unknown("key", e.Key[0], append(keys, versionKey)))
-	case row.name == configFile:
-		return nil, from.blame(row.name, errors.New("a file cannot name another; use --config or SPINDLE_CONFIG"))
-	}
-	values, err := row.shape.values(e.Value)
-	if err != nil {
-		return nil, from.blame(row.name, err)
-	}
-	for _, value := range values {
-		if value, err = row.anchor(value, folder); err != nil {
-			return nil, from.blame(row.name, err)
+// table takes the values of known keys, and refuses any other but those to skip.
+func (l *loader) table(path []string, values map[string]any, known keys, skip ...string) error {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		switch where := l.where(append(path, name)...); {
+		case known.find(name) != nil || slices.Contains(skip, name):
+		case l.top.find(name) != nil:
+			return fmt.Errorf("%s: a %s has no key %s; to set it for the runtime, move it above the first table", where, path[0], name)
+		default:
+			return fmt.Errorf("%s: %w", where, unknown("key", name, append(known.names(), skip...)))
 		}
-		assignments = append(assignments, assignment{setting: row, value: value, origin: from})
 	}
-	if len(values) == 0 {
-		return []assignment{{setting: row, origin: from, empty: true}}, nil
+	for _, k := range known {
+		if value, ok := values[k.name]; ok {
+			a := assignment{name: dotted(append(path, k.name)...), origin: origin{inFile, l.where(append(path, k.name)...)}}
+			if err := l.add(&k, a, value); err != nil {
+				return a.blame(a.name, err)
+			}
+		}
 	}
-	return assignments, nil
+	return nil
 }
 
-// anchor makes a value absolute if it is a path, which then starts at folder.
-func (s *setting) anchor(value, folder string) (string, error) {
-	if s.notPaths == nil || slices.Contains(s.notPaths, value) || filepath.IsAbs(value) {
-		return value, nil
+// add turns a value into uses of the flag, which then checks them.
+func (l *loader) add(k *key, a assignment, value any) (err error) {
+	items, isArray := value.([]any)
+	if !isArray || !k.list && !k.repeatable() {
+		items, isArray = []any{value}, false
 	}
-	return filepath.Abs(filepath.Join(folder, value))
+	var texts []string
+	for _, item := range items {
+		switch item.(type) {
+		case string:
+		case int64, bool:
+			if k.takesOnlyText() && (!isArray || !k.list) { // "timeline = true" is no file's name
+				return errors.New("wrong type: give a string, in quotes")
+			}
+		default:
+			return fmt.Errorf("wrong type: give a value such as %s", k.spell(k.usual))
+		}
+		texts = append(texts, fmt.Sprint(item))
+	}
+	if k.list {
+		texts = []string{strings.Join(texts, ",")}
+	}
+	if a.empty = texts == nil; a.empty {
+		texts = []string{""}
+	}
+	for _, value := range texts {
+		if a.value, err = k.anchor(value, l.folder); err != nil {
+			return err
+		}
+		l.assignments = append(l.assignments, a)
+	}
+	return nil
 }
+
+func (k *key) takesOnlyText() bool { return k.kind == Text || k.kind == Path }
 
 // unknown returns the error for a name that is none of the known ones.
 func unknown(what, name string, known []string) error {
 	const listed = 12
-	text := fmt.Sprintf("unknown %s %s; the nearest is %s", what, text.Quote(name), tomlfile.Key(text.Nearest(name, known)))
+	if len(known) == 0 {
+		return fmt.Errorf("unknown %s %s; the program declares none", what, text.Quote(name))
+	}
+	message := fmt.Sprintf("unknown %s %s; the nearest is %s", what, text.Quote(name), dotted(text.Nearest(name, known)))
 	if len(known) <= listed {
-		text += " (of " + list(known) + ")"
+		message += " (of " + text.Printable(strings.Join(known, ", ")) + ")"
 	}
-	return errors.New(text)
-}
-
-func list(names []string) string {
-	spelt := make([]string, len(names))
-	for i, name := range names {
-		spelt[i] = tomlfile.Key(name)
-	}
-	return strings.Join(spelt, ", ")
+	return errors.New(message)
 }

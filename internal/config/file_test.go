@@ -43,9 +43,9 @@ func underNew(t *testing.T, code Settings, env string) (Settings, error) {
 }
 
 func addRows(t *testing.T, rows ...Row) {
-	before := slices.Clip(table)
-	t.Cleanup(func() { table = before })
-	table = before
+	before := slices.Clip(added)
+	t.Cleanup(func() { added = before })
+	added = before
 	Add(rows...)
 }
 
@@ -82,7 +82,7 @@ func TestAHigherLayerTurnsOffWhatALowerTurnedOn(t *testing.T) {
 		for _, pair := range pairs {
 			name, value, _ := strings.Cut(pair, "=")
 			require.NoError(t, code.Set(name, value))
-			env, args = env+" "+lookup(name).variable()+"="+value, append(args, "--"+pair)
+			env, args = env+" "+variable(name)+"="+value, append(args, "--"+pair)
 		}
 		return code, env, args
 	}
@@ -180,26 +180,28 @@ func TestMistakesInTheFileNameLineAndCure(t *testing.T) {
 		"\nthraeds = 2":                               `2: unknown key "thraeds"; the nearest is threads`,
 		"bind_to = 'core'":                            `1: unknown key "bind_to"; the nearest is bind-to`,
 		`"\u001b[2J" = 1`:                             `1: unknown key "\x1b[2J"`,
-		"[classes.batch]":                             `1: unknown table "classes"; the nearest is class (of class, pool)`,
-		"threads = 1\nthreads = 1":                    `2: "threads" is repeated: it is already defined on line 1`,
-		"threads = 2.0":                               "1: threads: wrong type: the value is a float; give a string or an integer",
-		"threads = '2'":                               "1: threads: wrong type: the value is a string; leave out the quotes",
+		"[classes.batch]":                             `1: unknown key "classes"; the nearest is class`,
+		"threads = 1\nthreads = 1":                    `2: invalid TOML at column 1: key threads is already defined`,
+		"threads = 2.0":                               `1: threads: wrong type: give a value such as "auto"`,
+		"timeline = true":                             "1: timeline: wrong type: give a string",
+		"timeline = ['a', 'b']":                       "1: timeline: wrong type",
+		"bind = 1":                                    "1: bind: wrong type: give a string",
 		"threads = 0":                                 "1: threads: 0 is not a valid number of workers",
-		"explain = 1":                                 "1: explain: wrong type: the value is an integer; give a boolean",
-		"[clock.tsc]":                                 "1: clock: wrong type: the value is a table",
-		"bind = [0, [1]]":                             "1: bind: wrong type: item 2 of the array is an array; give an integer",
+		"explain = 2":                                 `1: explain: "2" is neither on nor off`,
+		"[clock.tsc]":                                 "1: clock: wrong type",
+		"bind = [0, [1]]":                             "1: bind: wrong type",
 		"clock = 'tcs'":                               `1: clock: there is no clock "tcs"; the nearest is tsc`,
 		"clock-tsc-calibration = '1h'":                `1: clock-tsc-calibration: "1h" is not a time from 100µs to 1s`,
 		"config = 'g.toml'":                           "1: config: a file cannot name another",
 		"future = 1\nversion = 2":                     "2: the file has version 2, and this release of Spindle reads only version 1",
-		"version = '1'":                               "1: version: wrong type",
-		"class = 1":                                   `1: wrong type: "class" is an integer; give a table, as in [class.NAME]`,
-		"[class]\nweight = 1":                         `2: wrong type: "class.weight" is an integer`,
-		"[class.bacth]":                               `1: unknown class "bacth"; the program declares batch, urgent, and the nearest is batch`,
-		"[pool.oi]":                                   `1: unknown pool "oi"; the program declares io`,
+		"version = '1'":                               `1: the file has version "1"`,
+		"class = 1":                                   `1: wrong type: give tables, as in [class.NAME]`,
+		"[class]\nweight = 1":                         `2: wrong type: give class.weight a table`,
+		"[class.bacth]":                               `1: unknown class "bacth"; the nearest is batch (of batch, urgent)`,
+		"[pool.oi]":                                   `1: unknown pool "oi"; the nearest is io`,
 		"[class.batch]\nwieght = 1":                   `2: unknown key "wieght"; the nearest is weight`,
-		"[class.batch]\nexplain = true":               `2: unknown key "explain" in a class, which has priority, weight, max-concurrent, workers, exclude, same-worker; to set it for the runtime, move it above`,
-		"[class.batch.weight.x]":                      "1: class.batch.weight: wrong type: the value is a table",
+		"[class.batch]\nexplain = true":               `2: a class has no key explain; to set it for the runtime, move it above`,
+		"[class.batch.weight.x]":                      "1: class.batch.weight: wrong type",
 		"class.batch.weight = 0":                      "1: class.batch.weight: the weight is 0; give 1 to 10000",
 		"class.batch.weight = 10001":                  "1: class.batch.weight: the weight is 10001",
 		"class.batch.priority = 101":                  "1: class.batch.priority: the priority is 101; give -100 to 100",
@@ -208,8 +210,8 @@ func TestMistakesInTheFileNameLineAndCure(t *testing.T) {
 		"class.batch.workers = '3-1'":                 `1: class.batch.workers: "3-1" is no list of workers`,
 		"class.batch.exclude = [4096]":                "1: class.batch.exclude: there is no worker 4096",
 		"pool.io.idle = 'slep'":                       `1: pool.io.idle: there is no idle mode "slep"; the nearest is sleep`,
-		"[class.batch]\nexclude = [0]\nexclude = [1]": `3: "class.batch.exclude" is repeated`,
-		"[class.batch]\n[pool.io]\n[class.batch]":     `3: "class.batch" is repeated`,
+		"[class.batch]\nexclude = [0]\nexclude = [1]": `3: invalid TOML at column 1: key exclude is already defined`,
+		"[class.batch]\n[pool.io]\n[class.batch]":     `3: invalid TOML`,
 	} {
 		useFile(t, text)
 		_, err := underMain(t, declaring(), "", "--threads=1") // a flag hides no mistake in the file
@@ -234,4 +236,37 @@ func TestAddedRowsAreInEveryLayer(t *testing.T) {
 	assert.ErrorContains(t, code.Set("peers", "few"), "not a whole number")
 	assert.ErrorContains(t, code.Set("patience", "2"), "not a time")
 	assert.Panics(t, func() { Add(Row{Name: "threads"}) })
+}
+
+func TestFormerKeysStillLoad(t *testing.T) {
+	const former = "parker = 'futex'\nparker-futex-spin = '30us'\nparker-channel-spin = '20us'\n"
+	for text, want := range map[string]time.Duration{former: 20 * time.Microsecond, former + "idle-spin = '1ms'": time.Millisecond} {
+		useFile(t, text)
+		got, err := values(underMain(t, Settings{}, ""))
+		require.NoError(t, err)
+		assert.Equal(t, Settings{Config: "f.toml", IdleSpin: want}, got)
+	}
+}
+
+func TestNoOutputSpoilsAnotherFile(t *testing.T) {
+	folder := useFile(t, "")
+	addRows(t, Row{Name: "key-file", Kind: Path})
+	require.NoError(t, os.Link("f.toml", "linked"))
+	const printing = "--print-counters --print-counter-destination="
+	for line, want := range map[string]string{
+		"--timeline=./f.toml": `--timeline: "./f.toml" is also the file of config`,
+		printing + "linked":   `--print-counter-destination: "linked" is also the file of config`,
+		printing + "new --timeline=" + filepath.Join("..", filepath.Base(folder), "new"): "is also the file of print-counter-destination",
+		printing + "key --key-file=key":                   "is also the file of key-file",
+		printing + "data other data":                      "is also an argument of the program",
+		printing + "new --timeline=other data":            "",
+		printing + "cout cout":                            "",
+		printing + os.DevNull + " --config=" + os.DevNull: "",
+	} {
+		if _, err := underMain(t, Settings{}, "", strings.Fields(line)...); want == "" {
+			assert.NoError(t, err, line)
+		} else {
+			assert.ErrorContains(t, err, want, line)
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -14,29 +15,32 @@ import (
 // Flags collects what a command line says.
 type Flags struct {
 	set   *flag.FlagSet
+	args  []string     // the command line, for -help=all
 	given []assignment // in the order of the command line
 
 	running func() bool // whether a runtime has started from these flags, and not yet closed; may be nil
 }
 
 // Register defines a flag and an --hpx: alias for each setting, except where
-// the program has taken the name. A second call for one set returns the result
-// of the first.
+// the program has taken the name, and keeps them from swamping the set's usage.
+// A second call for one set returns the result of the first.
 func Register(fs *flag.FlagSet) *Flags {
-	f := &Flags{set: fs}
-	for _, s := range table {
-		aliasUsage := "HPX's spelling of --" + s.name
-		if fs.Lookup(s.name) != nil { // the program's flag says something else
-			aliasUsage = s.usage
+	f := &Flags{set: fs, args: os.Args}
+	for _, k := range new(Settings).keys() {
+		aliasUsage := "HPX's spelling of --" + k.name
+		if fs.Lookup(k.name) != nil { // the program's flag says something else
+			aliasUsage = k.help()
 		}
-		for name, usage := range map[string]string{s.name: s.usage, aliasPrefix + s.name: aliasUsage} {
+		for name, usage := range map[string]string{k.name: k.help(), aliasPrefix + k.name: aliasUsage} {
 			if taken := fs.Lookup(name); taken == nil {
-				fs.Var(&flagValue{flags: f, setting: s, name: name}, name, usage)
+				fs.Var(&flagValue{flags: f, key: k.name, kind: k.kind, name: name}, name, usage)
 			} else if ours, ok := taken.Value.(*flagValue); ok {
 				return ours.flags
 			}
 		}
 	}
+	own := fs.Usage
+	fs.Usage = func() { f.printUsage(own) }
 	return f
 }
 
@@ -47,7 +51,7 @@ func Register(fs *flag.FlagSet) *Flags {
 func (f *Flags) Resolve(code Settings, commandLine []string) (Settings, error) {
 	unresolved.Store(nil)
 	bare := slices.IndexFunc(f.given, func(a assignment) bool {
-		return a.setting.name == printCounters && a.value == "true"
+		return a.name == printCounters && a.value == "true"
 	})
 	if bare >= 0 {
 		_, name := strayCounter(commandLine)
@@ -58,7 +62,7 @@ func (f *Flags) Resolve(code Settings, commandLine []string) (Settings, error) {
 			return Settings{}, missingEquals(f.given[bare].source, name)
 		}
 	}
-	return resolve(code, f.given, false)
+	return resolve(code, f.given, f.set.Args(), false)
 }
 
 // strayCounter finds "--print-counters /threads/...", which would print the wrong
@@ -96,21 +100,24 @@ func looksLikeCounter(arg string) bool {
 // A flagValue records what is given for one flag. It checks no value, so that
 // the messages are the same whichever package parses the command line.
 type flagValue struct {
-	flags   *Flags
-	setting *setting
-	name    string
-	last    string
+	flags *Flags
+	key   string
+	kind  Kind
+	name  string // the key's, or its alias
+	last  string
 }
 
 func (v *flagValue) Set(value string) error {
 	v.last = value
-	return v.flags.record(assignment{setting: v.setting, value: value, origin: origin{inFlags, "--" + v.name}})
+	return v.flags.record(assignment{name: v.key, value: value, origin: origin{inFlags, "--" + v.name}})
 }
 
 func (v *flagValue) String() string { return v.last }
 
 // IsBoolFlag tells packages flag and pflag that the value is optional.
-func (v *flagValue) IsBoolFlag() bool { return v.setting.bare }
+func (v *flagValue) IsBoolFlag() bool { return v.kind == Switch }
 
 // Type names the value in pflag's usage.
-func (v *flagValue) Type() string { return v.setting.valueType }
+func (v *flagValue) Type() string {
+	return [...]string{Text: "string", Switch: "bool", Number: "int", Duration: "duration", Path: "string"}[v.kind]
+}

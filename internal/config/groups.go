@@ -1,9 +1,12 @@
 package config
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/spindle/spindle/internal/machine"
 	"github.com/spindle/spindle/internal/text"
 )
 
@@ -53,10 +56,70 @@ type Pool struct {
 	Where              string // the table's file:line, for messages; "" if there is none
 }
 
-// CheckIdle returns an error if mode is no way for a worker to wait for work.
-func CheckIdle(mode string) error {
-	if modes := []string{"adaptive", "spin", "sleep"}; !slices.Contains(modes, mode) {
-		return text.NoSuch("idle mode", mode, modes)
+// GroupKey names a key of a class or a pool for [Settings.Blame], as in
+// GroupKey("pool", "io", "bind").
+func GroupKey(kind, name, key string) string { return dotted(kind, name, key) }
+
+// A group is a [class.NAME] or [pool.NAME] table, bound to what the code has declared.
+type group struct {
+	kind, name string
+	where      *string
+	keys       keys
+}
+
+func (s *Settings) groups() (groups []group) {
+	for i := range s.Classes {
+		c := &s.Classes[i]
+		number := func(name, usual string, at **int) key {
+			return key{name: name, kind: Number, usual: usual, field: optional(at, parseInt)}
+		}
+		all := keys{
+			number("priority", "0", &c.Priority), number("weight", "1", &c.Weight), number("max-concurrent", "0", &c.MaxConcurrent),
+			workerList("workers", "all", &c.Workers), workerList("exclude", "none", &c.Exclude),
+			{name: "same-worker", kind: Switch, usual: "false", field: optional(&c.SameWorker, parseBool)},
+		}
+		for i, k := range all {
+			all[i].set = func(value string) error { return cmp.Or(k.set(value), c.Check()) }
+		}
+		groups = append(groups, group{"class", c.Name, &c.Where, all})
 	}
-	return nil
+	for i := range s.Pools {
+		p := &s.Pools[i]
+		groups = append(groups, group{"pool", p.Name, &p.Where, workerKeys(&p.Threads, &p.Bind, &p.BindTo, &p.Idle)})
+	}
+	return groups
+}
+
+// allKeys returns the keys of s, and those of its groups under their full names.
+func (s *Settings) allKeys() keys {
+	all := s.keys()
+	for _, g := range s.groups() {
+		for _, k := range g.keys {
+			k.name = GroupKey(g.kind, g.name, k.name)
+			all = append(all, k)
+		}
+	}
+	return all
+}
+
+// workerList makes a list of workers, for which the word usual undoes the code's.
+func workerList(name, usual string, at *[]int) key {
+	sorted := func(workers []int) []int { return slices.Compact(slices.Sorted(slices.Values(workers))) }
+	return key{name: name, usual: usual, list: true, field: field{
+		set: func(value string) error {
+			if value == "" && usual == "all" {
+				return errors.New(`the list is empty, so no worker may run the class; name some, or give "all"`)
+			}
+			if *at = nil; value == usual || value == "" {
+				return nil
+			}
+			workers, err := machine.ParseList(value)
+			if err != nil {
+				return fmt.Errorf("%s is no list of workers; give numbers from 0 to %d, as in [0, 2] or \"0-3,6\", or %q", text.Quote(value), MaxWorkers-1, usual)
+			}
+			*at = sorted(workers)
+			return nil
+		},
+		get: func() []string { return plain(new(machine.FormatList(sorted(*at))), nil).get() },
+	}}
 }

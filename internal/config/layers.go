@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -35,79 +36,94 @@ func (o origin) String() string {
 	return [...]string{inCode: "code", inFile: "file ", inEnv: "variable ", inFlags: "flag "}[o.layer] + o.source
 }
 
-// An assignment is one value for one setting, not yet checked.
+// An assignment is one value for one key, not yet checked.
 type assignment struct {
-	setting *setting
-	value   string
+	name, value string
 	origin
 	empty bool // an array without values, which only silences the layers below
 }
 
 // FromEnv returns the settings of a runtime made by New: those of the program's
 // options, and for the rest the environment's, and then the file's.
-func FromEnv(code Settings) (Settings, error) { return resolve(code, nil, true) }
+func FromEnv(code Settings) (Settings, error) { return resolve(code, nil, nil, true) }
 
 // resolve takes each subject from the highest layer that speaks of it.
-func resolve(code Settings, flags []assignment, codeWins bool) (Settings, error) {
-	s := code
-	s.origins = code.codeOrigins()
-	fixed := map[string][]origin{}
-	if codeWins {
-		maps.Copy(fixed, s.origins)
+func resolve(code Settings, flags []assignment, arguments []string, codeWins bool) (Settings, error) {
+	s := code.clone()
+	all := s.allKeys()
+	fixed := map[string]bool{} // the subjects that a higher layer has decided
+	for _, k := range all {
+		if k.get() != nil || s.origins[k.name] != nil {
+			s.origins[k.subject()], fixed[k.subject()] = []origin{{}}, codeWins
+		}
 	}
 	// A flag lets a user past a bad variable without unsetting it.
-	env := slices.DeleteFunc(environment(), func(a assignment) bool {
-		return slices.ContainsFunc(flags, func(f assignment) bool { return f.setting.subject() == a.setting.subject() })
+	env := slices.DeleteFunc(environment(s.keys()), func(a assignment) bool {
+		return slices.ContainsFunc(flags, func(f assignment) bool { return all.find(f.name).subject() == all.find(a.name).subject() })
 	})
-	if err := s.overlay(slices.Concat(env, flags), fixed); err != nil {
+	err := s.overlay(all, slices.Concat(env, flags), fixed)
+	if err == nil && s.Config != "" {
+		for subject, origins := range s.origins {
+			fixed[subject] = fixed[subject] || origins[0].layer > inFile
+		}
+		var file []assignment
+		if file, err = s.load(codeWins); err == nil {
+			err = s.overlay(all, file, fixed)
+		}
+	}
+	if err != nil {
 		return Settings{}, err
 	}
-	if s.Config != "" {
-		for key, origins := range s.origins {
-			if origins[0].layer > inFile {
-				fixed[key] = origins
-			}
-		}
-		if err := s.load(fixed, codeWins); err != nil {
-			return Settings{}, err
-		}
+	for _, g := range s.groups() {
+		declared.Store([2]string{g.kind, g.name}, true)
 	}
-	declared.remember(code)
-	return s, checkSomethingToPrint(s, flags)
+	return s, cmp.Or(s.checkSomethingToPrint(all, flags), s.checkOutputs(all, arguments))
 }
 
-func environment() (assignments []assignment) {
-	for _, s := range table {
+// clone returns settings that can be changed, since options may be used again.
+func (s Settings) clone() Settings {
+	origins := map[string][]origin{}
+	maps.Copy(origins, s.origins)
+	s.Classes, s.Pools, s.origins = slices.Clone(s.Classes), slices.Clone(s.Pools), origins
+	return s
+}
+
+func environment(all keys) (assignments []assignment) {
+	for _, k := range all {
 		// Each line counts as one use of the flag. No printed name holds a line break.
-		for value := range strings.FieldsFuncSeq(os.Getenv(s.variable()), func(r rune) bool { return r == '\n' || r == '\r' }) {
-			assignments = append(assignments, assignment{setting: s, value: value, origin: origin{inEnv, s.variable()}})
+		name := variable(k.name)
+		for value := range strings.FieldsFuncSeq(os.Getenv(name), func(r rune) bool { return r == '\n' || r == '\r' }) {
+			assignments = append(assignments, assignment{name: k.name, value: value, origin: origin{inEnv, name}})
 		}
 	}
 	return assignments
 }
 
-// overlay applies assignments in place of what s has on their subjects. Those on a
-// fixed subject are only checked.
-func (s *Settings) overlay(assignments []assignment, fixed map[string][]origin) error {
+// overlay applies assignments in place of what s has on their subjects. Those on a fixed
+// subject are only checked, so that a mistake does not hide until a flag is left out.
+func (s *Settings) overlay(all keys, assignments []assignment, fixed map[string]bool) error {
 	for _, a := range assignments {
-		target := s
-		if fixed[a.setting.subject()] != nil {
-			target = new(Settings)
+		target, bound := s, all
+		if fixed[all.find(a.name).subject()] {
+			target = new(s.clone())
+			bound = target.allKeys()
 		}
-		if err := target.assign(a); err != nil {
-			return a.blame(a.setting.name, err)
+		if err := target.assign(bound, a); err != nil {
+			return a.blame(a.name, err)
 		}
 	}
 	return nil
 }
 
-func (s *Settings) assign(a assignment) error {
-	subject := lookup(a.setting.subject())
+// assign needs keys that are bound to s.
+func (s *Settings) assign(all keys, a assignment) error {
+	k := all.find(a.name)
+	subject := all.find(k.subject())
 	origins := s.origins[subject.name]
 	if subject.reset == nil {
 		origins = nil // the last one wins
 	} else if len(origins) > 0 && origins[0].layer != a.layer {
-		subject.reset(s)
+		subject.reset()
 		origins = nil
 	}
 	if len(origins) == 0 || origins[len(origins)-1] != a.origin {
@@ -116,28 +132,21 @@ func (s *Settings) assign(a assignment) error {
 	if a.empty {
 		return nil
 	}
-	return a.setting.apply(s, a)
+	before := len(s.Print.Patterns)
+	err := k.set(a.value)
+	if len(s.Print.Patterns) > before { // it is checked once the runtime's counters exist
+		s.Print.Patterns[before].Source = cmp.Or(a.source, "option "+a.name)
+	}
+	return err
 }
 
 // Set gives a setting a value as its flag would, for an option in the program's code.
 func (s *Settings) Set(name, value string) error {
-	row := lookup(name)
-	if row == nil {
-		return unknown("setting", name, names())
+	all := s.keys()
+	if all.find(name) == nil {
+		return unknown("setting", name, all.names())
 	}
-	return s.assign(assignment{setting: row, value: value})
-}
-
-// codeOrigins returns what the options have set, by Set or in a field.
-func (s *Settings) codeOrigins() map[string][]origin {
-	origins := map[string][]origin{}
-	maps.Copy(origins, s.origins)
-	for _, row := range table {
-		if row.show(s) != nil {
-			origins[row.subject()] = []origin{{}}
-		}
-	}
-	return origins
+	return s.assign(all, assignment{name: name, value: value})
 }
 
 // with returns a copy of m that has one more entry, since copies of a Settings

@@ -11,10 +11,10 @@ import (
 	"github.com/spindle/spindle/internal/text"
 )
 
-// Parse parses args without exiting, panicking or printing, whatever the set's
-// error handling. The exception is -h, for which it prints the set's usage and
-// returns [flag.ErrHelp]. As in HPX, an --hpx: flag may be cut to a unique prefix,
-// and may follow the arguments.
+// Parse parses args for a set that [Register] has seen, without exiting, panicking or
+// printing, whatever the set's error handling. The exception is -h, for which it prints
+// the set's usage and returns [flag.ErrHelp]. As in HPX, an --hpx: flag may be cut to a
+// unique prefix, and may follow the arguments.
 func Parse(fs *flag.FlagSet, args []string) error {
 	args, err := expand(fs, args, true)
 	if err != nil {
@@ -24,7 +24,8 @@ func Parse(fs *flag.FlagSet, args []string) error {
 		return nil
 	}
 	if errors.Is(err, flag.ErrHelp) {
-		printUsage(fs)
+		Register(fs).args = args
+		fs.Usage()
 		return flag.ErrHelp
 	}
 	// Package flag tells its errors apart by their text alone.
@@ -61,5 +62,5 @@ func unknownFlag(fs *flag.FlagSet, name string) error {
 	if slices.Contains([]string{"workers", "jobs", "j", "procs", "cpus", "cores"}, name) && slices.Contains(names, "threads") {
 		nearest = "threads"
 	}
-	return fmt.Errorf("unknown flag %s; the nearest is --%s, and -h lists them all", text.Quote("--"+name), nearest)
+	return fmt.Errorf("unknown flag %s; the nearest is --%s, and -help=all lists them all", text.Quote("--"+name), nearest)
 }

@@ -11,10 +11,10 @@ import (
 
 func TestParseFailsQuietlyAndRestoresTheSet(t *testing.T) {
 	for arg, want := range map[string]string{
-		"--print-countrs": `unknown flag "--print-countrs"; the nearest is --print-counters, and -h lists them all`,
-		"--hpx:treads=2":  `unknown flag "--hpx:treads"; the nearest is --hpx:threads, and -h lists them all`,
-		"-dpeth=2":        `unknown flag "--dpeth"; the nearest is --depth, and -h lists them all`,
-		"--workers=2":     `unknown flag "--workers"; the nearest is --threads, and -h lists them all`,
+		"--print-countrs": `unknown flag "--print-countrs"; the nearest is --print-counters, and -help=all lists them all`,
+		"--hpx:treads=2":  `unknown flag "--hpx:treads"; the nearest is --hpx:threads, and -help=all lists them all`,
+		"-dpeth=2":        `unknown flag "--dpeth"; the nearest is --depth, and -help=all lists them all`,
+		"--workers=2":     `unknown flag "--workers"; the nearest is --threads, and -help=all lists them all`,
 		"--threads":       "--threads needs a value; write --threads=VALUE",
 		"--depth=deep":    `invalid value "deep" for flag -depth: parse error; -h lists the flags`,
 	} {
@@ -31,7 +31,7 @@ func TestParseFailsQuietlyAndRestoresTheSet(t *testing.T) {
 		assert.Equal(t, flag.PanicOnError, fs.ErrorHandling())
 		assert.Same(t, &output, fs.Output())
 		fs.Usage()
-		assert.Equal(t, "usage", output.String())
+		assert.Regexp(t, "^usage\nSpindle", output.String())
 	}
 }
 
@@ -41,25 +41,34 @@ func TestHelpPrintsTheUsageOnce(t *testing.T) {
 		fs.SetOutput(&output)
 		Register(fs)
 		require.ErrorIs(t, Parse(fs, []string{"-h"}), flag.ErrHelp)
-		assert.Equal(t, 1, strings.Count(output.String(), "  -threads N\n"), output.String())
+		assert.Equal(t, 1, strings.Count(output.String(), "  --threads=N "), output.String())
 		assert.NotContains(t, output.String(), "panic")
 	}
 }
 
-func TestHelpListsTheProgramsFlagsFirstAndSpindlesOnce(t *testing.T) {
-	var output strings.Builder
-	fs := newSet()
-	fs.SetOutput(&output)
-	fs.Int("threads", 0, "of the screw")
-	fs.Int("zoom", 0, "")
-	Register(fs)
-	require.ErrorIs(t, Parse(fs, []string{"-h"}), flag.ErrHelp)
-
-	own, spindles, found := strings.Cut(output.String(), "Spindle's flags")
-	require.True(t, found)
-	assert.Equal(t, 2, strings.Count(own, "\n  -"), own)
-	assert.Equal(t, len(table), strings.Count(spindles, "\n  -"), spindles)
-	assert.Equal(t, 1, strings.Count(spindles, "  -hpx:"))
-	assert.Contains(t, spindles, "  -hpx:threads N\n    \trun N workers")
-	assert.Same(t, &output, fs.Output())
+func TestHelpListsTheProgramsFlagsAndThenAFewOfSpindles(t *testing.T) {
+	for name, parse := range map[string]func(*flag.FlagSet, []string) error{"Main": Parse, "package flag": (*flag.FlagSet).Parse} {
+		help := func(arg string) (own, spindles string) {
+			var output strings.Builder
+			fs := flag.NewFlagSet("program", flag.ContinueOnError)
+			fs.SetOutput(&output)
+			fs.Int("threads", 0, "of the screw")
+			for _, name := range []string{"a", "bb", "cc", "zoom"} {
+				fs.Int(name, 0, "")
+			}
+			Register(fs).args = []string{arg}
+			require.ErrorIs(t, parse(fs, []string{arg}), flag.ErrHelp)
+			assert.Same(t, &output, fs.Output())
+			own, spindles, _ = strings.Cut(output.String(), "Spindle's")
+			assert.Equal(t, 5, strings.Count(own, "\n  -"), own)
+			assert.Equal(t, 1, strings.Count(spindles, "  --hpx:"))
+			assert.Contains(t, spindles, "  --hpx:threads=N ")
+			return own, spindles
+		}
+		own, spindles := help("-h")
+		assert.LessOrEqual(t, strings.Count(own+spindles, "\n"), 25, name)
+		assert.Contains(t, spindles, "-help=all")
+		_, spindles = help("--help=all")
+		assert.Equal(t, len(new(Settings).keys()), strings.Count(spindles, "\n  --"), name)
+	}
 }

@@ -36,7 +36,7 @@ func TestThePlanFollowsFlagsAndVariables(t *testing.T) {
 		{"print-counters-locally", "1", report.Plan{Locally: true}},
 	} {
 		tc.want.Standard = true
-		variable := (&setting{name: tc.name}).variable()
+		variable := variable(tc.name)
 		for _, form := range [][2]string{
 			{"", "--" + tc.name + "=" + tc.value}, {"", "--hpx:" + tc.name + "=" + tc.value}, {variable + "=" + tc.value, ""},
 			{variable + "=junk", "--" + tc.name + "=" + tc.value},

@@ -1,12 +1,13 @@
-// Package config reads what is asked of Spindle by flags, the environment, a TOML
-// file and the program's options. It never exits and never reads os.Args.
+// Package config turns what is asked of Spindle by flags, the environment, a TOML
+// file and the program's options into one struct, [Settings]. It never exits.
 //
-// One table (table.go) gives each setting its flag, its --hpx: alias, its SPINDLE_
-// variable and its key in the file. layers.go decides which of them wins, and
-// describe.go tells the outcome.
+// One row of table.go gives a setting its flag, its --hpx: alias, its SPINDLE_
+// variable, its key in the file and its line in the manual. layers.go decides which
+// of them wins, and describe.go tells the outcome.
 package config
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/spindle/spindle/internal/config/parts"
@@ -16,6 +17,12 @@ import (
 
 // MaxWorkers is the most workers that a runtime may have.
 const MaxWorkers = machine.MaxWorkers
+
+// The special values of Settings.StuckAfter.
+const (
+	DefaultStuckAfter               = 10 * time.Second // what 0 stands for
+	Never             time.Duration = -1
+)
 
 // Settings is what was asked for. The zero value asks for nothing.
 type Settings struct {
@@ -38,7 +45,7 @@ type Settings struct {
 	Print            report.Plan
 	Classes          []Class
 	Pools            []Pool
-	Values           parts.Values // of the rows that Add and AddPart have made
+	Values           parts.Values // of the rows of parts, and those from Add
 
 	// origins says what gave each subject, or each key such as class.io.weight, its value.
 	origins map[string][]origin
@@ -52,4 +59,16 @@ func (s Settings) Blame(key string, err error) error {
 		return err
 	}
 	return origins[0].blame(key, err)
+}
+
+// SetStuckAfter sets the time before a report of stuck tasks. 0 is never.
+func (s *Settings) SetStuckAfter(d time.Duration) error {
+	switch {
+	case d == 0:
+		d = Never
+	case d < time.Millisecond:
+		return fmt.Errorf("%v is too short; give 1ms or more, or 0 for never", d)
+	}
+	s.StuckAfter = d
+	return nil
 }

@@ -146,11 +146,3 @@ func TestValuesDescribeThemselvesToPflag(t *testing.T) {
 	assert.Equal(t, "int", value.Type())
 	assert.Equal(t, "3", value.String())
 }
-
-func TestDocsListEverySetting(t *testing.T) {
-	page, err := os.ReadFile("../../docs/flags.md")
-	require.NoError(t, err)
-	for _, s := range table {
-		assert.Regexp(t, "(?m)^\\| `--"+s.name+"[=`].*`"+s.variable()+"[=`]", string(page))
-	}
-}

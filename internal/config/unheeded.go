@@ -29,9 +29,8 @@ func Unheeded() string {
 		return *flag + " does not apply to work that begins before Flags.Start has been called"
 	}
 	for _, name := range []string{"explain", printCounters, "print-counter"} {
-		variable := lookup(name).variable()
-		if !slices.Contains([]string{"", "0", "false"}, os.Getenv(variable)) {
-			return variable + " does not cover work on the shared runtime; use sched.Main, Flags.Start, or sched.New with sched.WithRuntime"
+		if !slices.Contains([]string{"", "0", "false"}, os.Getenv(variable(name))) {
+			return variable(name) + " does not cover work on the shared runtime; use sched.Main, Flags.Start, or sched.New with sched.WithRuntime"
 		}
 	}
 	return ""

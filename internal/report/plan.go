@@ -3,7 +3,6 @@ package report
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -81,11 +80,23 @@ func (p Plan) hasHeader() bool {
 
 // mayGrow reports whether a later snapshot may have counters that s lacks.
 func (p Plan) mayGrow(s *counters.Snapshot) bool {
-	instance := regexp.MustCompile(`\{[^{}]*\}`) // a runtime's workers are all there from the start
-	inJob := len(reading.Open(s).Others) > 0     // a locality may be late
+	inJob := len(reading.Open(s).Others) > 0 // a locality may be late
 	return p.Standard || inJob || slices.ContainsFunc(p.Patterns, func(pattern Pattern) bool {
-		return strings.Contains(instance.ReplaceAllString(pattern.Pattern, ""), "*") || pattern.unmatched(s)
+		return pattern.wildBeyondInstance() || pattern.unmatched(s)
 	})
+}
+
+// wildBeyondInstance ignores a * between innermost braces, since a runtime's workers are all there from the start.
+func (p Pattern) wildBeyondInstance() bool {
+	for i, piece := range strings.Split(p.Pattern, "{") {
+		if _, rest, closed := strings.Cut(piece, "}"); closed && i > 0 {
+			piece = rest
+		}
+		if strings.Contains(piece, "*") {
+			return true
+		}
+	}
+	return false
 }
 
 func (p Pattern) unmatched(s *counters.Snapshot) bool {

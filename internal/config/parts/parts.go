@@ -1,8 +1,8 @@
 // Package parts chooses each replaceable part of the runtime, such as its clock,
 // from a short table of candidates.
 //
-// A part is declared beside its code, and settings.AddPart gives it a setting for
-// the choice (--clock) and one for each tunable (--clock-tsc-calibration).
+// Package config gives a part a setting for the choice (--clock), and one
+// for each tunable (--clock-tsc-calibration).
 package parts
 
 import (
@@ -187,6 +187,6 @@ func (p *Part[T]) Setting(candidate, tunable string) string {
 
 // Help describes the setting that chooses the part.
 func (p *Part[T]) Help() string {
-	return fmt.Sprintf("%s `NAME`: auto (the default), %s; a list to try in order; or ^NAME for any other",
+	return fmt.Sprintf("%s `NAME`: %s; a list to try in order; or ^NAME for any other",
 		p.Usage, strings.Join(p.names(), ", "))
 }
