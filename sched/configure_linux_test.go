@@ -36,10 +36,10 @@ func TestAForcedBinderNeverFallsBack(t *testing.T) {
 }
 
 // Programs see each other's CPUs through locks on one file, which each holds open.
-const board = "/sys/devices/system/cpu/online"
+const cpuLockFile = "/sys/devices/system/cpu/online"
 
 func needBoard(t *testing.T) {
-	if _, err := os.Stat(board); err != nil {
+	if _, err := os.Stat(cpuLockFile); err != nil {
 		t.Skip("needs sysfs")
 	}
 }
@@ -53,7 +53,7 @@ func TestOnlyACooperatingBinderTellsOthersItsCPUs(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, cooperate, slices.ContainsFunc(files, func(file string) bool {
 			target, _ := os.Readlink(file) // one was the folder itself
-			return target == board
+			return target == cpuLockFile
 		}))
 		require.NoError(t, rt.Close())
 	}

@@ -8,7 +8,7 @@ func (rt *Runtime) saveTimeline() error {
 	if rt.config.timeline == nil {
 		return nil
 	}
-	rt.Snapshot() // books the time of the tasks that a signal has left running
+	rt.Snapshot() // records the time of the tasks that a signal has left running
 	notes, err := rt.config.timeline.Save()
 	for _, note := range notes {
 		report.Tell("spindle: timeline: " + note)

@@ -56,7 +56,7 @@ func ChooseClock(s Settings) error {
 	}
 	for tunable, value := range map[string]time.Duration{"calibration": inForce.Calibration, "cost": inForce.ReadCost} {
 		if name := clockPart.Setting(c.Name, tunable); s.Values[name] != "" && c.Tuning.Duration(tunable) != value {
-			return s.Blame(name, errors.New("it cannot change, since this process's first runtime has set up the clock"))
+			return s.Blame(name, fmt.Errorf("%s cannot change: this process's first runtime has set up the clock", name))
 		}
 	}
 	return nil

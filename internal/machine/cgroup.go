@@ -120,9 +120,9 @@ type ThrottledTime struct {
 
 // Read adds the throttling since the last call, or on the first since the groups were made.
 //
-// cpu.stat counts what a group's own quota did. Since Linux 6.6, cpu.stat.local counts what
-// any quota did to the group, also that of a parent outside the container. The spells of
-// these overlap, so Read adds the largest increase and not their sum.
+// Since Linux 6.6, cpu.stat.local tells what any quota did to a group, also that of a parent
+// outside the container. Without it, each level's cpu.stat tells what its own quota did. Their
+// spells overlap, so Read adds the largest increase and not the sum.
 func (t *ThrottledTime) Read(g Group) error {
 	key, unit := "throttled_time", time.Nanosecond
 	if g.unified {
@@ -139,10 +139,11 @@ func (t *ThrottledTime) Read(g Group) error {
 		}
 		return false
 	}
-	local := false // the nearest group that has the controller tells it
-	for _, dir := range g.dirs {
-		local = local || read(dir, "cpu.stat.local")
-		read(dir, "cpu.stat")
+	// The nearest group that has the controller speaks for the process.
+	if !slices.ContainsFunc(g.dirs, func(dir string) bool { return read(dir, "cpu.stat.local") }) {
+		for _, dir := range g.dirs {
+			read(dir, "cpu.stat")
+		}
 	}
 	if len(totals) == 0 {
 		return errors.New("the process's cgroup keeps no account of throttling")

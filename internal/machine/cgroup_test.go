@@ -1,6 +1,7 @@
 package machine_test
 
 import (
+	"fmt"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -73,5 +74,40 @@ func TestWhatIsMissingIsAnError(t *testing.T) {
 	for _, memberships := range []string{"", "0::/../outside\n", "2:cpu:/docker/another\n"} {
 		_, err = find(memberships, hybridMounts, nil)
 		assert.ErrorContains(t, err, "not mounted", memberships)
+	}
+}
+
+func TestThrottlingFollowsIncreasesAndNotTotals(t *testing.T) {
+	root := fstest.MapFS{"proc/self/cgroup": {Data: []byte("0::/pod/app\n")}, "proc/self/mountinfo": {Data: []byte(unifiedMount)}}
+	g, err := machine.Find(root)
+	require.NoError(t, err)
+	var throttled machine.ThrottledTime
+	increase := func(seconds map[string]int64) time.Duration {
+		for name, n := range seconds {
+			root["sys/fs/cgroup/"+name] = &fstest.MapFile{Data: fmt.Appendf(nil, "throttled_usec %d\n", n*1e6)}
+		}
+		before := throttled.Total
+		require.NoError(t, throttled.Read(g))
+		return throttled.Total - before
+	}
+	increase(map[string]int64{"pod/cpu.stat": 1000, "pod/app/cpu.stat": 0, "pod/app/cpu.stat.local": 0, "pod/cpu.stat.local": 0})
+	assert.Equal(t, 30*time.Second, increase(map[string]int64{"pod/app/cpu.stat": 30, "pod/app/cpu.stat.local": 30}), "under a parent's old total")
+	assert.Equal(t, 5*time.Second, increase(map[string]int64{"pod/app/cpu.stat.local": 35}), "by a parent that cannot be seen")
+	assert.Equal(t, 4*time.Second, increase(map[string]int64{"pod/cpu.stat": 1004, "pod/app/cpu.stat": 33, "pod/app/cpu.stat.local": 39}), "spells overlap")
+	assert.Zero(t, increase(map[string]int64{"pod/cpu.stat": 1100, "pod/cpu.stat.local": 100}), "only a sibling was runnable")
+	delete(root, "sys/fs/cgroup/pod/app/cpu.stat.local")
+	delete(root, "sys/fs/cgroup/pod/cpu.stat.local")
+	assert.Zero(t, increase(nil), "a file that is new to the reader brings no past")
+	assert.Equal(t, 30*time.Second, increase(map[string]int64{"pod/cpu.stat": 1102, "pod/app/cpu.stat": 63}), "before Linux 6.6")
+}
+
+func TestGVisorIsKnownByItsVersion(t *testing.T) {
+	for version, emulated := range map[string]bool{
+		"Linux version 4.4.0 #1 SMP Sun Jan 10 15:06:54 PST 2016":             true,
+		"Linux version 4.19.0-gvisor #1 SMP":                                  true,
+		"Linux version 4.4.0 (root@host) #1 SMP Mon Jan 11 09:00:00 UTC 2016": false,
+	} {
+		err := machine.CheckKernel(fstest.MapFS{"proc/version": {Data: []byte(version)}})
+		assert.Equal(t, emulated, err != nil, version)
 	}
 }

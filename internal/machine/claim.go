@@ -18,7 +18,7 @@ func Claim(r Request) (p *Plan, release func(), err error) {
 	if !r.Cooperate {
 		return claim(r, Host(), "")
 	}
-	return claim(r, Host(), boardFile)
+	return claim(r, Host(), lockFile)
 }
 
 func claim(r Request, m *Machine, file string) (p *Plan, release func(), err error) {
@@ -28,18 +28,18 @@ func claim(r Request, m *Machine, file string) (p *Plan, release func(), err err
 	}
 	inProcess.Lock()
 	defer inProcess.Unlock()
-	b := openBoard(file)
-	if p, err = Make(r, m, Neighbours{Everyone: b.workers(), InProcess: inProcess.workers}); err != nil || p.allHomes() == nil {
-		b.close()
+	locks := openLocks(file, m.CPUs)
+	if p, err = Make(r, m, Neighbours{Everyone: locks.workers(m.CPUs), InProcess: inProcess.workers}); err != nil || p.allHomes() == nil {
+		locks.close()
 		return p, func() {}, err
 	}
-	b.post(p.allHomes())
+	locks.take(p.allHomes())
 	p.tally(1)
 	return p, func() {
 		inProcess.Lock()
 		defer inProcess.Unlock()
 		p.tally(-1)
-		b.close()
+		locks.close()
 	}, nil
 }
 

@@ -11,10 +11,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 )
 
-func newBoardFile(t *testing.T) string {
-	file := filepath.Join(t.TempDir(), "board")
+func newLockFile(t *testing.T) string {
+	file := filepath.Join(t.TempDir(), "locks")
 	require.NoError(t, os.WriteFile(file, nil, 0o400))
 	return file
 }
@@ -22,11 +23,12 @@ func newBoardFile(t *testing.T) string {
 // startProgram does what claim does in another process. The locks belong to an
 // open file, so the kernel treats it as one.
 func startProgram(t *testing.T, file string, workers int) (cpus string, end func()) {
-	b := openBoard(file)
-	p, err := Make(Request{Threads: workers}, machine(1, 4, 2, true), Neighbours{Everyone: b.workers()})
+	m := machine(1, 4, 2, true)
+	locks := openLocks(file, m.CPUs)
+	p, err := Make(Request{Threads: workers}, m, Neighbours{Everyone: locks.workers(m.CPUs)})
 	assert.NoError(t, err)
-	b.post(p.homes)
-	return homes(p), b.close
+	locks.take(p.homes)
+	return homes(p), locks.close
 }
 
 func homes(p *Plan) string {
@@ -38,7 +40,7 @@ func homes(p *Plan) string {
 }
 
 func TestProgramsTakeTheLeastUsedCPUs(t *testing.T) {
-	file := newBoardFile(t)
+	file := newLockFile(t)
 	first, endFirst := startProgram(t, file, 2)
 	assert.Equal(t, "0 2", first)
 	for _, want := range []string{"4 6", "1 3 5", "7 0 2", "4 6"} {
@@ -88,7 +90,7 @@ func TestAWorkerMayLeaveACPUThatAnotherProgramHas(t *testing.T) {
 }
 
 func TestProgramsThatStartTogetherDoNotCollide(t *testing.T) {
-	file, cpus, ends := newBoardFile(t), make([]string, 2), make([]func(), 2)
+	file, cpus, ends := newLockFile(t), make([]string, 2), make([]func(), 2)
 	var started sync.WaitGroup
 	for i := range cpus {
 		started.Go(func() { cpus[i], ends[i] = startProgram(t, file, 2) })
@@ -102,7 +104,7 @@ func TestProgramsThatStartTogetherDoNotCollide(t *testing.T) {
 }
 
 func TestALaterRuntimeIsPinnedOnlyToFreeCPUs(t *testing.T) {
-	for _, file := range []string{newBoardFile(t), filepath.Join(t.TempDir(), "missing")} {
+	for _, file := range []string{newLockFile(t), filepath.Join(t.TempDir(), "missing")} {
 		start := func(r Request, want string) func() {
 			p, release, err := claim(r, machine(1, 4, 1, true), file)
 			require.NoError(t, err)
@@ -115,4 +117,28 @@ func TestALaterRuntimeIsPinnedOnlyToFreeCPUs(t *testing.T) {
 		start(Request{Threads: 2}, "0 2")()
 		second()
 	}
+}
+
+func TestAnyNumberOfLocksTakesFewQueries(t *testing.T) {
+	file := newLockFile(t)
+	other, err := os.Open(file)
+	require.NoError(t, err)
+	defer other.Close()
+	lock := func(at int64) {
+		require.NoError(t, unix.FcntlFlock(other.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: at, Len: 1}))
+	}
+	placed := func() string {
+		p, release, err := claim(Request{Threads: 2}, machine(1, 8, 1, true), file)
+		require.NoError(t, err)
+		defer release()
+		return masks(p)
+	}
+	for at := range int64(1000) {
+		lock(8 + 2*at)
+	}
+	assert.Equal(t, "0 1", placed(), "those are not on our CPUs")
+	for at := range int64(4 * mostClaims) {
+		lock(at/4*MaxCPUs + at%4*2)
+	}
+	assert.Equal(t, "0-7 0-7", placed(), "the scan ends before it learns that the odd CPUs are free")
 }

@@ -3,7 +3,6 @@ package machine
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -33,10 +32,12 @@ func (e *PoolError) Unwrap() error { return e.Err }
 // CheckPoolName returns an error unless name needs no quoting in a counter's name, a
 // file's name or TOML, and is none that a runtime gets by itself.
 func CheckPoolName(name string) error {
-	if plain, _ := regexp.MatchString(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`, name); !plain {
+	const letters, digits = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
+	if strings.IndexAny(name, letters) != 0 || len(name) > 64 || strings.Trim(name, letters+digits+"-_") != "" {
 		return fmt.Errorf("%s cannot name a pool; give up to 64 ASCII letters, digits, - and _, beginning with a letter", quote(name))
 	}
-	if own, _ := regexp.MatchString(`^(default|shared|(shared|runtime)-\d+)$`, name); own {
+	stem := strings.TrimRight(name, digits)
+	if name == DefaultPool || name == "shared" || stem != name && (stem == "shared-" || stem == "runtime-") {
 		return fmt.Errorf("the name %s is kept for a runtime's own workers", quote(name))
 	}
 	return nil

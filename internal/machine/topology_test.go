@@ -154,6 +154,7 @@ func TestSyntheticMachinesAgreeWithHwloc(t *testing.T) {
 			put("cg/job/cpuset.effective_cpus", "1-4").put("proc/mounts", "cgroup /cg cgroup rw,cpuset 0 0"),
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			dir := t.TempDir()
 			require.NoError(t, os.CopyFS(dir, fstest.MapFS(files)))
 			calc := func(args ...string) string {

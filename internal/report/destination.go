@@ -73,6 +73,9 @@ func openDestination(name string, locally bool, abandoned *atomic.Bool) (*destin
 		return nil, err
 	}
 	d.path = path
+	if isNoLog(path) {
+		return nil, fmt.Errorf("%q is no log that lines could be added to, so it is left alone; give another name", path)
+	}
 	if err := d.open(); err != nil {
 		return nil, err
 	}
@@ -81,6 +84,22 @@ func openDestination(name string, locally bool, abandoned *atomic.Bool) (*destin
 	}
 	d.place = placeOf(path)
 	return d, nil
+}
+
+// isNoLog reports whether a file is binary, UTF-16, or one JSON document over several lines,
+// as a timeline or a saved report is. Any other text may be a log with the user's own lines.
+func isNoLog(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil { // it may be for writing only
+		return false
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 512))
+	first, _, whole := strings.Cut(string(start), "\n")
+	return bytes.IndexByte(start, 0) >= 0 || whole && (first == "{" || strings.HasPrefix(first, `{"displayTimeUnit"`))
 }
 
 // open leaves file nil, and returns nil, for a FIFO that has no reader yet.

@@ -16,11 +16,11 @@ import (
 	"github.com/spindle/spindle/internal/testing/testenv"
 )
 
-// impatient shortens the patience, until the test ends or restore is called.
-func impatient(t *testing.T) (restore func()) {
-	usual := patience
-	patience = 50 * time.Millisecond
-	restore = func() { patience = usual }
+// shortenTimeout shortens stallTimeout, until the test ends or restore is called.
+func shortenTimeout(t *testing.T) (restore func()) {
+	usual := stallTimeout
+	stallTimeout = 50 * time.Millisecond
+	restore = func() { stallTimeout = usual }
 	t.Cleanup(restore)
 	return restore
 }
@@ -61,7 +61,7 @@ func awaitText(t *testing.T, text func() string) {
 func TestAStalledFIFOIsToldOnceAndHoldsNothingUp(t *testing.T) {
 	for name, opened := range map[string]bool{"nobody opens it": false, "nobody reads it": true} {
 		t.Run(name, func(t *testing.T) {
-			impatient(t)
+			shortenTimeout(t)
 			stderr, path, from := capture(t, &os.Stderr), fifo(t), new(program)
 			if opened {
 				openReader(t, path)
@@ -79,7 +79,7 @@ func TestAStalledFIFOIsToldOnceAndHoldsNothingUp(t *testing.T) {
 }
 
 func TestAFIFOThatIsReadLateLosesNoCount(t *testing.T) {
-	restore := impatient(t)
+	restore := shortenTimeout(t)
 	stderr, path, from := capture(t, &os.Stderr), fifo(t), new(program)
 	reader := openReader(t, path)
 	plan := bulky(path)
@@ -93,7 +93,7 @@ func TestAFIFOThatIsReadLateLosesNoCount(t *testing.T) {
 	var text []byte
 	var reading sync.WaitGroup
 	reading.Go(func() { text, _ = io.ReadAll(reader) })
-	p.turn <- struct{}{} // the print under way reads patience no more
+	p.turn <- struct{}{} // the print under way reads stallTimeout no more
 	restore()
 	<-p.turn
 	require.NoError(t, p.Stop())
@@ -156,7 +156,7 @@ func TestAFullDiskIsAnErrorAtExit(t *testing.T) {
 }
 
 func TestTellGivesUpOnAStalledStandardError(t *testing.T) {
-	impatient(t)
+	shortenTimeout(t)
 	reader, writer, err := os.Pipe()
 	require.NoError(t, err)
 	defer func(original *os.File) { os.Stderr = original }(os.Stderr)

@@ -21,9 +21,9 @@ import (
 	"github.com/spindle/spindle/internal/measure/punctual"
 )
 
-// patience is how long a destination may take nothing before it counts as stalled.
+// stallTimeout is how long a destination may take nothing before it counts as stalled.
 // It is a guess at the longest hiccup of a network file system. Tests shorten it.
-var patience = 5 * time.Second
+var stallTimeout = 5 * time.Second
 
 // ErrStopped is what Print returns after Stop.
 var ErrStopped = errors.New("the last counters have been printed")
@@ -149,7 +149,7 @@ func (p *Printer) begin(run step) <-chan error {
 	done := make(chan error, 1)
 	p.progress.Store(clock.Now())
 	p.stepping.Store(true)
-	limit := patience
+	limit := stallTimeout
 	go func() {
 		watch := time.AfterFunc(limit, func() { _ = p.stalled(limit) })
 		err := run(func() {
@@ -175,27 +175,27 @@ func (p *Printer) takeTurn(stopped <-chan struct{}) error {
 			return nil
 		case <-stopped:
 			return ErrStopped
-		case <-time.After(max(p.patienceLeft(), time.Millisecond)):
-			if p.stepping.Load() && p.patienceLeft() <= 0 {
-				return p.stalled(patience)
+		case <-time.After(max(p.timeLeft(), time.Millisecond)):
+			if p.stepping.Load() && p.timeLeft() <= 0 {
+				return p.stalled(stallTimeout)
 			}
 		}
 	}
 }
 
 func (p *Printer) await(done <-chan error) error {
-	for p.patienceLeft() > 0 || len(done) > 0 {
+	for p.timeLeft() > 0 || len(done) > 0 {
 		select {
 		case err := <-done:
 			return err
-		case <-time.After(p.patienceLeft()):
+		case <-time.After(p.timeLeft()):
 		}
 	}
-	return p.stalled(patience)
+	return p.stalled(stallTimeout)
 }
 
-func (p *Printer) patienceLeft() time.Duration {
-	return patience - time.Duration(clock.Now()-p.progress.Load())
+func (p *Printer) timeLeft() time.Duration {
+	return stallTimeout - time.Duration(clock.Now()-p.progress.Load())
 }
 
 func (p *Printer) stalled(limit time.Duration) error {

@@ -147,6 +147,16 @@ func TestWhatCannotWorkIsRefusedAtStart(t *testing.T) {
 	}
 }
 
+func TestCountersAreNotAddedToAFileThatTheyWouldSpoil(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	for _, before := range []string{"\x89PNG\x00", "{\n  \"spindle\": 1\n}\n", `{"displayTimeUnit":"ns","traceEvents":[` + "\n"} {
+		require.NoError(t, os.WriteFile(path, []byte(before), 0o600))
+		_, err := Start(Plan{Standard: true, Destination: path}, new(program).snapshot)
+		assert.ErrorContains(t, err, "is no log")
+		assert.Equal(t, before, content(t, path))
+	}
+}
+
 func TestPrintsFromManyGoroutinesLoseNothing(t *testing.T) {
 	path, from := filepath.Join(t.TempDir(), "log"), new(program)
 	p := start(t, Plan{Patterns: patterns(tasksName), ResetAll: true, Interval: time.Millisecond, Destination: path, Locally: true}, from)

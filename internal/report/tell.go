@@ -40,7 +40,7 @@ func tell(stream *os.File, text string) {
 	}()
 	select {
 	case <-done:
-	case <-time.After(patience):
+	case <-time.After(stallTimeout):
 		stuck.Add(1)
 		go func() {
 			<-done

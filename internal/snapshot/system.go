@@ -5,6 +5,7 @@ package snapshot
 import (
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"time"
 
 	"github.com/spindle/spindle/internal/machine"
@@ -39,7 +40,20 @@ func (s *systemReader) Read(now int64) *reading.System {
 		s.paidUntil = max(s.paidUntil, now) + fileLag
 		s.readFiles()
 	}
+	if err := emulated(); err != nil {
+		for _, f := range hostFigures {
+			s.latest.Set(f, 0, err)
+		}
+	}
 	return new(s.latest)
+}
+
+var emulated = sync.OnceValue(func() error { return machine.CheckKernel(machine.Root()) })
+
+// hostFigures are those that only the kernel on the hardware knows.
+var hostFigures = [...]reading.Figure{
+	reading.CPUUser, reading.CPUSystem, reading.VoluntarySwitches, reading.InvoluntarySwitches, reading.Stolen, reading.Throttled,
+	reading.ReadBytesTransferred, reading.WriteBytesTransferred, reading.WriteBytesCancelled,
 }
 
 // goFigures gives the metrics that add up to each figure.

@@ -56,3 +56,14 @@ func TestFilesAreReadInBurstsAndThenAfterTheLag(t *testing.T) {
 	source.Forget()
 	assert.True(t, seesWrite(fileLag))
 }
+
+func TestUnderGVisorWhatItEmulatesIsAbsent(t *testing.T) {
+	defer func(real func() error) { emulated = real }(emulated)
+	emulated = func() error { return assert.AnError }
+	system := new(systemReader).Read(0)
+	for _, f := range []reading.Figure{reading.CPUUser, reading.InvoluntarySwitches, reading.Stolen, reading.WriteBytesTransferred} {
+		_, err := system.Get(f)
+		assert.ErrorIs(t, err, assert.AnError, f)
+	}
+	assert.Positive(t, figure(t, system, reading.ResidentBytes))
+}

@@ -12,7 +12,7 @@ var update = flag.Bool("update", false, "add what is new to the records in inter
 
 // The record has what importing this package adds to every program's settings.
 func TestReleasedSettings(t *testing.T) {
-	facts := compat.Without(compat.Settings(t, "cluster"), compat.Recorded(t, "settings"))
+	facts := compat.Without(compat.Flags(), compat.Recorded(t, "settings"))
 	for _, name := range []string{
 		launch.RankVariable, launch.SizeVariable, launch.LocalRankVariable, launch.LocalSizeVariable, launch.JobVariable, launch.SecretVariable,
 	} {

@@ -10,7 +10,8 @@ import (
 
 // lifetime is for how many cycles a scale holds: a third of a second at 3 GHz. Across a
 // suspend the TSC restarts or runs on, and either way leaves that range. So one
-// comparison notices both, and also keeps the product in convert within 64 bits.
+// comparison notices both, and also keeps the product in convert within 64 bits. A restart
+// that happens to land inside the range again is corrected only when the scale expires.
 const lifetime = 1 << 30
 
 // A scale turns cycle counts into the clock's nanoseconds. It never changes.

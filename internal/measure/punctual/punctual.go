@@ -2,7 +2,7 @@
 //
 // Go runs a timer only when a P looks for another goroutine. A busy worker never
 // stops, so that happens at its preemption, every 10 to 20 ms. Workers therefore
-// call [Admit] between two stretches of tasks.
+// call [Admit] between two batches of tasks.
 package punctual
 
 import (

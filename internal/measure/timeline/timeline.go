@@ -5,7 +5,7 @@ package timeline
 import (
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,8 +73,8 @@ func (t *Timeline) claim(path string, locality int) error {
 	uses.Lock()
 	defer uses.Unlock()
 	t.path = path
-	if earlier, extension := uses.byPath[path], filepath.Ext(path); earlier > 0 {
-		t.path, t.renamed = fmt.Sprintf("%s.%d%s", strings.TrimSuffix(path, extension), earlier+1, extension), true
+	if earlier := uses.byPath[path]; earlier > 0 {
+		t.path, t.renamed = numbered(path, earlier+1), true
 	}
 	if err := checkWritable(t.path); err != nil {
 		return err
@@ -90,8 +90,10 @@ func checkWritable(path string) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // a FIFO could hold up the exit for ever
 		return fmt.Errorf("%q is no regular file", path)
 	}
-	_, err := os.Lstat(path)
-	isNew := errors.Is(err, fs.ErrNotExist)
+	if holdsOtherData(path) {
+		return fmt.Errorf("%q exists and is no timeline, so it is left alone; give another name, or remove it", path)
+	}
+	isNew := !exists(path)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
@@ -100,6 +102,31 @@ func checkWritable(path string) error {
 		return err
 	}
 	return os.Remove(path)
+}
+
+// holdsOtherData reports whether writing a timeline to path would destroy anything but an older one.
+func holdsOtherData(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return err == nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	start, err := io.ReadAll(io.LimitReader(file, int64(len(opening))))
+	return err != nil || !strings.HasPrefix(opening, string(start))
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// numbered returns NAME.n.EXT.
+func numbered(path string, n int) string {
+	extension := filepath.Ext(path)
+	return fmt.Sprintf("%s.%d%s", strings.TrimSuffix(path, extension), n, extension)
 }
 
 // Worker returns a worker's track.
@@ -134,7 +161,13 @@ func (t *Timeline) Spare() *Track {
 
 // Save writes the file, and returns lines for the user on what it lacks.
 func (t *Timeline) Save() (notes []string, err error) {
-	file, err := os.Create(t.path)
+	path := t.path
+	if holdsOtherData(path) { // the program, or the counters, have taken the name since Open
+		for n := 2; path == t.path || exists(path); n++ {
+			path = numbered(t.path, n)
+		}
+	}
+	file, err := os.Create(path)
 	if err == nil {
 		notes, err = t.write(file)
 		err = errors.Join(err, file.Close())
@@ -142,7 +175,9 @@ func (t *Timeline) Save() (notes []string, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot write the timeline: %w", err)
 	}
-	if t.renamed {
+	if path != t.path {
+		notes = append(notes, fmt.Sprintf("%q now holds something else, so the timeline is %q", t.path, path))
+	} else if t.renamed {
 		notes = append(notes, fmt.Sprintf("an earlier runtime has the file, so this one's is %q", t.path))
 	}
 	return notes, nil

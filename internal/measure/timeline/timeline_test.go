@@ -98,7 +98,7 @@ func TestOpenHarmsNoFileAndRuntimesDoNotShareOne(t *testing.T) {
 		require.ErrorContains(t, err, "cannot write the timeline")
 	}
 	path := filepath.Join(dir, "a.json")
-	require.NoError(t, os.WriteFile(path, []byte("old"), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(opening+"old"), 0o600))
 	_, err := Open(path, 0, 1)
 	require.NoError(t, err)
 	second, err := Open(path, 0, 1)
@@ -109,5 +109,27 @@ func TestOpenHarmsNoFileAndRuntimesDoNotShareOne(t *testing.T) {
 	require.Contains(t, notes[0], "a.2.json")
 	kept, err := os.ReadFile(path)
 	require.NoError(t, err)
-	require.Equal(t, "old", string(kept))
+	require.Equal(t, opening+"old", string(kept))
+}
+
+func TestATimelineReplacesOnlyATimeline(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("input.txt", []byte("data"), 0o600))
+	_, err := Open("input.txt", 0, 1)
+	require.ErrorContains(t, err, "is no timeline")
+
+	timeline, err := Open("out.json", 0, 1)
+	require.NoError(t, err)
+	for range 2 {
+		notes, err := timeline.Save()
+		require.NoError(t, err)
+		require.Empty(t, notes)
+	}
+	require.NoError(t, os.Rename("input.txt", "out.json"))
+	notes, err := timeline.Save()
+	require.NoError(t, err)
+	require.Contains(t, notes[0], "out.2.json")
+	kept, err := os.ReadFile("out.json")
+	require.NoError(t, err)
+	require.Equal(t, "data", string(kept))
 }

@@ -2,16 +2,20 @@ package timeline
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spindle/spindle/internal/text"
 )
+
+// opening is how every timeline begins, of any release.
+const opening = `{"displayTimeUnit":"ns","traceEvents":[` + "\n" + `{"ph":"M","pid":1,"name":"process_name",`
 
 // longestName bounds the file, which repeats a name in every slice.
 const longestName = 200
@@ -41,7 +45,7 @@ func (t *Timeline) write(to io.Writer) (notes []string, err error) {
 	t.mu.Unlock()
 
 	e := &encoder{out: bufio.NewWriterSize(to, 1<<16), origin: t.origin}
-	e.printf(`{"displayTimeUnit":"ns","traceEvents":[`+"\n"+`{"ph":"M","pid":1,"name":"process_name","args":{"name":%s}}`,
+	e.printf(opening+`"args":{"name":%s}}`,
 		quote(shown(filepath.Base(os.Args[0]))))
 	var buffer []slice
 	var coarsest int64
@@ -72,8 +76,11 @@ func (t *Timeline) write(to io.Writer) (notes []string, err error) {
 		e.begin("i", "note", note, e.origin)
 		e.printf(`,"s":"p"}`)
 	}
-	list, _ := json.Marshal(notes) // strings always encode
-	e.printf("\n"+`],"otherData":{"spindle":1,"merged_slices":%d,"dropped_spares":%d,"notes":%s}}`+"\n", e.merged, unrecorded, list)
+	list := make([]string, len(notes))
+	for i, note := range notes {
+		list[i] = quote(note)
+	}
+	e.printf("\n"+`],"otherData":{"spindle":1,"merged_slices":%d,"dropped_spares":%d,"notes":[%s]}}`+"\n", e.merged, unrecorded, strings.Join(list, ","))
 	return notes, e.out.Flush()
 }
 
@@ -153,7 +160,9 @@ func shown(name string) string {
 	return text.Escape(name)
 }
 
-func quote(text string) []byte {
-	quoted, _ := json.Marshal(text) // strings always encode
-	return quoted
+// quote returns a JSON string that is safe inside HTML too. Go spells printable text as JSON does.
+func quote(content string) string {
+	return htmlEscaper.Replace(strconv.Quote(text.Printable(content)))
 }
+
+var htmlEscaper = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`)

@@ -1,11 +1,10 @@
 package compat
 
 import (
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,21 +12,42 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Check compares facts with the record of that name. With update, it adds the new ones.
+// Check compares today's facts with the record of that name. With update, they then replace it.
 func Check(t *testing.T, name string, facts []string, update bool) {
 	t.Helper()
-	require.NotEmpty(t, facts)
-	if err := reconcile(recordPath(t, name), facts, update); err != nil {
-		t.Error(err)
+	changelog, err := os.ReadFile(filepath.Join(moduleRoot(t), "CHANGELOG.md"))
+	require.NoError(t, err)
+	gone := slices.DeleteFunc(Without(Recorded(t, name), facts), func(fact string) bool { return hasUpgradeStep(string(changelog), fact) })
+	if len(gone) > 0 {
+		t.Fatalf("these held in the last release (%s). Restore each, or, unless it is about a saved file, "+
+			"name it in backquotes under Upgrading in CHANGELOG.md:\n%s", name, strings.Join(gone, "\n"))
 	}
+	if update {
+		lines := slices.Compact(slices.Sorted(slices.Values(facts)))
+		require.NoError(t, os.WriteFile(recordPath(t, name), []byte(strings.Join(lines, "\n")+"\n"), 0o644))
+	}
+}
+
+var (
+	savedFile = regexp.MustCompile(`^v\d+/`)
+	// What a fact is about: a Go name, a flag, a metric or a variable, a counter, or else its last word.
+	subject   = regexp.MustCompile(`^\S+: (?:method \(.*?\)|\w+) (?:\w+\.)?(\w+)|(--[\w-]+)|^(?:metric|variable) (\w+)|^(/\S+)|(\S+)$`)
+	upgrading = regexp.MustCompile(`(?s)### Upgrading(.*?)(?:\n##|$)`)
+	code      = regexp.MustCompile("`[^`]+`")
+)
+
+func hasUpgradeStep(changelog, fact string) bool {
+	name := strings.Join(subject.FindStringSubmatch(fact)[1:], "")
+	named := regexp.MustCompile(`[^\w/-]` + regexp.QuoteMeta(name) + `[^\w/-]`)
+	return !savedFile.MatchString(fact) && slices.ContainsFunc(code.FindAllString(upgrading.FindString(changelog), -1), named.MatchString)
 }
 
 // Recorded returns the facts in a record.
 func Recorded(t *testing.T, name string) []string {
 	t.Helper()
-	facts, err := load(recordPath(t, name))
+	text, err := os.ReadFile(recordPath(t, name))
 	require.NoError(t, err)
-	return facts
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 }
 
 // Saved returns the files in testdata/saved that match a pattern, those of every release.
@@ -42,58 +62,23 @@ func Saved(t *testing.T, pattern string) []string {
 // SavedPath returns where one of the files of [Saved] is.
 func SavedPath(t *testing.T, name string) string { return testdata(t, "saved", name) }
 
-func reconcile(path string, facts []string, update bool) error {
-	recorded, err := load(path)
-	if err != nil {
-		return err
-	}
-	facts = slices.Compact(slices.Sorted(slices.Values(facts)))
-	gone, added := Without(recorded, facts), Without(facts, recorded)
-	switch name := filepath.Base(path); {
-	case len(gone) > 0:
-		return fmt.Errorf("this is a BREAK of what was released (%s). Restore each line with a -, and put what is new beside it:\n%s%s",
-			name, marked("- ", gone), marked("+ ", added))
-	case len(added) == 0:
-		return nil
-	case update:
-		return os.WriteFile(path, []byte(marked("", facts)), 0o644)
-	default:
-		return fmt.Errorf("these are new, and can never be taken back once released. Record them in %s with go generate ./internal/testing/compat:\n%s",
-			name, marked("+ ", added))
-	}
-}
-
 // Without returns the facts that are not among the others.
 func Without(facts, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(facts), func(fact string) bool { return slices.Contains(others, fact) })
 }
 
-func marked(mark string, facts []string) string {
-	var text strings.Builder
-	for _, fact := range facts {
-		text.WriteString(mark + fact + "\n")
-	}
-	return text.String()
-}
-
-// load takes a missing file for an empty record.
-func load(path string) ([]string, error) {
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' }), err
-}
-
 func recordPath(t *testing.T, name string) string { return testdata(t, "records", name+".txt") }
 
-// testdata finds this package's files from the folder of any package in the module.
 func testdata(t *testing.T, parts ...string) string {
+	return filepath.Join(moduleRoot(t), "internal", "testing", "compat", "testdata", filepath.Join(parts...))
+}
+
+func moduleRoot(t *testing.T) string {
 	dir, err := os.Getwd()
 	require.NoError(t, err)
 	for {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return filepath.Join(dir, "internal", "testing", "compat", "testdata", filepath.Join(parts...))
+			return dir
 		}
 		require.NotEqual(t, dir, filepath.Dir(dir), "the test runs outside the module")
 		dir = filepath.Dir(dir)

@@ -1,37 +1,30 @@
 package compat
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-func TestARecordOnlyGrows(t *testing.T) {
-	for name, c := range map[string]struct {
-		facts      []string
-		update     bool
-		err, after string
-	}{
-		"the same":           {[]string{"c", "a"}, false, "", "a\nc\n"},
-		"added":              {[]string{"a", "b", "c"}, false, "Record them", "a\nc\n"},
-		"added and recorded": {[]string{"c", "b", "a"}, true, "", "a\nb\nc\n"},
-		"removed":            {[]string{"a"}, false, "BREAK", "a\nc\n"},
-		"removed by update":  {[]string{"a"}, true, "BREAK", "a\nc\n"},
-		"changed by update":  {[]string{"a", "d"}, true, "- c\n+ d\n", "a\nc\n"},
+func TestAFactMayGoOnlyWithAnUpgradeStep(t *testing.T) {
+	const changelog = "## Unreleased\n### Upgrading\n- Spin down `--parker`, `(*Mutex).TryLock`, `sched.Run(ctx)`, `Class.Weight`,\n" +
+		"`/threads/count/spares` and `spindle_spares` in `old.log`.\n### Added\n- `--bind`\n## v1\n### Upgrading\n- `--idle`\n"
+	for fact, excused := range map[string]bool{
+		"flag --parker=VALUE":                         true,
+		"spindle run --parker string":                 true,
+		"lock: method (*Mutex) TryLock() bool":        true,
+		"sched: func Run[$0 any](context.Context)":    true,
+		"sched: field Class.Weight int":               true,
+		"/threads/count/spares per pool":              true,
+		"metric spindle_spares{pool} is /threads/x":   true,
+		"flag --park=VALUE":                           false,
+		"flag --bind=VALUE":                           false,
+		"flag --idle=VALUE":                           false,
+		"lock: method (*Mutex) Lock()":                false,
+		"sched: func Spin()":                          false,
+		"/threads/count [] cumulative":                false,
+		"v1/old.log run 1 ends with --parker figures": false,
 	} {
-		t.Run(name, func(t *testing.T) {
-			path := filepath.Join(t.TempDir(), "record.txt")
-			require.NoError(t, os.WriteFile(path, []byte("a\nc\n"), 0o644))
-			if err := reconcile(path, c.facts, c.update); c.err == "" {
-				require.NoError(t, err)
-			} else {
-				require.ErrorContains(t, err, c.err)
-			}
-			after, err := os.ReadFile(path)
-			require.NoError(t, err)
-			require.Equal(t, c.after, string(after))
-		})
+		require.Equal(t, excused, hasUpgradeStep(changelog, fact), fact)
 	}
 }

@@ -15,10 +15,10 @@ import (
 	_ "github.com/spindle/spindle/sched" // and so any setting that it adds
 )
 
-var update = flag.Bool("update", false, "add what is new to the records")
+var update = flag.Bool("update", false, "rewrite the records")
 
 func TestReleasedSettings(t *testing.T) {
-	compat.Check(t, "settings", compat.Settings(t, "settings"), *update)
+	compat.Check(t, "settings", compat.Flags(), *update)
 }
 
 func TestReleasedCounters(t *testing.T) {
