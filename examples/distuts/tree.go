@@ -8,7 +8,6 @@ import (
 
 // A node is a state, from which its children follow, and a depth.
 type node struct {
-	_     struct{} `cbor:",toarray"` // leaves the fields' names out of messages
 	State [sha1.Size]byte
 	Depth int
 }

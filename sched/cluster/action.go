@@ -45,7 +45,7 @@ func Repeatable() ActionOption { return repeatable{} }
 // A and R may be made of numbers, strings, arrays, slices, maps, pointers, structs,
 // and types that have MarshalBinary and UnmarshalBinary. NewAction panics if the name
 // is taken, or if part of a value would be lost on the way, as an unexported field
-// or an interface would. The tag `cbor:"-"` leaves a field out.
+// or an interface would. The tag `cbor:"-"` leaves a field out, and no other tag has any effect.
 func NewAction[A, R any](name string, f func(*sched.Task, A) (R, error), opts ...ActionOption) *Action[A, R] {
 	a, err := newAction(name, f, opts)
 	if err != nil {

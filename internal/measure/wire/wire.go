@@ -30,6 +30,9 @@ func (r *Reader) OK() bool { return !r.bad }
 // More reports whether anything is left to read.
 func (r *Reader) More() bool { return len(r.rest) > 0 }
 
+// Len returns the number of bytes that are left.
+func (r *Reader) Len() int { return len(r.rest) }
+
 func (r *Reader) fail() { r.rest, r.bad = nil, true }
 
 // Uint reads what [binary.AppendUvarint] wrote.
@@ -55,8 +58,29 @@ func (r *Reader) Int() int {
 
 // Signed reads what [binary.AppendVarint] wrote.
 func (r *Reader) Signed() int64 {
-	n := r.Uint()
-	return int64(n>>1) ^ -int64(n&1)
+	n, width := binary.Varint(r.rest)
+	if width <= 0 {
+		r.fail()
+		return 0
+	}
+	r.rest = r.rest[width:]
+	return n
+}
+
+// Fixed32 reads four bytes in little-endian order.
+func (r *Reader) Fixed32() uint32 {
+	if b := r.Bytes(4); r.OK() {
+		return binary.LittleEndian.Uint32(b)
+	}
+	return 0
+}
+
+// Fixed64 reads eight bytes in little-endian order.
+func (r *Reader) Fixed64() uint64 {
+	if b := r.Bytes(8); r.OK() {
+		return binary.LittleEndian.Uint64(b)
+	}
+	return 0
 }
 
 // Byte reads one byte.

@@ -1,8 +1,8 @@
 // Package codec turns the values that cross between localities into bytes, and
 // back. It refuses a type of which anything would be lost on the way.
 //
-// Numbers, strings and slices of numbers go through encoding/binary, and all else
-// is CBOR. Both ends run one program, so the bytes name no type and are never saved.
+// Both ends run one program, so the bytes follow the Go type part by part, name nothing,
+// and are never saved. Gob, JSON and CBOR would not do: each confuses nil with zero or empty.
 package codec
 
 import (
@@ -28,13 +28,12 @@ func For[T any]() (*Codec[T], error) {
 	if c, ok := known.(*Codec[T]); ok {
 		return c, nil
 	}
-	recursive, err := check(t)
-	if err != nil {
-		return nil, err
-	}
 	c, ok := plain[T]().(*Codec[T])
 	if !ok {
-		c = general[T](recursive)
+		var err error
+		if c, err = general[T](); err != nil {
+			return nil, fmt.Errorf("a %v cannot be sent: %w", t, err)
+		}
 	}
 	codecs.Store(t, c)
 	return c, nil

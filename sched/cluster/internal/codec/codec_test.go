@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"net/netip"
+	"net/url"
 	"testing"
 	"time"
 
@@ -42,6 +43,11 @@ type (
 		Renamed    uint64 `json:"other,omitempty"`
 	}
 
+	stamped struct {
+		time.Time
+		Note string
+	}
+
 	list struct {
 		Next *list
 		Skip func() `cbor:"-"`
@@ -71,7 +77,17 @@ func TestAwkwardValuesSurvive(t *testing.T) {
 	survives(t, []time.Time{{}, time.Date(2026, 1, 2, 3, 4, 5, 6, time.UTC)})
 	survives(t, netip.MustParseAddr("127.0.0.1"))
 	survives(t, new(big.Int).Lsh(big.NewInt(1), 100))
-	survives(t, make([]bool, 200_000)) // CBOR's usual limit is 131,072
+	survives(t, big.NewRat(-1, 3))
+	survives(t, new(new((*int)(nil))))
+	survives(t, new([]int))
+	survives(t, new(time.Time))
+	survives(t, make([]struct{}, 200_000))
+	survives(t, secretive{"hidden"})
+	survives(t, struct{ secretive }{secretive{"hidden"}})
+	survives(t, struct{ stamped }{stamped{time.Unix(1, 2).UTC(), "beside the time's methods"}})
+	survives(t, struct{ *url.URL }{})
+	survives(t, map[time.Time]int{{}: 1, time.Unix(1, 2).UTC(): 2, time.Unix(1, 2): 3})
+	survives(t, map[netip.Addr]bool{netip.MustParseAddr("::1"): true})
 	for _, f := range []float64{math.NaN(), math.Inf(-1), math.Copysign(0, -1)} {
 		assert.Equal(t, math.Float64bits(f), math.Float64bits(roundTrip(t, f)))
 	}
@@ -103,34 +119,54 @@ func refusal[T any]() error {
 	return err
 }
 
+func refusalOf[T any](t *testing.T, value T) error {
+	c, err := codec.For[T]()
+	require.NoError(t, err)
+	_, err = c.Append(nil, nil, value)
+	return err
+}
+
+func TestKeysThatWouldNotFindTheirEntriesAreRefused(t *testing.T) {
+	type partial struct {
+		Sent int
+		Kept int `cbor:"-"`
+	}
+	for _, err := range []error{
+		refusalOf(t, map[time.Time]int{time.Now(): 1}),
+		refusalOf(t, map[time.Time]int{time.Unix(0, 0).In(time.FixedZone("CET", 3600)): 1}),
+		refusalOf(t, map[[1]*int]int{{new(1)}: 1}),
+		refusalOf(t, map[partial]int{{1, 2}: 1, {1, 3}: 2}),
+	} {
+		assert.ErrorContains(t, err, "would not be == to it")
+	}
+}
+
+type secretive struct{ text string }
+
+func (s secretive) MarshalBinary() ([]byte, error) { return []byte(s.text), nil }
+
+func (s *secretive) UnmarshalBinary(data []byte) error {
+	s.text = string(data)
+	return nil
+}
+
 type oneWay struct{}
 
 func (oneWay) MarshalBinary() ([]byte, error) { return nil, nil }
 
 func TestTypesThatWouldLoseSomethingAreRefused(t *testing.T) {
-	type stamped struct {
-		time.Time
-		Note string
-	}
-	type shadowing struct {
-		inner
-		Depth int
-	}
-	type hiddenFromJSON struct {
-		Key string `json:"-"`
-	}
 	for want, err := range map[string]error{
 		"field n of struct { n int } is not exported": refusal[map[string][]struct{ n int }](),
-		"field inner of":                refusal[struct{ *inner }](),
-		"has the interface interface":   refusal[[]any](),
-		"has a chan int":                refusal[struct{ C chan int }](),
-		"has a complex128":              refusal[complex128](),
-		"a pointer to a pointer":        refusal[**int](),
-		"keys are pointers":             refusal[map[*int]int](),
-		"but not both":                  refusal[oneWay](),
-		"leave out the other fields":    refusal[stamped](),
-		"which another field has too":   refusal[shadowing](),
-		"add `cbor:\"Key\"` to send it": refusal[hiddenFromJSON](),
+		"field inner of":              refusal[struct{ *inner }](),
+		"has the interface interface": refusal[[]any](),
+		"has a chan int":              refusal[struct{ C chan int }](),
+		"has a uintptr":               refusal[uintptr](),
+		"keys are pointers":           refusal[map[*int]int](),
+		"but not both":                refusal[oneWay](),
+		"field secretive of": refusal[struct {
+			secretive
+			Note string
+		}](),
 	} {
 		assert.ErrorContains(t, err, want)
 	}
@@ -148,7 +184,7 @@ func TestMalformedDataIsAnError(t *testing.T) {
 	assert.False(t, decodes[int](t, []byte{1, 1}))
 	assert.False(t, decodes[struct{}](t, []byte{1}))
 	assert.False(t, decodes[[]float64](t, make([]byte, 12)))
-	assert.False(t, decodes[[]record](t, []byte{0x9a, 0x7f, 0xff, 0xff, 0xff}), "two billion elements that are not there")
+	assert.False(t, decodes[[]record](t, []byte{0xff, 0xff, 0xff, 0xff, 0x07}), "two billion elements that are not there")
 }
 
 func TestTheMeterTimesEachDirection(t *testing.T) {
