@@ -30,9 +30,10 @@ type job struct {
 	masks   [][]int // nil if the localities are not bound
 	console *console
 
-	crew   *child.Crew
-	ends   chan end
-	living int
+	crew       *child.Crew
+	ends       chan end
+	living     int
+	rendezvous string
 }
 
 // An end is how a locality's process ended.
@@ -64,12 +65,13 @@ func (j *job) run() (err error) {
 	j.crew, j.ends = child.NewCrew(dir), make(chan end, j.localities)
 	defer j.crew.Close()
 
+	j.rendezvous = filepath.Join(dir, "rendezvous")
 	size := strconv.Itoa(j.localities)
 	env := append(os.Environ(),
 		launch.SizeVariable+"="+size,
 		launch.LocalSizeVariable+"="+size,
 		launch.JobVariable+"="+launch.NewJob(),
-		launch.RendezvousVariable+"="+filepath.Join(dir, "rendezvous"))
+		launch.RendezvousVariable+"="+j.rendezvous)
 	for rank := range j.localities {
 		if err := j.start(rank, env); err != nil {
 			for j.crew.Signal(os.Kill); j.living > 0; j.living-- {
@@ -126,9 +128,10 @@ func (j *job) start(rank int, env []string) (err error) {
 }
 
 // supervise waits for every locality, and returns why the job failed. The loss of
-// one other than 0 ends nothing, since the program may survive it.
+// one other than 0 ends nothing once all have joined, since the program may survive it.
 func (j *job) supervise(signals <-chan os.Signal) (failure error) {
 	var deadline, poll <-chan time.Time
+	var first *end
 	var interrupted, killing, suspended bool
 	kill := func() {
 		killing = true
@@ -142,7 +145,12 @@ func (j *job) supervise(signals <-chan os.Signal) (failure error) {
 	for j.living > 0 {
 		select {
 		case e := <-j.ends:
-			j.living--
+			if j.living--; first == nil {
+				first = &e
+				if err := launch.ReportExit(j.rendezvous, e.failure().Error()); err != nil {
+					j.console.remark("cannot tell the others that locality %d has ended: %v", e.rank, err)
+				}
+			}
 			if e.rank == 0 || e.err != nil {
 				poll = cmp.Or(poll, time.Tick(stoppedPoll))
 			}
@@ -174,10 +182,16 @@ func (j *job) supervise(signals <-chan os.Signal) (failure error) {
 			}
 		}
 	}
+	if failure == nil && launch.Abandoned(j.rendezvous) {
+		return fmt.Errorf("%w before the job had started", first.failure())
+	}
 	return failure
 }
 
 func (e end) failure() error {
+	if e.err == nil {
+		return fmt.Errorf("locality %d exited with status 0", e.rank)
+	}
 	exit, ok := errors.AsType[*exec.ExitError](e.err)
 	if !ok {
 		return fmt.Errorf("locality %d: %w", e.rank, e.err)

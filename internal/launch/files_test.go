@@ -171,3 +171,21 @@ func TestSecretsAsPeopleSaveThem(t *testing.T) {
 		require.NotContains(t, err.Error(), "swordfish")
 	}
 }
+
+func TestTheDefaultRendezvousIsWhereNoOtherUserCanWrite(t *testing.T) {
+	session, runtimeDir, temporary, cache, home := t.TempDir(), t.TempDir(), t.TempDir(), t.TempDir(), t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	t.Setenv("XDG_CACHE_HOME", cache)
+	t.Setenv("HOME", home)
+	dirs := []string{session, runtimeDir, temporary, home}
+	if known, _ := os.UserCacheDir(); known == cache {
+		dirs = []string{session, runtimeDir, temporary, cache, home}
+	}
+	env := openMPI + "PMIX_SERVER_TMPDIR=" + session + " XDG_RUNTIME_DIR=" + runtimeDir
+	for _, dir := range dirs {
+		require.NoError(t, os.Chmod(dir, 0o755))
+		require.Equal(t, dir, filepath.Dir(identityOf(t, env).Rendezvous))
+		require.NoError(t, os.Chmod(dir, 0o777))
+	}
+	require.Empty(t, identityOf(t, env).Rendezvous)
+}

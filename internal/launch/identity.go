@@ -49,8 +49,8 @@ type Identity struct {
 	// Launcher names the launcher for messages. It is empty for a process that is alone.
 	Launcher string
 
-	// Rendezvous is the file to use if no flag names one: SPINDLE_RENDEZVOUS, or a
-	// temporary one if the whole job is on this host. It may be empty.
+	// Rendezvous is the file to use if no flag names one: SPINDLE_RENDEZVOUS, or one in a
+	// directory of the user's own if the whole job is on this host. It may be empty.
 	Rendezvous string
 }
 
@@ -87,7 +87,7 @@ func identify(env environment, pid int) (id Identity, mark string, err error) {
 			continue
 		}
 		own = append(own, d)
-		if id.Launcher == "" {
+		if id.Launcher == "" && !f.repeatsSlurm(env) {
 			if id, err = f.read(env); err != nil {
 				return Identity{}, "", fmt.Errorf("cannot tell which locality this process is: %w", err)
 			}
@@ -109,16 +109,24 @@ func digest(env environment, variables []string) string {
 	return hex.EncodeToString(h.Sum(nil)[:8])
 }
 
-func defaultRendezvous(env environment, id Identity, dir string) string {
-	switch {
-	case env.has(RendezvousVariable):
+// defaultRendezvous avoids a directory such as /tmp, where anyone could take the name first.
+func defaultRendezvous(env environment, id Identity, launcherDir string) string {
+	if env.has(RendezvousVariable) {
 		return env(RendezvousVariable)
-	case id.Job == "" || id.LocalSize != id.Size:
-		return ""
-	case dir == "":
-		dir = os.TempDir()
 	}
-	return filepath.Join(dir, fmt.Sprintf("spindle-%d-%s", os.Getuid(), id.Job))
+	if id.Job == "" || id.LocalSize != id.Size {
+		return ""
+	}
+	// One that is unknown is empty, and so is no directory.
+	cache, _ := os.UserCacheDir()
+	home, _ := os.UserHomeDir()
+	host, _ := os.Hostname() // several may share a home
+	for _, dir := range []string{launcherDir, env("XDG_RUNTIME_DIR"), os.TempDir(), cache, home} {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && isOwn(info) {
+			return filepath.Join(dir, fmt.Sprintf(".spindle-%s-%s", host, id.Job))
+		}
+	}
+	return ""
 }
 
 // NewJob returns a value for SPINDLE_JOB that no other job has.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -43,15 +42,21 @@ func identityOf(t *testing.T, text string) Identity {
 
 func TestAllValuesComeFromTheInnermostLauncher(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                             "0/1 0/1 ",
-		batch:                          "0/1 0/1 ",
-		"SPINDLE_RANK= SPINDLE_SIZE=":  "0/1 0/1 ",
-		srun:                           "5/7 1/2 Slurm",
-		srun + hydra:                   "3/5 0/2 PMI",
-		srun + "PMI_RANK=3 PMI_SIZE=5": "3/5 0/0 PMI",
-		srun + hydra + openMPI:         "2/4 2/4 Open MPI",
-		srun + openMPI + plain:         "1/2 0/0 the SPINDLE_ variables",
-		openMPI + "PMI_RANK=garbage":   "2/4 2/4 Open MPI",
+		"":                                     "0/1 0/1 ",
+		batch:                                  "0/1 0/1 ",
+		"SPINDLE_RANK= SPINDLE_SIZE=":          "0/1 0/1 ",
+		srun:                                   "5/7 1/2 Slurm",
+		srun + hydra:                           "3/5 0/2 PMI",
+		srun + "PMI_RANK=3 PMI_SIZE=5":         "3/5 0/0 PMI",
+		srun + "PMI_RANK=5 PMI_SIZE=7":         "5/7 1/2 Slurm",
+		srun + "PMI_RANK=5":                    "5/7 1/2 Slurm",
+		srun + "PMI_RANK=5 PMI_SIZE=6":         "5/6 0/0 PMI",
+		srun + hydra + "PMI_RANK=5 PMI_SIZE=7": "5/7 0/2 PMI",
+		"PMI_RANK=3 PMI_SIZE=4 PMI_LOCAL_RANK=1 PMI_LOCAL_SIZE=2":     "3/4 1/2 PMI",
+		"PMI_RANK=3 PMI_SIZE=4 PALS_LOCAL_RANKID=1 PALS_LOCAL_SIZE=2": "3/4 1/2 PMI",
+		srun + hydra + openMPI:                                 "2/4 2/4 Open MPI",
+		srun + openMPI + plain:                                 "1/2 0/0 the SPINDLE_ variables",
+		openMPI + "PMI_RANK=garbage":                           "2/4 2/4 Open MPI",
 		srun + "SLURM_NODEID=3 SLURM_LOCALID=0 SLURM_PROCID=6": "6/7 0/1 Slurm",
 	} {
 		id := identityOf(t, text)
@@ -114,8 +119,6 @@ func TestRanksShareAJobAndJobsDiffer(t *testing.T) {
 }
 
 func TestOnlyAJobOnOneHostHasADefaultRendezvous(t *testing.T) {
-	require.Equal(t, "session", filepath.Dir(identityOf(t, openMPI).Rendezvous))
-	require.Equal(t, filepath.Clean(os.TempDir()), filepath.Dir(identityOf(t, srun+"SLURM_NODEID=0 SLURM_STEP_TASKS_PER_NODE=7").Rendezvous))
 	require.Equal(t, "chosen", identityOf(t, openMPI+"SPINDLE_RENDEZVOUS=chosen").Rendezvous)
 	for _, text := range []string{srun, plain, openMPI + "OMPI_COMM_WORLD_LOCAL_SIZE=3", hydra + "MPI_LOCALNRANKS=5"} {
 		require.Empty(t, identityOf(t, text).Rendezvous, text)

@@ -122,18 +122,22 @@ func pause(ctx context.Context, start time.Time) (goOn bool) {
 	}
 }
 
-// write replaces the file in one step, so that no reader sees a part of it.
 func (n notice) write(path string) error {
 	text, err := json.Marshal(n)
 	if err != nil {
 		return err
 	}
+	return writePrivate(path, append(text, '\n'))
+}
+
+// writePrivate replaces a file in one step, so that no reader sees a part of it.
+func writePrivate(path string, text []byte) error {
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return err
 	}
 	if err = checkPrivate(file); err == nil {
-		_, err = file.Write(append(text, '\n'))
+		_, err = file.Write(text)
 	}
 	if err = errors.Join(err, file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)
@@ -144,15 +148,19 @@ func (n notice) write(path string) error {
 	return err
 }
 
-// readNotice takes an empty file, as mktemp makes, for a missing one.
-func readNotice(path string) (notice, error) {
+func readPlainFile(path string) ([]byte, error) {
 	// Opening a pipe would block, and a link may be a stranger's.
 	if info, err := os.Lstat(path); err != nil {
-		return notice{}, err
+		return nil, err
 	} else if !info.Mode().IsRegular() {
-		return notice{}, errors.New("it is a directory, a link or a device, and must be a plain file")
+		return nil, errors.New("it is a directory, a link or a device, and must be a plain file")
 	}
-	text, err := readTrusted(path, plainFileOnly)
+	return readTrusted(path, plainFileOnly)
+}
+
+// readNotice takes an empty file, as mktemp makes, for a missing one.
+func readNotice(path string) (notice, error) {
+	text, err := readPlainFile(path)
 	if err != nil {
 		return notice{}, err
 	}

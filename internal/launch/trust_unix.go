@@ -26,6 +26,12 @@ func checkTrusted(file *os.File) error {
 	return nil
 }
 
+// isOwn reports whether this user, and no other, can write to a directory.
+func isOwn(info os.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && int(stat.Uid) == os.Geteuid() && info.Mode().Perm()&0o222 == 0o200
+}
+
 // checkPrivate is for file systems that give every file the same mode.
 func checkPrivate(file *os.File) error {
 	info, err := file.Stat()

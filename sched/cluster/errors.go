@@ -27,16 +27,6 @@ func (e *LostError) Error() string { return e.Unwrap().Error() }
 // Unwrap returns the transport's own error, of a type that is not public.
 func (e *LostError) Unwrap() error { return (*mesh.LostError)(e) }
 
-func init() {
-	mesh.AsPublic = func(lost *mesh.LostError, target any) bool {
-		public, ok := target.(**LostError)
-		if ok {
-			*public = new(LostError(*lost))
-		}
-		return ok
-	}
-}
-
 // sentinels are the errors that errors.Is still finds on another locality. Their
 // texts tell them apart.
 var sentinels = struct {

@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"net"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spindle/spindle/internal/config/parts"
 	"github.com/spindle/spindle/internal/launch"
+	"github.com/spindle/spindle/internal/report"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
@@ -39,7 +42,6 @@ func planJoining(v parts.Values) (j joining, err error) {
 		return j, err
 	}
 	c.Rank, c.Size, c.Job, c.Program = j.id.Rank, j.id.Size, j.id.Job, fingerprint()
-	c.Listen = cmp.Or(c.Listen, c.Address)
 	if c.Secret != "" && cmp.Or(c.URL, c.Address) != "" {
 		return j, nil
 	}
@@ -47,14 +49,27 @@ func planJoining(v parts.Values) (j joining, err error) {
 		return j, nil
 	}
 	if c.Secret != "" && c.Rank == 0 && c.Listen != "" {
+		if _, port, _ := net.SplitHostPort(c.Listen); strings.Trim(port, "0") == "" {
+			return j, fmt.Errorf("--listen=%s leaves the port open, and nothing tells it to the others: give a port, --connect or --rendezvous", c.Listen)
+		}
 		return j, nil
 	}
 	return j, errors.New("the localities cannot find each other: give --rendezvous=FILE on a file system that they share, " +
 		"or else --connect or --nats-url, with a secret in --secret-file or " + launch.SecretVariable)
 }
 
-func (j joining) join(ctx context.Context) (*mesh.Mesh, error) {
+func (j joining) join(ctx context.Context) (_ *mesh.Mesh, err error) {
 	c := j.config
+	if c.Size > 1 {
+		var stop func(error) error
+		ctx, stop = launch.WatchExits(ctx, j.id)
+		defer func() { err = stop(err) }()
+	}
+	// No client can read or change that setting.
+	if c.Rank == 0 && c.URL != "" && c.FailureTime > mesh.StockWriteDeadline {
+		report.Tell(fmt.Sprintf("spindle: --failure-time=%v holds only if the NATS server's write_deadline is as long; "+
+			"with the default, it drops a locality that pauses for %v", c.FailureTime, mesh.StockWriteDeadline))
+	}
 	switch {
 	case j.file == "":
 	case c.Rank == 0:

@@ -23,7 +23,7 @@ func init() {
 	}
 	config.Add(
 		path("rendezvous", "the `file` through which locality 0 tells the others its address and the job's secret"),
-		config.Row{Name: "listen", Usage: "the `host:port` of locality 0's own server (default loopback, on any free port)"},
+		config.Row{Name: "listen", Usage: "the `host:port` of locality 0's own server (default that of --connect, or loopback on any free port)"},
 		config.Row{Name: "connect", Usage: "the `host:port` at which to find that server, without a rendezvous file", Check: checkNoPassword},
 		path("secret-file", "a `file` with the job's secret, in place of SPINDLE_SECRET or a random one"),
 		config.Row{Name: "nats-url", Usage: "use the NATS server at this `url`, or with commas the nodes of a cluster", Check: checkNoPassword},

@@ -38,19 +38,20 @@ func parseServers(list string, c *Config) (servers []*url.URL, err error) {
 	return servers, nil
 }
 
-// accessOptions returns what gets a locality into its server.
-func accessOptions(c *Config, path Path) ([]nats.Option, error) {
-	login := nats.Token(token(c.Secret))
-	var err error
+// login returns what gets a locality into its server.
+func login(c *Config, path Path) (nats.Option, error) {
 	if path == External {
-		if login, err = c.Credentials.option(); err != nil {
-			return nil, err
-		}
+		return c.Credentials.option()
 	}
-	if path == InProcess || c.TLS == (TLS{}) {
-		return []nats.Option{login}, nil
-	}
+	return nats.Token(token(c.Secret)), nil
+}
+
+// clientTLS returns the settings for a connection, should either end want TLS.
+func clientTLS(c *Config, path Path) (_ *tls.Config, err error) {
 	secure := &tls.Config{MinVersion: tls.VersionTLS12}
+	if path == InProcess {
+		return secure, nil
+	}
 	trusted := c.TLS.CA
 	if path == Embedded && trusted == "" {
 		trusted = c.TLS.Cert // the server's own, so one that signs itself will do
@@ -65,11 +66,9 @@ func accessOptions(c *Config, path Path) ([]nats.Option, error) {
 		}
 	}
 	if path == External && c.TLS.Cert != "" {
-		if secure.Certificates, err = loadCertificate(c.TLS); err != nil {
-			return nil, err
-		}
+		secure.Certificates, err = loadCertificate(c.TLS)
 	}
-	return []nats.Option{login, nats.Secure(secure)}, nil
+	return secure, err
 }
 
 func loadCertificate(files TLS) ([]tls.Certificate, error) {

@@ -2,11 +2,12 @@ package mesh
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/spindle/spindle/internal/config/parts"
 )
@@ -16,6 +17,9 @@ const (
 	DefaultJoinTime    = time.Minute
 	DefaultFailureTime = 10 * time.Second
 	MinFailureTime     = 10 * time.Millisecond
+
+	// StockWriteDeadline is how long a server waits for a client to read, unless it is configured.
+	StockWriteDeadline = server.DEFAULT_FLUSH_DEADLINE
 
 	MaxMessage = 1 << 30 // bytes; a longer message is refused with ErrTooLarge
 	MaxSize    = 1 << 16 // localities
@@ -27,7 +31,7 @@ type Config struct {
 	Rank, Size int
 	// Job names the job's subjects. Any text will do, if it is the same everywhere.
 	Job string
-	// Secret is the same everywhere; see NewSecret. It opens the embedded server,
+	// Secret is the same everywhere. It opens the embedded server,
 	// and seals the messages that pass through an existing one.
 	Secret string
 	// Program describes the code. A locality whose text differs from locality 0's is refused.
@@ -38,7 +42,8 @@ type Config struct {
 	URL         string
 	Credentials Credentials // for an existing server
 
-	// Listen is locality 0's HOST:PORT. The default is loopback, and port 0 is any free one.
+	// Listen is locality 0's HOST:PORT. What it leaves out is taken from Address, or
+	// else is loopback and any free port.
 	Listen string
 	// Announce, if set, is told the embedded server's URL once locality 0 listens.
 	Announce func(url string) error
@@ -59,6 +64,9 @@ type Config struct {
 
 	// Wrap, if set, is given the connection to the server. Tests cut it.
 	Wrap func(net.Conn) net.Conn
+	// Pipe, if set, replaces the network, so that a test can run on a fake clock. It is
+	// given the embedded server on locality 0, which then opens no socket, and nil elsewhere.
+	Pipe func(embedded *server.Server) (net.Conn, error)
 }
 
 // Credentials open an existing server. At most one kind may be set.
@@ -75,9 +83,6 @@ type TLS struct {
 	CA        string // that signed the server's certificate; the default is the system's
 	Cert, Key string
 }
-
-// NewSecret returns a random secret for one job.
-func NewSecret() string { return rand.Text() }
 
 // Format leaves out the secret and the credentials, whatever the verb.
 func (c Config) Format(f fmt.State, _ rune) {

@@ -3,6 +3,7 @@ package mesh
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 )
 
@@ -26,11 +27,15 @@ func (e *LostError) Error() string { return fmt.Sprintf("locality %d is lost: %s
 // Is matches ErrLost.
 func (e *LostError) Is(target error) bool { return target == ErrLost }
 
-// AsPublic is set by package cluster, whose own LostError is the one that users can name.
-var AsPublic func(lost *LostError, target any) bool
-
-// As lets errors.As find that one.
-func (e *LostError) As(target any) bool { return AsPublic != nil && AsPublic(e, target) }
+// As finds it as package cluster's LostError too, which has the same fields.
+func (e *LostError) As(target any) bool {
+	to, from := reflect.ValueOf(target).Elem(), reflect.ValueOf(new(*e))
+	if !from.CanConvert(to.Type()) {
+		return false
+	}
+	to.Set(from.Convert(to.Type()))
+	return true
+}
 
 func noSuchLocality(rank, size int) error {
 	return fmt.Errorf("there is no locality %d in a job of %d", rank, size)

@@ -1,6 +1,10 @@
 package mesh
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/spindle/spindle/internal/measure/wire"
+)
 
 // A frame is one NATS message of a running job: an envelope, a body and a tag (see
 // seal.go). On a link the body is a status, and then any number of records.
@@ -92,26 +96,14 @@ type record struct {
 }
 
 func appendRecord(b []byte, r record) []byte {
-	b = append(b, byte(r.channel))
-	b = binary.AppendUvarint(b, uint64(r.rest))
-	b = binary.AppendUvarint(b, uint64(len(r.data)))
-	return append(b, r.data...)
+	return wire.AppendBlock(wire.AppendInt(append(b, byte(r.channel)), r.rest), r.data)
 }
 
-// cutRecord takes the first record off b, which is not empty.
+// cutRecord takes the first record off b.
 func cutRecord(b []byte) (r record, after []byte, ok bool) {
-	channel, b := Channel(b[0]), b[1:]
-	rest, n := binary.Uvarint(b)
-	if channel >= Channels || n <= 0 || rest > MaxMessage {
-		return record{}, nil, false
-	}
-	b = b[n:]
-	length, n := binary.Uvarint(b)
-	if n <= 0 || length > uint64(len(b)-n) || length+rest > MaxMessage {
-		return record{}, nil, false
-	}
-	b = b[n:]
-	return record{channel, int(rest), b[:length:length]}, b[length:], true
+	in := wire.Read(b)
+	r = record{Channel(in.Byte()), in.Int(), in.Block()}
+	return r, in.Rest(), in.OK() && r.channel < Channels && r.rest <= MaxMessage-len(r.data)
 }
 
 // An assembly is a parcel of which only the first parts have come.

@@ -47,9 +47,15 @@ func (m *Mesh) hello() greeting {
 	return greeting{Protocol: protocol, Rank: m.Rank(), Size: m.Size(), Program: string([]rune(program))}
 }
 
+func signature(secret, subject string, body []byte) []byte {
+	mac := hmac.New(sha256.New, derive(secret, "handshake", subject))
+	mac.Write(body)
+	return mac.Sum(nil)
+}
+
 func (g greeting) sign(secret, subject string) []byte {
 	body, _ := json.Marshal(g) // numbers and strings cannot fail
-	return append(derive(secret, "greeting "+subject, body), body...)
+	return append(signature(secret, subject, body), body...)
 }
 
 func (m *Mesh) greet(subject string, g greeting) {
@@ -59,8 +65,8 @@ func (m *Mesh) greet(subject string, g greeting) {
 
 func (m *Mesh) readGreeting(message *nats.Msg) (g greeting, ok bool) {
 	if data := message.Data; len(data) > sha256.Size && len(data) <= minPayload {
-		signature, body := data[:sha256.Size], data[sha256.Size:]
-		ok = hmac.Equal(signature, derive(m.config.Secret, "greeting "+message.Subject, body)) && json.Unmarshal(body, &g) == nil
+		given, body := data[:sha256.Size], data[sha256.Size:]
+		ok = hmac.Equal(given, signature(m.config.Secret, message.Subject, body)) && json.Unmarshal(body, &g) == nil
 	}
 	if !ok {
 		m.refused.Add(1)

@@ -8,7 +8,7 @@ import (
 // handlers is the users' side of a mesh. Their functions run under turn: on the
 // subscription's goroutine for what comes from others, and otherwise as errands.
 type handlers struct {
-	turn    sync.Mutex
+	turn    semaphore
 	handler [Channels]atomic.Pointer[func(from int, message []byte)]
 	kept    [Channels][]keptParcel
 	onLost  []func(rank int, cause error)
@@ -20,6 +20,12 @@ type handlers struct {
 		idle  chan struct{} // while a goroutine runs them; it closes this at its end
 	}
 }
+
+// A semaphore is a mutex whose waiters let the fake clock of testing/synctest go on.
+type semaphore chan struct{}
+
+func (s semaphore) Lock()   { s <- struct{}{} }
+func (s semaphore) Unlock() { <-s }
 
 type keptParcel struct {
 	data   []byte

@@ -50,6 +50,7 @@ func newMesh(c Config) (*Mesh, error) {
 		links: make([]*link, c.Size), lease: newLease(), unflushed: make(chan *link, c.Size),
 		alerts: make(chan struct{}, 1), leaving: make(chan struct{}), aborts: make(chan string), done: make(chan struct{}),
 	}
+	m.turn = make(semaphore, 1)
 	for rank := range m.links {
 		m.links[rank] = &link{mesh: m, rank: rank, subject: m.subjects.link(rank)}
 		m.links[rank].out.open = m.path != External // one server has every subscription before the start

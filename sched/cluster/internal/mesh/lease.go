@@ -3,15 +3,15 @@ package mesh
 import (
 	"sync"
 	"sync/atomic"
-
-	"github.com/spindle/spindle/internal/measure/clock"
+	"time"
 )
 
 // A lease is the time until which this locality cannot have been declared lost.
 // Handlers run only within it. So a process that wakes from a long stop does not
 // act on the messages that wait in its socket ahead of the verdict.
 type lease struct {
-	until atomic.Int64 // on the clock; written under mu
+	epoch time.Time
+	until atomic.Int64 // since the epoch; written under mu
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -19,12 +19,15 @@ type lease struct {
 }
 
 func newLease() *lease {
-	l := new(lease)
+	l := &lease{epoch: time.Now()}
 	l.changed.L = &l.mu
 	return l
 }
 
-func (l *lease) valid() bool { return clock.Now() < l.until.Load() }
+// now is on Go's clock, as the heartbeats' timer is.
+func (l *lease) now() int64 { return int64(time.Since(l.epoch)) }
+
+func (l *lease) valid() bool { return l.now() < l.until.Load() }
 
 // await returns true once the lease is valid, or false if it never will be.
 func (l *lease) await() bool {

@@ -183,8 +183,11 @@ func (r *roll) missing() string {
 }
 
 func (r *roll) hint() string {
-	if s := r.mesh.server; r.unsigned > 0 || s != nil && s.log.wrongToken.Load() > 0 {
-		return " (something came with a wrong secret)"
+	if s := r.mesh.server; s != nil && s.log.turnedAway.Load() != nil {
+		return fmt.Sprintf(" (%v)", s.log.turnedAway.Load())
+	}
+	if r.unsigned > 0 {
+		return " (" + wrongSecret + ")"
 	}
 	return ""
 }

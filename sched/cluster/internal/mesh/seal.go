@@ -3,19 +3,20 @@ package mesh
 import (
 	"crypto/aes"
 	"crypto/cipher"
-	"crypto/hmac"
+	"crypto/hkdf"
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
 	"strconv"
 )
 
-// derive makes 32 bytes from a key, which differ for each purpose and input.
-func derive(key, purpose string, input []byte) []byte {
-	h := hmac.New(sha256.New, []byte(key))
-	h.Write([]byte(purpose + "\x00"))
-	h.Write(input)
-	return h.Sum(nil)
+// derive makes 32 bytes from a secret, which differ for each purpose and salt.
+func derive(secret, purpose, salt string) []byte {
+	key, err := hkdf.Key(sha256.New, []byte(secret), []byte(salt), purpose, 32)
+	if err != nil {
+		panic(err) // only for a short secret under GODEBUG=fips140=only, which bars the cipher's nonces too
+	}
+	return key
 }
 
 // A seal tells a job's frames from all others.
@@ -32,9 +33,9 @@ type seal struct {
 // two runs, even if the secret is.
 func newSeal(secret, session string, encrypt bool) (seal, error) {
 	if !encrypt {
-		return seal{tag: derive(secret, "tag", []byte(session))[:tagSize]}, nil
+		return seal{tag: derive(secret, "tag", session)[:tagSize]}, nil
 	}
-	block, err := aes.NewCipher(derive(secret, "frames", []byte(session)))
+	block, err := aes.NewCipher(derive(secret, "frames", session))
 	if err != nil {
 		return seal{}, err
 	}
@@ -69,8 +70,9 @@ func (s seal) open(frame []byte) (e envelope, body []byte, ok bool) {
 type subjects struct{ public, private string }
 
 func newSubjects(job, secret string) subjects {
-	public := "spindle." + hex.EncodeToString(derive("", "job", []byte(job))[:8]) + "."
-	return subjects{public, public + hex.EncodeToString(derive(secret, "subjects", []byte(job))[:6]) + "."}
+	name := sha256.Sum256([]byte(job))
+	public := "spindle." + hex.EncodeToString(name[:8]) + "."
+	return subjects{public, public + hex.EncodeToString(derive(secret, "subjects", job)[:6]) + "."}
 }
 
 func (s subjects) hello(nonce string) string  { return s.public + "hello." + nonce }

@@ -16,7 +16,10 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-const loopback = "127.0.0.1"
+const (
+	loopback    = "127.0.0.1"
+	wrongSecret = "something came with a wrong secret"
+)
 
 // isLoopback looks up no name, since the answer could differ when it is used.
 func isLoopback(host string) bool {
@@ -33,21 +36,42 @@ type embeddedServer struct {
 	log serverLog
 }
 
-// serverOptions refuses a server that others could reach, or listen in on, by accident.
-func serverOptions(c *Config) (*server.Options, error) {
+// listenAddress returns port 0 for any free one.
+func listenAddress(c *Config) (host string, port int, err error) {
 	host, portText, err := net.SplitHostPort(c.Listen)
 	if err != nil { // a host alone, or nothing
-		host, portText = strings.Trim(c.Listen, "[]"), "0"
+		host = strings.Trim(c.Listen, "[]")
 	}
-	port, err := strconv.ParseUint(portText, 10, 16)
-	if err != nil || strings.ContainsAny(host, "/@ ") {
-		return nil, fmt.Errorf("cannot listen on %q: it is not HOST or HOST:PORT", c.Listen)
+	if c.Address != "" {
+		known, err := parseServers(c.Address, c)
+		if err != nil {
+			return "", 0, err
+		}
+		portText = cmp.Or(portText, known[0].Port(), strconv.Itoa(server.DEFAULT_PORT))
+		if c.Listen == "" {
+			host = known[0].Hostname()
+		}
 	}
-	if host == "" || strings.EqualFold(host, "localhost") {
+	number, err := strconv.ParseUint(cmp.Or(portText, "0"), 10, 16)
+	switch {
+	case err != nil || strings.ContainsAny(host, "/@ "):
+		return "", 0, fmt.Errorf("cannot listen on %q: it is not HOST or HOST:PORT", cmp.Or(c.Listen, c.Address))
+	case number == 0 && c.Address != "":
+		return "", 0, fmt.Errorf("will not listen on a random port, since the others connect to %s", c.Address)
+	case host == "" || strings.EqualFold(host, "localhost"):
 		host = loopback
 	}
+	return host, int(number), nil
+}
+
+// serverOptions refuses a server that others could reach, or listen in on, by accident.
+func serverOptions(c *Config) (*server.Options, error) {
+	host, port, err := listenAddress(c)
+	if err != nil {
+		return nil, err
+	}
 	options := &server.Options{
-		Host: host, Port: cmp.Or(int(port), server.RANDOM_PORT),
+		Host: host, Port: cmp.Or(port, server.RANDOM_PORT), DontListen: c.Pipe != nil,
 		Authorization: token(c.Secret),
 		NoSigs:        true, NoSystemAccount: true,
 		MaxPayload: maxChunk, MaxPending: int64(backlogLimit(c.Size)), MaxConn: 2 * MaxSize,
@@ -90,7 +114,9 @@ func startServer(c *Config) (*embeddedServer, error) {
 	s.SetLogger(&s.log, false, false)
 	s.Start() // returns once it listens, or has failed to
 	listener, ok := s.Addr().(*net.TCPAddr)
-	if !ok {
+	if options.DontListen {
+		listener = new(net.TCPAddr)
+	} else if !ok {
 		s.stop(c.FailureTime)
 		return nil, fmt.Errorf("cannot start the NATS server: %v", s.log.fatal.Load())
 	}
@@ -121,14 +147,17 @@ func (s *embeddedServer) stop(limit time.Duration) {
 // would end the process.
 type serverLog struct {
 	fatal      atomic.Value // a string
-	wrongToken atomic.Int64
+	turnedAway atomic.Value // a string: why the latest client was
 }
 
 func (l *serverLog) Fatalf(format string, v ...any) { l.fatal.Store(fmt.Sprintf(format, v...)) }
 
 func (l *serverLog) Errorf(format string, v ...any) {
-	if strings.Contains(fmt.Sprintf(format, v...), server.ErrAuthentication.Error()) {
-		l.wrongToken.Add(1)
+	line := fmt.Sprintf(format, v...)
+	if _, cause, ok := strings.Cut(line, "TLS handshake error: "); ok {
+		l.turnedAway.Store(fmt.Sprintf("a TLS handshake has failed: %.200q", cause))
+	} else if strings.Contains(line, server.ErrAuthentication.Error()) {
+		l.turnedAway.Store(wrongSecret)
 	}
 }
 

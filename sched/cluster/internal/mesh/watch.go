@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-
-	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 // Times, in ticks.
@@ -38,7 +36,7 @@ type watch struct {
 	tick  time.Duration
 	peers []peer
 
-	lastStep int64         // on the clock
+	lastStep int64         // on the lease's clock
 	now      time.Duration // that it has listened for
 	doubt    uint64        // the number of the present one, or 0
 	doubts   uint64
@@ -70,7 +68,7 @@ type peer struct {
 
 func newWatch(m *Mesh, r *roll) *watch {
 	w := &watch{Mesh: m, roll: r, tick: m.config.FailureTime / ticksPerFailure, peers: make([]peer, m.Size()),
-		lastStep: clock.Now(), staying: m.Size(), drained: -1}
+		lastStep: m.lease.now(), staying: m.Size(), drained: -1}
 	w.renew()
 	return w
 }
@@ -141,7 +139,7 @@ func (w *watch) giveWay() {
 
 // step brings the watch's time up to date.
 func (w *watch) step() {
-	now := max(clock.Now(), w.lastStep)
+	now := w.lease.now()
 	pause := time.Duration(now - w.lastStep)
 	w.lastStep = now
 	w.now += min(pause, stepTicks*w.tick)

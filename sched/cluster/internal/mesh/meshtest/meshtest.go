@@ -4,6 +4,7 @@ package meshtest
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"strconv"
 	"sync"
@@ -57,7 +58,7 @@ func Job(t testing.TB, n int, options ...Option) []*mesh.Mesh {
 func TryJob(t testing.TB, n int, options ...Option) ([]*mesh.Mesh, []error) {
 	var (
 		meshes, errs = make([]*mesh.Mesh, n), make([]error, n)
-		secret       = mesh.NewSecret()
+		secret       = rand.Text()
 		address      string
 		listening    = make(chan struct{})
 		announce     = sync.OnceFunc(func() { close(listening) })
