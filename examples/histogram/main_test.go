@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/testing/jobs"
 	"github.com/spindle/spindle/internal/testing/testenv"
 )
 
@@ -16,7 +15,7 @@ func TestTheCountsAreThoseOfAPlainLoop(t *testing.T) {
 	x := experiment{Rolls: 7*rollsInPiece + 3, Dice: 2}
 	for _, n := range []int{1, 4} {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
-			lines := strings.Split(jobs.Processes(t, n, main, fmt.Sprint("--rolls=", x.Rolls), "--dice=2"), "\n")
+			lines := strings.Split(testenv.RunJob(t, n, main, fmt.Sprint("--rolls=", x.Rolls), "--dice=2"), "\n")
 			require.Equal(t, fmt.Sprintf("rolls: %d, localities: %d", x.Rolls, n), lines[x.bins()])
 			want := make([]int64, x.bins())
 			for piece := range int64(8) {

@@ -29,29 +29,29 @@ type offer struct {
 	run  func(*sched.Task)
 }
 
-// A room is a locality's wish for work. One batch uses it up.
-type room struct {
+// A stealRequest is a locality's wish for work. One batch uses it up.
+type stealRequest struct {
 	rank int
 	most int64
 }
 
 type offers struct {
-	mu    sync.Mutex
-	queue list.List // of *offer, oldest first
-	rooms []room    // oldest first
+	mu       sync.Mutex
+	queue    list.List      // of *offer, oldest first
+	requests []stealRequest // oldest first
 }
 
 // init starts each locality with its neighbours, so that not all turn to the same one.
 func (os *offers) init(here, size int) {
 	for i := 1; i < size; i++ {
-		os.rooms = append(os.rooms, room{(here + i) % size, 1})
+		os.requests = append(os.requests, stealRequest{(here + i) % size, 1})
 	}
 }
 
 func (os *offers) forget(rank int) {
 	os.mu.Lock()
 	defer os.mu.Unlock()
-	os.rooms = slices.DeleteFunc(os.rooms, func(r room) bool { return r.rank == rank })
+	os.requests = slices.DeleteFunc(os.requests, func(r stealRequest) bool { return r.rank == rank })
 }
 
 func (n *node) offerApply(t *sched.Task, r *routine, message []byte) {
@@ -117,9 +117,9 @@ func (n *node) withdraw(o *offer) bool {
 // It needs the offers locked.
 func (n *node) takeBatch() (to int, batch []*offer) {
 	os := &n.offers
-	for len(os.rooms) > 0 && os.queue.Len() > 0 && batch == nil {
-		r := os.rooms[0]
-		if os.rooms = os.rooms[1:]; n.mesh.Lost(r.rank) != nil {
+	for len(os.requests) > 0 && os.queue.Len() > 0 && batch == nil {
+		r := os.requests[0]
+		if os.requests = os.requests[1:]; n.mesh.Lost(r.rank) != nil {
 			continue
 		}
 		for range min(r.most, int64((os.queue.Len()-1)/n.size+1)) {
@@ -145,13 +145,13 @@ func (n *node) sendBatch(to int, batch []*offer) {
 	}
 }
 
-func (n *node) receiveRoom(from int, most int64) {
+func (n *node) receiveSteal(from int, most int64) {
 	n.offers.mu.Lock()
-	r := room{from, max(most, 1)}
-	if i := slices.IndexFunc(n.offers.rooms, func(r room) bool { return r.rank == from }); i >= 0 {
-		n.offers.rooms[i] = r
+	r := stealRequest{from, max(most, 1)}
+	if i := slices.IndexFunc(n.offers.requests, func(r stealRequest) bool { return r.rank == from }); i >= 0 {
+		n.offers.requests[i] = r
 	} else {
-		n.offers.rooms = append(n.offers.rooms, r)
+		n.offers.requests = append(n.offers.requests, r)
 	}
 	to, batch := n.takeBatch()
 	n.offers.mu.Unlock()
@@ -160,8 +160,8 @@ func (n *node) receiveRoom(from int, most int64) {
 	}
 }
 
-// An appetite is what a locality knows of the offers that it has been sent.
-type appetite struct {
+// A thief is what a locality knows of the offers that it has been sent.
+type thief struct {
 	mu        sync.Mutex
 	unstarted int
 	senders   []int     // who have not been told of room since
@@ -176,7 +176,7 @@ const (
 	maxBatch  = 1024
 )
 
-func (a *appetite) take(from int) {
+func (a *thief) take(from int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.unstarted++; len(a.senders) == 0 {
@@ -188,15 +188,15 @@ func (a *appetite) take(from int) {
 }
 
 func (n *node) offerBegun() {
-	n.appetite.mu.Lock()
-	n.appetite.unstarted--
-	n.appetite.mu.Unlock()
+	n.thief.mu.Lock()
+	n.thief.unstarted--
+	n.thief.mu.Unlock()
 	n.askForWork()
 }
 
-// hungry needs the appetite locked.
-func (n *node) hungry() bool {
-	if n.appetite.unstarted > 0 || len(n.appetite.senders) == 0 {
+// wantsWork needs the thief locked.
+func (n *node) wantsWork() bool {
+	if n.thief.unstarted > 0 || len(n.thief.senders) == 0 {
 		return false
 	}
 	n.offers.mu.Lock()
@@ -204,23 +204,23 @@ func (n *node) hungry() bool {
 	return n.offers.queue.Len() == 0
 }
 
-// askForWork follows each change that can make the locality hungry.
+// askForWork follows each change that can make the locality want work.
 func (n *node) askForWork() {
-	a := &n.appetite
+	a := &n.thief
 	a.mu.Lock()
-	ask := !a.asking && n.hungry()
+	ask := !a.asking && n.wantsWork()
 	a.asking = a.asking || ask
 	a.mu.Unlock()
 	if ask {
-		_ = hook.Go(n.base, n.tellOfRoom) // a runtime that has closed has no room
+		_ = hook.Go(n.base, n.requestSteal) // a runtime that has closed has no room
 	}
 }
 
-func (n *node) tellOfRoom() {
+func (n *node) requestSteal() {
 	defer hook.Omit()
-	a := &n.appetite
+	a := &n.thief
 	a.mu.Lock()
-	if a.asking = false; !n.hungry() {
+	if a.asking = false; !n.wantsWork() {
 		a.mu.Unlock()
 		return
 	}
@@ -230,7 +230,7 @@ func (n *node) tellOfRoom() {
 	most := a.most
 	a.mu.Unlock()
 	for _, rank := range senders {
-		n.tell(rank, header{kind: kindRoom, number: most}, nil)
+		n.tell(rank, header{kind: kindSteal, number: most}, nil)
 	}
 }
 

@@ -22,7 +22,9 @@ var ErrMismatch = DeclareError(collective.ErrMismatch)
 // call their collectives in the same order. A task that waits is suspended. A
 // mismatch, a value that cannot be encoded or a done context on one locality is
 // an error on all, after which they can go on to the next collective. Once a
-// locality is lost, every collective fails.
+// locality is lost, every collective fails. A result that cannot be decoded is an
+// error only where it is decoded. What one carries must stay under 1 GiB when
+// encoded; for [AllToAll], each value must.
 func Barrier(ctx context.Context) error {
 	return collectiveError(collective.From(ctx).Agree(ctx, "Barrier", nil))
 }

@@ -19,9 +19,8 @@ import (
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
 	"github.com/spindle/spindle/sched/cluster/internal/collective"
-	"github.com/spindle/spindle/sched/cluster/internal/collective/spmdtest"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 func plus[T int | float64 | string](a, b T) T { return a + b }
@@ -37,7 +36,7 @@ func TestCollectivesOnAnyNumberOfLocalities(t *testing.T) {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			t.Parallel()
 			letters := strings.Split("abcdefghijklm"[:n], "")
-			spmdtest.New(t, n).Do(t, func(ctx context.Context, rank int) error {
+			jobtest.NewSPMD(t, n).Do(t, func(ctx context.Context, rank int) error {
 				word, err := cluster.AllReduce(ctx, letters[rank], plus)
 				assert.NoError(t, err)
 				assert.Equal(t, strings.Join(letters, ""), word, "rank order")
@@ -78,7 +77,7 @@ func TestCollectivesOnAnyNumberOfLocalities(t *testing.T) {
 }
 
 func TestBarrierWaitsForTheLast(t *testing.T) {
-	job := spmdtest.New(t, 5)
+	job := jobtest.NewSPMD(t, 5)
 	for last := range job {
 		var come atomic.Bool
 		job.Do(t, func(ctx context.Context, rank int) error {
@@ -105,7 +104,7 @@ func TestFloatsReduceToTheSameBitsInAnyOrderOfArrival(t *testing.T) {
 	want := ((v[0] + v[1]) + (v[2] + v[3])) + ((v[4] + v[5]) + v[6])
 	require.NotEqual(t, want, v[6]+v[5]+v[4]+v[3]+v[2]+v[1]+v[0], "the order must matter")
 
-	job := spmdtest.New(t, len(v))
+	job := jobtest.NewSPMD(t, len(v))
 	for round := range int64(10) {
 		after := random.Perm(len(v))
 		job.Do(t, func(ctx context.Context, rank int) error {
@@ -151,7 +150,7 @@ func TestOneLocalitysMistakeFailsACollectiveOnAll(t *testing.T) {
 	exchange := func(v ...touchy) call {
 		return func(ctx context.Context) error { return errorOf(cluster.AllToAll(ctx, v)) }
 	}
-	job := spmdtest.New(t, n)
+	job := jobtest.NewSPMD(t, n)
 	for name, tc := range map[string]struct {
 		usual, odd call
 		is         error
@@ -189,7 +188,7 @@ func TestOneLocalitysMistakeFailsACollectiveOnAll(t *testing.T) {
 }
 
 func TestACancelledCollectiveDoesNotWaitForALatecomer(t *testing.T) {
-	job := spmdtest.New(t, 7)
+	job := jobtest.NewSPMD(t, 7)
 	for late := range job {
 		quitter := (late + 3) % len(job)
 		errs := job.Try(func(ctx context.Context, rank int) error {
@@ -215,7 +214,7 @@ func TestACancelledCollectiveDoesNotWaitForALatecomer(t *testing.T) {
 }
 
 func TestACollectiveThatRacesADeadlineEndsTheSameEverywhere(t *testing.T) {
-	job, random := spmdtest.New(t, 5), rand.New(rand.NewPCG(3, 4))
+	job, random := jobtest.NewSPMD(t, 5), rand.New(rand.NewPCG(3, 4))
 	for range 100 {
 		hasty, limit := random.IntN(len(job)), time.Duration(1<<random.IntN(23))
 		errs := job.Try(func(ctx context.Context, rank int) error {
@@ -233,7 +232,7 @@ func TestACollectiveThatRacesADeadlineEndsTheSameEverywhere(t *testing.T) {
 }
 
 func TestAPanicInAReductionFailsItOnTheOthers(t *testing.T) {
-	spmdtest.New(t, 4).Do(t, func(ctx context.Context, rank int) error {
+	jobtest.NewSPMD(t, 4).Do(t, func(ctx context.Context, rank int) error {
 		if rank == 2 {
 			assert.Panics(t, func() { _, _ = cluster.AllReduce(ctx, 1, func(int, int) int { panic("no") }) })
 		} else {
@@ -244,7 +243,7 @@ func TestAPanicInAReductionFailsItOnTheOthers(t *testing.T) {
 }
 
 func TestOverlappingCollectivesOfOneLocalityAreRefused(t *testing.T) {
-	job := spmdtest.New(t, 2)
+	job := jobtest.NewSPMD(t, 2)
 	first := make(chan error)
 	go func() { first <- cluster.Barrier(job[1]) }()
 	awaitRounds(t, job[1], 1)
@@ -258,11 +257,11 @@ func TestALostLocalityFailsCollectives(t *testing.T) {
 	for lost := range 4 {
 		t.Run(fmt.Sprint(lost), func(t *testing.T) {
 			t.Parallel()
-			job := spmdtest.New(t, 4)
+			job := jobtest.NewSPMD(t, 4)
 			job.Do(t, func(ctx context.Context, rank int) error {
 				if rank == lost {
 					awaitRounds(t, job[(lost+1)%4], 1)
-					meshtest.Kill(job.Mesh(lost))
+					jobtest.Kill(job.Mesh(lost))
 					return nil
 				}
 				for range 2 {
@@ -279,7 +278,7 @@ func TestALostLocalityFailsCollectives(t *testing.T) {
 
 func TestNewsOfALossKeepsItsTypeWhenItComesThroughACollective(t *testing.T) {
 	lost := &mesh.LostError{Rank: 9, Reason: "it was killed"}
-	spmdtest.New(t, 3).Do(t, func(ctx context.Context, rank int) error {
+	jobtest.NewSPMD(t, 3).Do(t, func(ctx context.Context, rank int) error {
 		var cause *mesh.LostError
 		assert.ErrorAs(t, collective.From(ctx).Agree(ctx, "test", []error{nil, lost, nil}[rank]), &cause)
 		assert.Equal(t, lost, cause)
@@ -288,7 +287,7 @@ func TestNewsOfALossKeepsItsTypeWhenItComesThroughACollective(t *testing.T) {
 }
 
 func TestACollectiveSuspendsItsTask(t *testing.T) {
-	job := spmdtest.New(t, 3)
+	job := jobtest.NewSPMD(t, 3)
 	rt, err := sched.New(sched.Workers(1))
 	require.NoError(t, err)
 	defer rt.Close()
@@ -305,7 +304,7 @@ func TestACollectiveSuspendsItsTask(t *testing.T) {
 }
 
 func TestMalformedMessagesLeaveCollectivesWorking(t *testing.T) {
-	job, random := spmdtest.New(t, 3), rand.New(rand.NewPCG(5, 6))
+	job, random := jobtest.NewSPMD(t, 3), rand.New(rand.NewPCG(5, 6))
 	for range 2000 {
 		message := make([]byte, random.IntN(16))
 		for i := range message {
@@ -343,7 +342,7 @@ var (
 )
 
 func TestAGoroutineThatOutlivesItsActionHangsNobody(t *testing.T) {
-	job := spmdtest.New(t, 4)
+	job := jobtest.NewSPMD(t, 4)
 	for _, end := range []func(*collective.Group, context.Context){(*collective.Group).Finish, func(g *collective.Group, _ context.Context) { g.Abandon() }} {
 		made := collective.Layer.From(job[0]).NewGroup()
 		in := func(rank int) context.Context {
@@ -374,7 +373,7 @@ func TestAGoroutineThatOutlivesItsActionHangsNobody(t *testing.T) {
 	}
 }
 
-func awaitNoGroups(t *testing.T, job spmdtest.Job) {
+func awaitNoGroups(t *testing.T, job jobtest.SPMD) {
 	for _, ctx := range job {
 		collective.From(ctx) // the job's own stays
 		testenv.Await(t, "the end of every group", func() bool { return collective.Layer.From(ctx).Figures().Groups == 1 })
@@ -382,7 +381,7 @@ func awaitNoGroups(t *testing.T, job spmdtest.Job) {
 }
 
 func TestEachEverywhereHasCollectivesOfItsOwn(t *testing.T) {
-	job := spmdtest.New(t, 3)
+	job := jobtest.NewSPMD(t, 3)
 	root := func(root *sched.Task) error {
 		ctx := root.Context()
 		assert.ErrorIs(t, errorOf(sumOften.Everywhere(ctx, -1)), errGaveUp)
@@ -411,11 +410,11 @@ func TestEachEverywhereHasCollectivesOfItsOwn(t *testing.T) {
 	})
 }
 
-// The formulas are those of docs/windows.md.
+// The formulas are those of docs/cluster.md.
 func TestMessagesOfCollectives(t *testing.T) {
 	for _, n := range []int{2, 7, 16} {
 		log, pass := bits.Len(uint(n-1)), 2*(n-1)
-		spmdtest.New(t, n).Do(t, func(ctx context.Context, _ int) error {
+		jobtest.NewSPMD(t, n).Do(t, func(ctx context.Context, _ int) error {
 			long := make([]string, n)
 			long[0] = strings.Repeat("x", 2*collective.SmallBlock)
 			for _, tc := range []struct {
@@ -431,11 +430,11 @@ func TestMessagesOfCollectives(t *testing.T) {
 				{"small all-to-all", func() error { return errorOf(cluster.AllToAll(ctx, make([]int, n))) }, n*log + 2*pass, 3 * log},
 				{"large all-to-all", func() error { return errorOf(cluster.AllToAll(ctx, long)) }, n*(n-1) + 2*pass, n - 1 + 2*log},
 			} {
-				cost, err := spmdtest.Count(ctx, tc.call)
+				cost, err := jobtest.Count(ctx, tc.call)
 				if err != nil {
 					return err
 				}
-				assert.Equal(t, spmdtest.Cost{Total: tc.total, Busiest: tc.busiest}, cost, "%s on %d", tc.name, n)
+				assert.Equal(t, jobtest.Cost{Total: tc.total, Busiest: tc.busiest}, cost, "%s on %d", tc.name, n)
 			}
 			return nil
 		})

@@ -14,25 +14,25 @@ import (
 // shareCPUs divides the default number of workers among the localities that have the
 // same CPUs of one host. It asks them, for no launcher says whether it has given each
 // its own, and mpirun gives several the same package. --bind=auto then keeps them apart.
-func shareCPUs(ctx context.Context, roll *rollCall, s *config.Settings) error {
-	if roll.mesh.Size() == 1 {
+func shareCPUs(ctx context.Context, coordinator *coordinator, s *config.Settings) error {
+	if coordinator.mesh.Size() == 1 {
 		return nil
 	}
 	if runtime.NumCPU() == 1 && s.Bind == "" {
 		s.Bind = string(sched.BindNone) // the mask pins it already, and a locked thread costs each message two more switches
 	}
-	seat, err := roll.exchange(ctx, note{Seat: ownSeat()}, countSharers)
-	if err != nil || seat.Sharers < 2 || s.Threads != 0 || os.Getenv("GOMAXPROCS") != "" {
+	place, err := coordinator.exchange(ctx, note{Affinity: ownAffinity()}, countSharers)
+	if err != nil || place.Sharers < 2 || s.Threads != 0 || os.Getenv("GOMAXPROCS") != "" {
 		return err
 	}
 	cpus := runtime.GOMAXPROCS(0)
-	if s.Threads = shareOf(cpus, seat.Sharers, seat.Index); cpus < seat.Sharers && s.Bind == "" {
+	if s.Threads = shareOf(cpus, place.Sharers, place.Index); cpus < place.Sharers && s.Bind == "" {
 		s.Bind = string(sched.BindNone) // pinned, two could be busy on one CPU while another idles
 	}
 	return nil
 }
 
-func ownSeat() string {
+func ownAffinity() string {
 	// Whatever cannot be read is the same for all on the host.
 	host, _ := os.Hostname()
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
@@ -43,10 +43,10 @@ func ownSeat() string {
 func countSharers(notes []note) func(rank int) note {
 	sharers, index := map[string]int{}, make([]int, len(notes))
 	for rank, n := range notes {
-		index[rank] = sharers[n.Seat]
-		sharers[n.Seat]++
+		index[rank] = sharers[n.Affinity]
+		sharers[n.Affinity]++
 	}
-	return func(rank int) note { return note{Sharers: sharers[notes[rank].Seat], Index: index[rank]} }
+	return func(rank int) note { return note{Sharers: sharers[notes[rank].Affinity], Index: index[rank]} }
 }
 
 // shareOf gives what is left over to the last, since locality 0 may have the server to run.

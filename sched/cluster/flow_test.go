@@ -13,15 +13,15 @@ import (
 	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 const smallWindow = 4096
 
-var smallWindows = []meshtest.Option{
-	meshtest.Setting("transport-in-process-window", fmt.Sprint(smallWindow)),
-	meshtest.Setting("transport-embedded-window", fmt.Sprint(smallWindow)),
+var smallWindows = []jobtest.Option{
+	jobtest.Setting("transport-in-process-window", fmt.Sprint(smallWindow)),
+	jobtest.Setting("transport-embedded-window", fmt.Sprint(smallWindow)),
 }
 
 // A spawnTree runs the tasks from lo up to hi, each started by its parent in a random way and place.

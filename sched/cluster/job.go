@@ -14,8 +14,8 @@ import (
 
 // A job is one locality's part in the whole, from when it has a runtime.
 type job struct {
-	node *node
-	roll *rollCall
+	node        *node
+	coordinator *coordinator
 	// failed is told as soon as the job is known to have failed, maybe more than once.
 	failed func(cause error)
 }
@@ -24,7 +24,7 @@ type job struct {
 // It returns when all work everywhere has ended, or the job has failed.
 func runJob(ctx context.Context, l *locality.Locality, root func(*sched.Task) error, failed func(error)) (err error) {
 	ctx = locality.With(ctx, l)
-	j := job{nodes.On(l), rollCalls.On(l), failed}
+	j := job{nodes.On(l), coordinators.On(l), failed}
 	// What others ask for is cancelled by them, or by the job's end, but not by a signal:
 	// its errors would fail work that can survive the loss of this locality.
 	base, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
@@ -37,13 +37,13 @@ func runJob(ctx context.Context, l *locality.Locality, root func(*sched.Task) er
 		return j.follow(ctx, base)
 	}
 	err = j.lead(ctx, base, root)
-	j.roll.end(err)
+	j.coordinator.end(err)
 	return err
 }
 
 // begin waits until every locality has a runtime.
 func (j job) begin(ctx, base context.Context) error {
-	all, err := j.roll.exchange(ctx, note{Workers: []int{hook.Workers(ctx)}}, func(notes []note) func(int) note {
+	all, err := j.coordinator.exchange(ctx, note{Workers: []int{hook.Workers(ctx)}}, func(notes []note) func(int) note {
 		workers := make([]int, len(notes))
 		for rank, n := range notes {
 			copy(workers[rank:rank+1], n.Workers)
@@ -92,12 +92,12 @@ func (j job) lead(signalled, base context.Context, root func(*sched.Task) error)
 // none has, none can have been woken after its answer.
 func (j job) awaitRest(ctx context.Context) error {
 	for {
-		j.roll.broadcast(note{})
+		j.coordinator.broadcast(note{})
 		own, err := j.node.awaitIdle(ctx)
 		if err != nil {
 			return err
 		}
-		notes, err := j.roll.collect(ctx, own)
+		notes, err := j.coordinator.collect(ctx, own)
 		if err != nil || !slices.ContainsFunc(notes, func(n note) bool { return n.Sent }) {
 			return err
 		}
@@ -138,12 +138,12 @@ func (j job) follow(signalled, base context.Context) error {
 	err := j.begin(ctx, base)
 	for err == nil {
 		var n note
-		if n, err = j.roll.await(ctx); err != nil || n.End {
+		if n, err = j.coordinator.await(ctx); err != nil || n.End {
 			break
 		}
 		go func() { // a failure may end the job meanwhile
 			if idle, err := j.node.awaitIdle(ctx); err == nil {
-				j.roll.post(0, idle)
+				j.coordinator.post(0, idle)
 			}
 		}()
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 )
 
 // dieOn kills the caller's locality if it is the given one.
@@ -18,7 +18,7 @@ func (r *rig) dieOn(t *sched.Task, rank int) error {
 	if cluster.Here(t.Context()) != rank {
 		return nil
 	}
-	meshtest.Kill(r.meshes[rank])
+	jobtest.Kill(r.meshes[rank])
 	return untilCancelled(t)
 }
 
@@ -89,7 +89,7 @@ func TestWhatALostLocalityAskedForIsCancelled(t *testing.T) {
 		r := newRig(t, 3, 1)
 		seen := sched.NewPromise[error]()
 		orphan := scriptOf(func(t *sched.Task) error {
-			meshtest.Kill(r.meshes[1])
+			jobtest.Kill(r.meshes[1])
 			seen.Fulfil(untilCancelled(t), nil)
 			return nil
 		})

@@ -87,7 +87,7 @@ func (p *process) Prepare(s *config.Settings) (report.Job, error) {
 		p.locality = locality.New(m)
 		locality.SetDefault(p.locality)
 		gatherers.On(p.locality).SpeakForProcess()
-		err = shareCPUs(p.joinWithin, rollCalls.On(p.locality), s)
+		err = shareCPUs(p.joinWithin, coordinators.On(p.locality), s)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("locality %d of %d %w: %w", j.id.Rank, j.id.Size, hook.ErrJoin, err)
@@ -127,8 +127,8 @@ func (p *process) End(failure error) {
 	if failure != nil {
 		switch {
 		case m.Rank() == 0: // in case Run has not got that far
-			rollCalls.On(p.locality).end(failure)
-		case !rollCalls.On(p.locality).ended.Load():
+			coordinators.On(p.locality).end(failure)
+		case !coordinators.On(p.locality).ended.Load():
 			m.Abort(failure)
 			return
 		}

@@ -21,7 +21,7 @@ const (
 	kindResult                 // of that call
 	kindError                  // likewise
 	kindCancelCall             // with the cause
-	kindRoom                   // the sender would take number actions that may run anywhere
+	kindSteal                  // the sender would take number actions that may run anywhere
 )
 
 type flags uint8

@@ -26,7 +26,7 @@ type node struct {
 	calls    calls
 	branches branches
 	offers   offers
-	appetite appetite
+	thief    thief
 
 	unanswered atomic.Int64  // uses of Call, which no Run need be waiting for
 	settled    atomic.Uint64 // the calls and branches that had begun before it was last found idle
@@ -73,8 +73,8 @@ func (n *node) receive(from int, message []byte) {
 		n.receiveReply(callID{from, h.serial}, nil, parseError(body))
 	case kindCancelCall:
 		n.calls.cancel(callID{from, h.serial}, parseError(body))
-	case kindRoom:
-		n.receiveRoom(from, h.number)
+	case kindSteal:
+		n.receiveSteal(from, h.number)
 	}
 }
 
@@ -98,7 +98,7 @@ func (n *node) admit(from int, h header, message []byte) arrival {
 	}
 	a := arrival{n, n.latest, message[headerSize:], n.mesh.Hold(from, mesh.Actions, message), from, h.flags&offered != 0}
 	if a.offered {
-		n.appetite.take(from)
+		n.thief.take(from)
 	}
 	return a
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 	"github.com/spindle/spindle/sched/cluster/internal/locality"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 func TestMain(m *testing.M) { testenv.RunWithoutLeaks(m) }
@@ -27,8 +27,8 @@ type rig struct {
 	runtimes []*sched.Runtime
 }
 
-func newRig(t testing.TB, localities, workers int, options ...meshtest.Option) *rig {
-	return &rig{t: t, meshes: meshtest.Job(t, localities, options...), workers: workers}
+func newRig(t testing.TB, localities, workers int, options ...jobtest.Option) *rig {
+	return &rig{t: t, meshes: jobtest.Job(t, localities, options...), workers: workers}
 }
 
 // outcomes runs the job, and returns what each locality has made of it.
@@ -71,7 +71,7 @@ func (r *rig) total(name string) (sum int64) {
 
 // onOneWorkerEach requires a claim that holds only while no spare stands in for a busy worker,
 // as one may on a loaded machine. An attempt that a spare has spoilt is made again.
-func onOneWorkerEach(t *testing.T, localities int, attempt func(*rig) (holds bool, found any), options ...meshtest.Option) {
+func onOneWorkerEach(t *testing.T, localities int, attempt func(*rig) (holds bool, found any), options ...jobtest.Option) {
 	for range 50 {
 		r := newRig(t, localities, 1, options...)
 		holds, found := attempt(r)

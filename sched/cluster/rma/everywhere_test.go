@@ -11,7 +11,7 @@ import (
 	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
-	"github.com/spindle/spindle/sched/cluster/internal/collective/spmdtest"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 )
 
 var (
@@ -33,7 +33,7 @@ func currentScript() func(context.Context, int) error {
 }
 
 // asProgram runs root on locality 0, with a function that runs its argument under Everywhere.
-func asProgram(t *testing.T, job spmdtest.Job, root func(everywhere func(func(context.Context, int) error) error)) {
+func asProgram(t *testing.T, job jobtest.SPMD, root func(everywhere func(func(context.Context, int) error) error)) {
 	job.Do(t, func(ctx context.Context, _ int) error {
 		rt, err := sched.New(sched.Workers(1), sched.Bind(sched.BindNone))
 		if err != nil {
@@ -53,7 +53,7 @@ func asProgram(t *testing.T, job spmdtest.Job, root func(everywhere func(func(co
 }
 
 func TestAnActionThatSkipsACollectiveLeavesAnOlderWindowInStep(t *testing.T) {
-	job, windows := spmdtest.New(t, 4), make([]*Window[int], 4)
+	job, windows := jobtest.NewSPMD(t, 4), make([]*Window[int], 4)
 	lockAndUnlock := func(ctx context.Context, rank int) error {
 		e, err := windows[rank].CollectiveLockAll(ctx)
 		if err != nil {
@@ -85,7 +85,7 @@ func TestAnActionThatSkipsACollectiveLeavesAnOlderWindowInStep(t *testing.T) {
 }
 
 func TestAFailedEverywhereFreesItsWindows(t *testing.T) {
-	job, windows := spmdtest.New(t, 3), make([]*Window[int], 3)
+	job, windows := jobtest.NewSPMD(t, 3), make([]*Window[int], 3)
 	asProgram(t, job, func(everywhere func(func(context.Context, int) error) error) {
 		assert.ErrorIs(t, everywhere(func(ctx context.Context, rank int) (err error) {
 			if windows[rank], err = NewWindow(ctx, t.Name(), make([]int, 1)); err != nil {

@@ -7,23 +7,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/internal/testing/testenv"
-	"github.com/spindle/spindle/sched/cluster/internal/collective/spmdtest"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
 // A rig is a job with one window, of which the test holds every locality's end.
 type rig[T Number] struct {
-	spmdtest.Job
+	jobtest.SPMD
 	t       *testing.T
 	windows []*Window[T]
 	memory  [][]T
 }
 
 func newRig[T Number](t *testing.T, lengths ...int) *rig[T] {
-	return rigOn[T](t, spmdtest.New(t, len(lengths)), lengths...)
+	return rigOn[T](t, jobtest.NewSPMD(t, len(lengths)), lengths...)
 }
 
-func rigOn[T Number](t *testing.T, job spmdtest.Job, lengths ...int) *rig[T] {
+func rigOn[T Number](t *testing.T, job jobtest.SPMD, lengths ...int) *rig[T] {
 	r := &rig[T]{job, t, make([]*Window[T], len(job)), make([][]T, len(job))}
 	job.Do(t, func(ctx context.Context, rank int) (err error) {
 		r.memory[rank] = make([]T, lengths[rank])
@@ -35,14 +35,14 @@ func rigOn[T Number](t *testing.T, job spmdtest.Job, lengths ...int) *rig[T] {
 
 func (r *rig[T]) lock(origin, target int, mode Mode) *Epoch[T] {
 	r.t.Helper()
-	e, err := r.windows[origin].Lock(r.Job[origin], target, mode)
+	e, err := r.windows[origin].Lock(r.SPMD[origin], target, mode)
 	require.NoError(r.t, err)
 	return e
 }
 
 func (r *rig[T]) lockTogether() []*Epoch[T] {
 	r.t.Helper()
-	epochs := make([]*Epoch[T], len(r.Job))
+	epochs := make([]*Epoch[T], len(r.SPMD))
 	r.Do(r.t, func(ctx context.Context, rank int) (err error) {
 		epochs[rank], err = r.windows[rank].CollectiveLockAll(ctx)
 		return err
@@ -90,11 +90,11 @@ func begin[T Number](lock func() (*Epoch[T], error)) *later[T] {
 }
 
 func (r *rig[T]) beginLock(origin, target int, mode Mode) *later[T] {
-	return begin(func() (*Epoch[T], error) { return r.windows[origin].Lock(r.Job[origin], target, mode) })
+	return begin(func() (*Epoch[T], error) { return r.windows[origin].Lock(r.SPMD[origin], target, mode) })
 }
 
 func (r *rig[T]) beginTogether(origin int) *later[T] {
-	return begin(func() (*Epoch[T], error) { return r.windows[origin].CollectiveLockAll(r.Job[origin]) })
+	return begin(func() (*Epoch[T], error) { return r.windows[origin].CollectiveLockAll(r.SPMD[origin]) })
 }
 
 func (l *later[T]) get(t *testing.T) *Epoch[T] {

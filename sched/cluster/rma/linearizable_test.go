@@ -11,7 +11,7 @@ import (
 	"github.com/spindle/spindle/internal/measure/wire"
 	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched/cluster"
-	"github.com/spindle/spindle/sched/cluster/internal/collective/spmdtest"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 )
 
 // model checks all pairs as one object, since a lock-all sees them at one instant, and each counter alone.
@@ -55,7 +55,7 @@ func verdictOn(history []event) porcupine.CheckResult {
 
 func noFault(*client) error { return nil }
 
-func historyOn(t *testing.T, job spmdtest.Job, seed uint64, fault func(*client) error) (history []event) {
+func historyOn(t *testing.T, job jobtest.SPMD, seed uint64, fault func(*client) error) (history []event) {
 	var ticks atomic.Int64
 	job.Do(t, func(ctx context.Context, rank int) error {
 		all, err := makeHistory(ctx, seed, func() int64 { return ticks.Add(1) }, fault)
@@ -69,7 +69,7 @@ func historyOn(t *testing.T, job spmdtest.Job, seed uint64, fault func(*client) 
 }
 
 func TestEpochsAndAtomicsAreLinearizable(t *testing.T) {
-	job := spmdtest.New(t, historySize)
+	job := jobtest.NewSPMD(t, historySize)
 	for seed := range uint64(3) {
 		require.Equal(t, porcupine.Ok, verdictOn(historyOn(t, job, seed, noFault)), "seed %d", seed)
 	}
@@ -96,7 +96,7 @@ func (s *stutter) apply(batch []byte) ([]byte, error) {
 }
 
 func TestTheCheckOfLinearizabilityFindsSeededFaults(t *testing.T) {
-	job := spmdtest.New(t, historySize)
+	job := jobtest.NewSPMD(t, historySize)
 	for name, fault := range map[string]func(*client) error{
 		"a lock that excludes nobody": lockOfNobody,
 		"an atomic that is applied twice": func(c *client) error {

@@ -15,8 +15,7 @@ import (
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
 	"github.com/spindle/spindle/sched/cluster/internal/collective"
-	"github.com/spindle/spindle/sched/cluster/internal/collective/spmdtest"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 )
 
 func TestLocksAreServedInOrderOfArrival(t *testing.T) {
@@ -42,7 +41,7 @@ func TestLocksAreServedInOrderOfArrival(t *testing.T) {
 func TestACancelledWaiterLeavesNothingLocked(t *testing.T) {
 	r := newRig[int](t, 1, 1, 1)
 	reader := r.lock(2, 1, Shared)
-	ctx, cancel := context.WithCancel(r.Job[0])
+	ctx, cancel := context.WithCancel(r.SPMD[0])
 	writer := begin(func() (*Epoch[int], error) { return r.windows[0].LockAll(ctx, Exclusive) })
 	r.awaitQueue(1, 1, 1)
 	behind := r.beginLock(2, 1, Shared)
@@ -53,7 +52,7 @@ func TestACancelledWaiterLeavesNothingLocked(t *testing.T) {
 
 	require.NoError(t, reader.Put(1, 0, 7))
 	_ = reader.Unlock(ctx) // the reply may or may not beat the context
-	for rank := range r.Job {
+	for rank := range r.SPMD {
 		r.awaitQueue(rank, 0, 0)
 	}
 	require.Equal(t, []int{7}, r.peek(1))
@@ -62,14 +61,14 @@ func TestACancelledWaiterLeavesNothingLocked(t *testing.T) {
 func TestLockAllHoldsNothingAboveTheLockThatItWaitsFor(t *testing.T) {
 	r := newRig[int](t, 1, 1, 1, 1)
 	low := r.lock(3, 1, Exclusive)
-	all := begin(func() (*Epoch[int], error) { return r.windows[0].LockAll(r.Job[0], Shared) })
+	all := begin(func() (*Epoch[int], error) { return r.windows[0].LockAll(r.SPMD[0], Shared) })
 	r.awaitQueue(1, 1, 1)
 	high := r.lock(3, 2, Exclusive)
 	require.NoError(t, low.Unlock(t.Context()))
 	r.awaitQueue(2, 1, 1)
 	require.NoError(t, high.Unlock(t.Context()))
 	e := all.get(t)
-	for rank := range r.Job {
+	for rank := range r.SPMD {
 		r.awaitQueue(rank, 1, 0)
 	}
 	require.NoError(t, e.Unlock(t.Context()))
@@ -105,7 +104,7 @@ func TestCollectiveLockAllWaitsForExclusiveEpochs(t *testing.T) {
 	}
 	require.NoError(t, high.Unlock(t.Context()))
 	epochs := []*Epoch[int]{all[0].get(t), all[1].get(t), all[2].get(t), all[3].get(t)}
-	for rank := range r.Job {
+	for rank := range r.SPMD {
 		r.awaitQueue(rank, 1, 0)
 	}
 	r.unlockTogether(epochs)
@@ -125,10 +124,10 @@ func TestALatecomerToCollectiveLockAllCanStillLockExclusively(t *testing.T) {
 func TestAMismatchIsFoundBehindAContendedCollectiveLockAll(t *testing.T) {
 	r := newRig[int](t, 1, 1, 1)
 	defer r.lock(0, 1, Exclusive).Unlock(t.Context()) //nolint:errcheck // the test is over
-	rounds := collective.Layer.From(r.Job[0]).Figures().Rounds
+	rounds := collective.Layer.From(r.SPMD[0]).Figures().Rounds
 	early := []*later[int]{r.beginTogether(0), r.beginTogether(1)}
-	testenv.Await(t, "the second try", func() bool { return collective.Layer.From(r.Job[0]).Figures().Rounds == rounds+2 })
-	for _, err := range []error{r.windows[2].Free(r.Job[2]), early[0].failure(), early[1].failure()} {
+	testenv.Await(t, "the second try", func() bool { return collective.Layer.From(r.SPMD[0]).Figures().Rounds == rounds+2 })
+	for _, err := range []error{r.windows[2].Free(r.SPMD[2]), early[0].failure(), early[1].failure()} {
 		require.ErrorIs(t, err, cluster.ErrMismatch)
 	}
 }
@@ -136,7 +135,7 @@ func TestAMismatchIsFoundBehindAContendedCollectiveLockAll(t *testing.T) {
 func TestCancellingOneCollectiveLockAllEndsTheWaitOfAll(t *testing.T) {
 	r := newRig[int](t, 1, 1, 1)
 	writer := r.lock(0, 1, Exclusive)
-	ctx, cancel := context.WithCancel(r.Job[2])
+	ctx, cancel := context.WithCancel(r.SPMD[2])
 	all := []*later[int]{r.beginTogether(0), r.beginTogether(1), begin(func() (*Epoch[int], error) { return r.windows[2].CollectiveLockAll(ctx) })}
 	r.awaitQueue(1, 1, 1)
 	cancel()
@@ -150,7 +149,7 @@ func TestCancellingOneCollectiveLockAllEndsTheWaitOfAll(t *testing.T) {
 }
 
 func TestCollectivesOfDifferentWindowsDoNotMatch(t *testing.T) {
-	job := spmdtest.New(t, 2)
+	job := jobtest.NewSPMD(t, 2)
 	a, b := rigOn[int](t, job, 1, 1), rigOn[int](t, job, 1, 1) // of one name
 	a0 := a.beginTogether(0)
 	require.ErrorIs(t, b.beginTogether(1).failure(), cluster.ErrMismatch)
@@ -167,16 +166,16 @@ func TestACollectiveEpochOutlastsAFrozenTarget(t *testing.T) {
 	epochs := r.lockTogether()
 	writer := r.beginLock(1, 1, Exclusive)
 	r.awaitQueue(1, 1, 1)
-	rounds := func(rank int) int64 { return collective.Layer.From(r.Job[rank]).Figures().Rounds }
+	rounds := func(rank int) int64 { return collective.Layer.From(r.SPMD[rank]).Figures().Rounds }
 	before := rounds(0)
-	meshtest.Freeze(r.Mesh(3))
+	jobtest.Freeze(r.Mesh(3))
 	r.Do(t, func(ctx context.Context, rank int) error {
 		if rank == 3 {
 			testenv.Await(t, "the others' unlock", func() bool { return min(rounds(0), rounds(1), rounds(2), rounds(4)) > before })
 			r.awaitQueue(1, 1, 1)
-			meshtest.Thaw(r.Mesh(3))
+			jobtest.Thaw(r.Mesh(3))
 		}
-		for target := range r.Job {
+		for target := range r.SPMD {
 			assert.NoError(t, epochs[rank].Accumulate(target, 0, Sum, 1))
 		}
 		return epochs[rank].CollectiveUnlockAll(ctx)
@@ -187,7 +186,7 @@ func TestACollectiveEpochOutlastsAFrozenTarget(t *testing.T) {
 
 func TestCollectiveLockAllAfterALossLocksNothing(t *testing.T) {
 	r := newRig[int](t, 1, 1, 1)
-	meshtest.Kill(r.Mesh(2))
+	jobtest.Kill(r.Mesh(2))
 	testenv.Await(t, "the loss", func() bool { return r.windows[1].part.loss() != nil })
 	requireLost(t, 2, r.beginTogether(1).failure())
 	require.NoError(t, r.lock(0, 1, Exclusive).Unlock(t.Context()))
@@ -196,10 +195,10 @@ func TestCollectiveLockAllAfterALossLocksNothing(t *testing.T) {
 func TestACountingFlushWaitsForItsBatches(t *testing.T) {
 	r := newRig[int](t, 1, 1, 1, 1, 1)
 	epochs, e := r.lockTogether(), r.windows[1].part
-	for target := range r.Job {
+	for target := range r.SPMD {
 		require.NoError(t, epochs[0].Accumulate(target, 0, Sum, 1))
 	}
-	flush := flushID{turn: collective.From(r.Job[1]).Next()}
+	flush := flushID{turn: collective.From(r.SPMD[1]).Next()}
 	e.mu.Lock()
 	e.tallies[flush] = tally{batches: -1} // as if a batch were still on its way
 	e.mu.Unlock()
@@ -216,7 +215,7 @@ func TestACountingFlushWaitsForItsBatches(t *testing.T) {
 	r.Do(t, func(ctx context.Context, rank int) error {
 		err := epochs[rank].CollectiveFlushAll(ctx)
 		assert.True(t, arrived.Load())
-		for target := range r.Job {
+		for target := range r.SPMD {
 			assert.Equal(t, []int{1}, r.peek(target))
 		}
 		return err
@@ -230,7 +229,7 @@ func TestAFlushAfterAFailedCollectiveOneCompletesItsOperations(t *testing.T) {
 	epochs := r.lockTogether()
 	for round, again := range []func(*Epoch[int], context.Context) error{(*Epoch[int]).CollectiveFlushAll, (*Epoch[int]).FlushAll} {
 		r.Do(t, func(ctx context.Context, rank int) error {
-			for target := range r.Job {
+			for target := range r.SPMD {
 				assert.NoError(t, epochs[rank].Accumulate(target, 0, Sum, 1))
 			}
 			first := ctx
@@ -241,7 +240,7 @@ func TestAFlushAfterAFailedCollectiveOneCompletesItsOperations(t *testing.T) {
 			assert.True(t, epochs[rank].links[(rank+1)%5].needsSending(), "nothing has confirmed the batch")
 			return again(epochs[rank], ctx)
 		})
-		for target := range r.Job {
+		for target := range r.SPMD {
 			require.Equal(t, []int{5 * (round + 1)}, r.peek(target))
 		}
 	}
@@ -252,10 +251,10 @@ func TestAFailedCollectiveUnlockRefusesExclusiveEpochs(t *testing.T) {
 	epochs := r.lockTogether()
 	writer := r.beginLock(0, 1, Exclusive)
 	r.awaitQueue(1, 1, 1)
-	require.ErrorIs(t, epochs[1].CollectiveUnlockAll(cancelled(r.Job[1])), context.Canceled)
+	require.ErrorIs(t, epochs[1].CollectiveUnlockAll(cancelled(r.SPMD[1])), context.Canceled)
 	require.ErrorContains(t, writer.failure(), "collective epoch that failed to end")
-	require.ErrorIs(t, epochs[0].CollectiveUnlockAll(r.Job[0]), context.Canceled)
-	require.ErrorIs(t, epochs[2].CollectiveUnlockAll(r.Job[2]), context.Canceled)
+	require.ErrorIs(t, epochs[0].CollectiveUnlockAll(r.SPMD[0]), context.Canceled)
+	require.ErrorIs(t, epochs[2].CollectiveUnlockAll(r.SPMD[2]), context.Canceled)
 	r.Do(t, func(ctx context.Context, rank int) error { return r.windows[rank].Free(ctx) })
 }
 
@@ -271,7 +270,7 @@ func TestALostHolderFailsThoseBehindIt(t *testing.T) {
 		r.beginLock(3, 2, Exclusive)
 		r.awaitQueue(2, 1, 1)
 
-		meshtest.Kill(r.Mesh(3))
+		jobtest.Kill(r.Mesh(3))
 		requireLost(t, 3, writer.failure())
 		requireLost(t, 3, r.beginLock(2, 1, Exclusive).failure())
 		if held == Exclusive {
@@ -286,18 +285,18 @@ func TestALostHolderFailsThoseBehindIt(t *testing.T) {
 
 func TestALostTargetFailsItsEpochsAndWaiters(t *testing.T) {
 	r := newRig[int](t, 1, 1, 1)
-	ctx, e := r.Job[0], r.lock(0, 2, Exclusive)
-	waiter := begin(func() (*Epoch[int], error) { return r.windows[1].LockAll(r.Job[1], Shared) })
+	ctx, e := r.SPMD[0], r.lock(0, 2, Exclusive)
+	waiter := begin(func() (*Epoch[int], error) { return r.windows[1].LockAll(r.SPMD[1], Shared) })
 	r.awaitQueue(2, 1, 1)
 	require.NoError(t, e.Put(2, 0, 7))
-	meshtest.Kill(r.Mesh(2))
+	jobtest.Kill(r.Mesh(2))
 	requireLost(t, 2, waiter.failure())
 	for _, err := range []error{e.Flush(ctx, 2), e.FlushAll(ctx), e.Put(2, 0, 7), e.Unlock(ctx), errorOf(r.windows[0].Lock(ctx, 2, Shared))} {
 		requireLost(t, 2, err)
 	}
 	require.NoError(t, r.lock(0, 1, Exclusive).Unlock(ctx))
 	requireLost(t, 2, r.windows[0].Free(ctx))
-	require.ErrorIs(t, errorOf(r.windows[1].Lock(r.Job[1], 0, Shared)), ErrFreed)
+	require.ErrorIs(t, errorOf(r.windows[1].Lock(r.SPMD[1], 0, Shared)), ErrFreed)
 }
 
 func TestALostLocalityFailsACollectiveEpochAndItsWaiters(t *testing.T) {
@@ -306,9 +305,9 @@ func TestALostLocalityFailsACollectiveEpochAndItsWaiters(t *testing.T) {
 	writer := r.beginLock(0, 1, Exclusive)
 	r.awaitQueue(1, 1, 1)
 	require.NoError(t, epochs[1].Put(2, 0, 7))
-	meshtest.Kill(r.Mesh(2))
+	jobtest.Kill(r.Mesh(2))
 	requireLost(t, 2, writer.failure())
-	for _, err := range r.Job[:2].Try(func(ctx context.Context, rank int) error { return epochs[rank].CollectiveUnlockAll(ctx) }) {
+	for _, err := range r.SPMD[:2].Try(func(ctx context.Context, rank int) error { return epochs[rank].CollectiveUnlockAll(ctx) }) {
 		requireLost(t, 2, err)
 	}
 }

@@ -15,9 +15,8 @@ import (
 	"github.com/spindle/spindle/internal/measure/wire"
 	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched/cluster"
-	"github.com/spindle/spindle/sched/cluster/internal/collective/spmdtest"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 func arithmetic[T Number]() map[Op]func(a, b T) T {
@@ -36,7 +35,7 @@ func withBits[T ~int8 | ~uint16 | ~int32 | ~int | ~uint64]() map[Op]func(a, b T)
 
 func TestRandomOperationsActAsOnSlices(t *testing.T) {
 	type celsius float32
-	job := spmdtest.New(t, 4)
+	job := jobtest.NewSPMD(t, 4)
 	compareWithSlices(t, job, withBits[int8](), func(r *rand.Rand) int8 { return int8(r.Uint64()) })
 	compareWithSlices(t, job, withBits[uint16](), func(r *rand.Rand) uint16 { return uint16(r.Uint64()) })
 	compareWithSlices(t, job, withBits[int32](), func(r *rand.Rand) int32 { return int32(r.Uint64()) })
@@ -46,7 +45,7 @@ func TestRandomOperationsActAsOnSlices(t *testing.T) {
 	compareWithSlices(t, job, arithmetic[float64](), (*rand.Rand).NormFloat64)
 }
 
-func compareWithSlices[T Number](t *testing.T, job spmdtest.Job, ops map[Op]func(a, b T) T, value func(*rand.Rand) T) {
+func compareWithSlices[T Number](t *testing.T, job jobtest.SPMD, ops map[Op]func(a, b T) T, value func(*rand.Rand) T) {
 	lengths, random := []int{9, 0, 5, 5}, rand.New(rand.NewPCG(1, 2))
 	r, model := rigOn[T](t, job, lengths...), make([][]T, len(lengths))
 	for rank, length := range lengths {
@@ -106,7 +105,7 @@ func TestCompareAndSwapComparesBits(t *testing.T) {
 	e, old := r.lock(0, 0, Exclusive), 0.0
 	require.NoError(t, errors.Join(
 		e.Put(0, 0, math.NaN(), 0), e.CompareAndSwap(0, 0, math.NaN(), 1, &old),
-		e.CompareAndSwap(0, 1, math.Copysign(0, -1), 1, &old), e.Unlock(r.Job[0])))
+		e.CompareAndSwap(0, 1, math.Copysign(0, -1), 1, &old), e.Unlock(r.SPMD[0])))
 	require.Equal(t, []float64{1, 0}, r.memory[0])
 }
 
@@ -117,7 +116,7 @@ func TestOperationsWaitForTheFlushAndShareAMessage(t *testing.T) {
 		require.NoError(t, e.Accumulate(1, 0, Sum, 1))
 	}
 	require.Equal(t, []int{0}, r.peek(1))
-	require.NoError(t, e.Unlock(r.Job[0]))
+	require.NoError(t, e.Unlock(r.SPMD[0]))
 	require.Equal(t, []int{1000}, r.peek(1))
 	testenv.Await(t, "the count", func() bool { return r.Mesh(0).Traffic().Sent.Channels[mesh.Windows].Parcels > 0 })
 	require.EqualValues(t, 1, r.Mesh(0).Traffic().Sent.Channels[mesh.Windows].Parcels)
@@ -131,8 +130,8 @@ func TestALongOperationArrivesWholeAndASlowTargetHoldsItBack(t *testing.T) {
 		out[i] = uint64(i) * 0x9e3779b97f4a7c15
 	}
 	e, done := r.lock(0, 1, Exclusive), make(chan error)
-	meshtest.Freeze(r.Mesh(1))
-	go func() { done <- errors.Join(e.Put(1, 1, out...), e.Get(1, 1, in), e.Unlock(r.Job[0])) }()
+	jobtest.Freeze(r.Mesh(1))
+	go func() { done <- errors.Join(e.Put(1, 1, out...), e.Get(1, 1, in), e.Unlock(r.SPMD[0])) }()
 	inFlight := func() int {
 		e.linksMu.Lock()
 		defer e.linksMu.Unlock()
@@ -140,7 +139,7 @@ func TestALongOperationArrivesWholeAndASlowTargetHoldsItBack(t *testing.T) {
 	}
 	testenv.Await(t, "batches", func() bool { return inFlight() > 0 })
 	require.Equal(t, batchesInFlight, inFlight())
-	meshtest.Thaw(r.Mesh(1))
+	jobtest.Thaw(r.Mesh(1))
 	require.NoError(t, <-done)
 	require.True(t, slices.Equal(out, in) && slices.Equal(out, r.peek(1)[1:]))
 }
@@ -176,7 +175,7 @@ func TestManyGoroutinesShareAnEpoch(t *testing.T) {
 
 func TestMisuseIsRefusedAndChangesNothing(t *testing.T) {
 	r := newRig[int](t, 2, 2, 0)
-	ctx, w, old := r.Job[0], r.windows[0], 0
+	ctx, w, old := r.SPMD[0], r.windows[0], 0
 	require.ErrorIs(t, errorOf(w.Lock(ctx, 3, Shared)), ErrRange)
 	require.ErrorIs(t, errorOf(w.Lock(ctx, -1, Shared)), ErrRange)
 	require.ErrorContains(t, errorOf(w.LockAll(ctx, 0)), "mode 0")
@@ -225,7 +224,7 @@ func TestMisuseIsRefusedAndChangesNothing(t *testing.T) {
 }
 
 func TestWindowsOfDifferentNamesOrTypesDoNotMatch(t *testing.T) {
-	spmdtest.New(t, 3).Do(t, func(ctx context.Context, rank int) error {
+	jobtest.NewSPMD(t, 3).Do(t, func(ctx context.Context, rank int) error {
 		assert.ErrorIs(t, errorOf(NewWindow(ctx, []string{"a", "a", "b"}[rank], []int{})), cluster.ErrMismatch)
 		if rank == 1 {
 			assert.ErrorContains(t, errorOf(NewWindow(ctx, "a", []int8{})), "of int")
@@ -258,7 +257,7 @@ func TestAMalformedBatchIsRefusedWhole(t *testing.T) {
 }
 
 func TestRandomBytesLeaveAWindowWorking(t *testing.T) {
-	job, random := spmdtest.New(t, 2), rand.New(rand.NewPCG(3, 4))
+	job, random := jobtest.NewSPMD(t, 2), rand.New(rand.NewPCG(3, 4))
 	hit, spared := rigOn[int32](t, job, 4, 4), rigOn[int32](t, job, 1, 1)
 	for range 5000 {
 		message := wire.AppendInt([]byte{byte(random.IntN(8)), 0}, int(hit.windows[0].id))

@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"github.com/spindle/spindle/internal/testing/jobs"
+	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster"
-	"github.com/spindle/spindle/sched/cluster/internal/collective/spmdtest"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 )
 
 // TestMain lets a launcher start the test binary as a job, with RMA_TEST_JOB=count on
@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 }
 
 var (
-	counting = cluster.NewAction("count messages", func(t *sched.Task, _ struct{}) ([]spmdtest.Cost, error) {
+	counting = cluster.NewAction("count messages", func(t *sched.Task, _ struct{}) ([]jobtest.Cost, error) {
 		return countMessages(t.Context())
 	})
 	recording = cluster.NewAction("make a history", func(t *sched.Task, faulty bool) ([]event, error) {
@@ -78,7 +78,7 @@ func printVerdicts(t *sched.Task) error {
 }
 
 func TestRealProcessesSendTheSameMessagesAndAreLinearizable(t *testing.T) {
-	out := jobs.Processes(t, historySize, func() {
+	out := testenv.RunJob(t, historySize, func() {
 		cluster.Main(func(t *sched.Task) error {
 			t.Fail(printCounts(t))
 			return printVerdicts(t)

@@ -14,8 +14,8 @@ import (
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/internal/measure/reading"
 	"github.com/spindle/spindle/internal/testing/testenv"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 var patient = Times{Prompt: testenv.Patience, Grace: testenv.Patience, Last: testenv.Patience}
@@ -34,7 +34,7 @@ func (f *fake) snapshot() *counters.Snapshot {
 // startJob gives each locality 10 tasks more than the one before.
 func startJob(t *testing.T, n int, times Times) (job []*fake) {
 	t.Parallel()
-	for rank, m := range meshtest.Job(t, n) {
+	for rank, m := range jobtest.Job(t, n) {
 		f := &fake{Service: Start(m, func() *reading.Network { return new(reading.Network) }, times)}
 		f.tasks.Store(int64(10 * (rank + 1)))
 		f.Serve(f.snapshot)
@@ -87,7 +87,7 @@ func TestAKilledLocalityEndsTheWait(t *testing.T) {
 	job[1].Serve(nil) // it never answers
 	got := make(chan *counters.Snapshot)
 	go func() { got <- job[0].Gather(t.Context()) }()
-	meshtest.Kill(job[1].mesh)
+	jobtest.Kill(job[1].mesh)
 	requireTasks(t, <-got, "locality#1 was not read: locality 1 is lost", 10, 30)
 	job[2].Finish(true)
 	job[0].Finish(true)
@@ -96,7 +96,7 @@ func TestAKilledLocalityEndsTheWait(t *testing.T) {
 
 func TestAFrozenLocalityHoldsUpOnePrint(t *testing.T) {
 	job := startJob(t, 2, Times{Prompt: 10 * time.Millisecond, Last: 10 * time.Millisecond})
-	meshtest.Freeze(job[1].mesh)
+	jobtest.Freeze(job[1].mesh)
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cancel(errors.New("enough"))
 	requireTasks(t, job[0].Gather(ctx), "it has not answered: enough", 10)
@@ -104,11 +104,11 @@ func TestAFrozenLocalityHoldsUpOnePrint(t *testing.T) {
 
 	job[0].times.Prompt = 10 * testenv.Patience
 	requireTasks(t, job[0].Sample(), "an earlier request either", 10)
-	meshtest.Thaw(job[1].mesh)
+	jobtest.Thaw(job[1].mesh)
 	requireTasks(t, job[0].Gather(t.Context()), "", 10, 20)
 	requireTasks(t, job[0].Sample(), "", 10, 20)
 
-	meshtest.Freeze(job[1].mesh)
+	jobtest.Freeze(job[1].mesh)
 	job[0].Finish(true)
 	requireTasks(t, job[0].Sample(), "it was given 10ms", 10)
 }
@@ -118,7 +118,7 @@ func TestTheLastReadingWaitsForTheEndOfWork(t *testing.T) {
 	job[2].Finish(false) // it was not given the flag, and is asked later
 	job[3].Finish(true)
 	requireTasks(t, job[0].Gather(t.Context()), "", 10, 20, 30, 40)
-	meshtest.Kill(job[3].mesh) // its last reading stays good
+	jobtest.Kill(job[3].mesh) // its last reading stays good
 
 	var group sync.WaitGroup
 	group.Go(func() { job[0].Finish(true) })

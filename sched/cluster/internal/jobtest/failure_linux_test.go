@@ -1,4 +1,4 @@
-package jobtest
+package jobtest_test
 
 import (
 	"fmt"
@@ -13,16 +13,19 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/sched/cluster/internal/mesh"
+	"github.com/spindle/spindle/internal/testing/testenv"
 )
 
-// failureTime is the default for a fault that only silence shows. A closed connection
-// must be noticed without it, so it is then longer than a test waits.
+// failureTime is short for a fault that only silence shows, but leaves a process seconds to
+// lag. A closed connection must be noticed without it, so it is then longer than a test waits.
 func failureTime(silent bool) string {
-	if silent {
-		return fmt.Sprint("--failure-time=", mesh.DefaultFailureTime)
+	switch {
+	case !silent:
+		return "--failure-time=1h"
+	case testenv.Slow():
+		return "--failure-time=8s"
 	}
-	return "--failure-time=1h"
+	return "--failure-time=4s"
 }
 
 const victimLost = "locality 2 is lost"

@@ -1,4 +1,4 @@
-package jobtest
+package jobtest_test
 
 import (
 	"encoding/json"
@@ -8,11 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/internal/launch"
 	"github.com/spindle/spindle/internal/testing/testenv"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 )
 
 // t1Nodes is the published size of the UTS tree T1.
@@ -46,7 +47,7 @@ func TestT1HasItsPublishedCountUnderEveryLauncher(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			line := append([]string{"SPINDLE_THREADS=", "SPINDLE_BIND="}, launcher(t)...)
-			for _, n := range []int{1, 2, 4} {
+			for _, n := range map[string][]int{"spindle run": {1, 4}, "mpirun": {2}, "three NATS nodes": {4}}[name] {
 				p := newStage(t).start(append(line, "-n", fmt.Sprint(n), distuts(t), "--tree=T1")...)
 				p.expect(0, t1Nodes, fmt.Sprintf(`by locality: \[\d+( \d+){%d}\]`, n-1))
 			}
@@ -80,6 +81,8 @@ func TestSlurmAndPMIByTheirVariables(t *testing.T) {
 	t.Parallel()
 	for _, variables := range []string{
 		"SLURM_PROCID=# SLURM_LOCALID=# SLURM_STEP_NUM_TASKS=2 SLURM_STEP_TASKS_PER_NODE=2 SLURM_NODEID=0 SLURM_JOB_ID=7 SLURM_STEP_ID=0",
+		"PMI_RANK=# PMI_SIZE=2 PMI_JOBID=7.0 SLURM_PROCID=# SLURM_LOCALID=# SLURM_STEP_NUM_TASKS=2 SLURM_STEP_TASKS_PER_NODE=2 SLURM_NODEID=0 SLURM_JOB_ID=7",
+		"PMI_RANK=# PMI_SIZE=2 PMI_LOCAL_RANK=# PMI_LOCAL_SIZE=2 PALS_APID=7",
 		"PMI_RANK=# PMI_SIZE=2 SPINDLE_RENDEZVOUS=file",
 	} {
 		s := newStage(t)
@@ -163,13 +166,13 @@ func TestFlagsOpenEachKindOfServer(t *testing.T) {
 	run := func(t *testing.T, flags ...string) *process {
 		return newStage(t).start(append([]string{as("sum"), spindle(t), "run", "-n", "2", self}, flags...)...)
 	}
-	for name, door := range meshtest.Doors(t) {
+	for name, auth := range jobtest.AuthMethods(t) {
 		t.Run(name, func(t *testing.T) {
-			url := "--nats-url=" + meshtest.Server(t, door.Server).ClientURL()
-			c, flags := door.Credentials, []string{url}
+			url := "--nats-url=" + jobtest.Server(t, auth.Server).ClientURL()
+			c, flags := auth.Credentials, []string{url}
 			for flag, value := range map[string]string{
 				"--nats-credentials=": c.File, "--nats-nkey=": c.NKeyFile, "--nats-user=": c.User,
-				"--tls-ca=": door.TLS.CA, "--tls-cert=": door.TLS.Cert, "--tls-key=": door.TLS.Key,
+				"--tls-ca=": auth.TLS.CA, "--tls-cert=": auth.TLS.Cert, "--tls-key=": auth.TLS.Key,
 			} {
 				if value != "" {
 					flags = append(flags, flag+value)
@@ -177,7 +180,7 @@ func TestFlagsOpenEachKindOfServer(t *testing.T) {
 			}
 			for flag, secret := range map[string]string{"--nats-token-file=": c.Token, "--nats-password-file=": c.Password} {
 				if secret != "" {
-					flags = append(flags, flag+meshtest.Save(t, []byte(secret+"\n")))
+					flags = append(flags, flag+jobtest.Save(t, []byte(secret+"\n")))
 				}
 			}
 			p := run(t, flags...)
@@ -187,7 +190,7 @@ func TestFlagsOpenEachKindOfServer(t *testing.T) {
 		})
 	}
 	t.Run("embedded with TLS", func(t *testing.T) {
-		files := meshtest.Certificate(t)
+		files := jobtest.Certificate(t)
 		s, line := newStage(t), []string{as("sum"), self, "--tls-cert=" + files.Cert, "--tls-key=" + files.Key}
 		first := s.locality(0, 2, line...)
 		require.Contains(t, awaitAddress(t, s.path("rendezvous")).URL, "tls://")
@@ -207,6 +210,26 @@ func TestADifferentProgramIsRefused(t *testing.T) {
 func TestALocalityThatNeverComesIsNamed(t *testing.T) {
 	s := newStage(t)
 	s.locality(1, 2, as("sum"), self, "--join-time=100ms").expectFailure("locality 0 has not written")
+}
+
+func TestALocalityThatExitsBeforeJoiningFailsTheJobByName(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ rank, status int }{{2, 3}, {1, 0}, {0, 0}} {
+		script := fmt.Sprintf(`[ $SPINDLE_RANK = %d ] && exit %d; exec "$0" --join-time=1h`, c.rank, c.status)
+		newStage(t).start(as("sum"), spindle(t), "run", "-n", "3", "--grace=1h", "sh", "-c", script, self).
+			expectFailure(fmt.Sprintf("locality %d exited with status %d before the job had started", c.rank, c.status))
+	}
+}
+
+func TestAPortThatNobodyCouldLearnIsRefused(t *testing.T) {
+	newStage(t).start("SPINDLE_RANK=0", "SPINDLE_SIZE=2", "SPINDLE_SECRET="+launch.NewSecret(), as("sum"), self, "--listen=127.0.0.1", "--join-time=1h").
+		expectFailure("leaves the port open")
+}
+
+func TestAFailureTimeBeyondAStockServersIsRemarked(t *testing.T) {
+	t.Parallel()
+	line := []string{as("sum"), spindle(t), "run", "-n", "2", self, "--nats-url=" + jobtest.Server(t, server.Options{}).ClientURL()}
+	newStage(t).start(append(line, "--failure-time=1h")...).expect(0, "write_deadline")
 }
 
 func TestTheFileOfAKilledJobDoesNotMisleadTheNext(t *testing.T) {

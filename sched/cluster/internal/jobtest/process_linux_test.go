@@ -1,4 +1,4 @@
-package jobtest
+package jobtest_test
 
 import (
 	"bytes"
@@ -98,7 +98,7 @@ func newStage(t *testing.T) *stage {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended since
 		}
 		require.Empty(t, left, "processes are left")
-		files, err := filepath.Glob(s.path("tmp/spindle*"))
+		files, err := filepath.Glob(s.path("tmp/*spindle*"))
 		require.NoError(t, err)
 		require.Empty(t, files)
 	})
@@ -132,7 +132,7 @@ type process struct {
 	written bytes.Buffer
 }
 
-var launcherVariable = regexp.MustCompile(`^(SPINDLE|OMPI|PMI|SLURM|NATS)_|^GOMAXPROCS=`)
+var launcherVariable = regexp.MustCompile(`^(SPINDLE|OMPI|PMI|PALS|SLURM|NATS)_|^(GOMAXPROCS|XDG_RUNTIME_DIR)=`)
 
 // start runs a command line, which may begin with variables as in a shell.
 func (s *stage) start(line ...string) *process {

@@ -1,4 +1,4 @@
-package jobtest
+package jobtest_test
 
 import (
 	"context"

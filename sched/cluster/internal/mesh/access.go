@@ -46,7 +46,7 @@ func login(c *Config, path Path) (nats.Option, error) {
 	return nats.Token(token(c.Secret)), nil
 }
 
-// clientTLS returns the settings for a connection, should either end want TLS.
+// clientTLS returns the settings for a connection that uses TLS.
 func clientTLS(c *Config, path Path) (_ *tls.Config, err error) {
 	secure := &tls.Config{MinVersion: tls.VersionTLS12}
 	if path == InProcess {

@@ -8,21 +8,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/internal/testing/testenv"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 func onEachPath(b *testing.B, run func(b *testing.B, job []*mesh.Mesh)) {
 	b.ReportAllocs()
-	for path, option := range map[mesh.Path]meshtest.Option{
-		mesh.InProcess: through(""), mesh.Embedded: meshtest.Setting("transport", "embedded"), mesh.External: external(b),
+	for path, option := range map[mesh.Path]jobtest.Option{
+		mesh.InProcess: through(""), mesh.Embedded: jobtest.Setting("transport", "embedded"), mesh.External: external(b),
 	} {
-		b.Run(string(path), func(b *testing.B) { run(b, meshtest.Job(b, 2, option)) })
+		b.Run(string(path), func(b *testing.B) { run(b, jobtest.Job(b, 2, option)) })
 	}
 }
 
 func bare(b *testing.B, handle nats.MsgHandler) *nats.Conn {
-	url := meshtest.Server(b, server.Options{}).ClientURL()
+	url := jobtest.Server(b, server.Options{}).ClientURL()
 	receiver := client(b, url)
 	require.NoError(b, must(receiver.Subscribe("s", handle)).SetPendingLimits(-1, -1))
 	require.NoError(b, receiver.Flush())

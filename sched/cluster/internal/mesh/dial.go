@@ -83,7 +83,7 @@ func (d *dialer) attempt(ctx context.Context, address *url.URL, tlsFirst bool) (
 	options := []nats.Option{
 		d.login, nats.Name(fmt.Sprintf("spindle locality %d", d.config.Rank)),
 		nats.NoReconnect(), nats.Timeout(d.timeout), nats.SetCustomDialer(d), nats.SkipHostLookup(),
-		nats.MaxPingsOutstanding(math.MaxInt32), // the watch notices a silent server, in the job's own time
+		nats.MaxPingsOutstanding(math.MaxInt32), // the detector notices a silent server, in the job's own time
 		// Publish then writes through to the spillConn. The links do the batching.
 		nats.WriteBufferSize(1), nats.FlusherTimeout(0),
 		nats.ClosedHandler(func(conn *nats.Conn) { c.fail(cmp.Or(conn.LastError(), nats.ErrConnectionClosed)) }),
@@ -93,10 +93,12 @@ func (d *dialer) attempt(ctx context.Context, address *url.URL, tlsFirst bool) (
 				c.fail(err)
 			}
 		}),
-		func(o *nats.Options) error { // nats.Secure would insist on TLS
-			o.TLSConfig, o.Secure, o.TLSHandshakeFirst = d.tls, d.wantsTLS(address), tlsFirst
-			return nil
-		},
+	}
+	if d.wantsTLS(address) {
+		options = append(options, nats.Secure(d.tls))
+	}
+	if tlsFirst {
+		options = append(options, nats.TLSHandshakeFirst())
 	}
 	if d.path == InProcess {
 		options = append(options, nats.InProcessServer(d))

@@ -1,5 +1,10 @@
 package mesh
 
+import (
+	"net"
+	"strconv"
+)
+
 // LinkSubject returns the subject on which a locality gets its frames.
 func LinkSubject(c Config, rank int) string { return newSubjects(c.Job, c.Secret).link(rank) }
 
@@ -13,12 +18,12 @@ func HelloOfNextProtocol(c Config) (subject string, data []byte) {
 }
 
 // CheckListen says whether locality 0 would listen, without doing so.
-func CheckListen(c Config) (host string, err error) {
+func CheckListen(c Config) (address string, err error) {
 	options, err := serverOptions(&c)
 	if err != nil {
 		return "", err
 	}
-	return options.Host, nil
+	return net.JoinHostPort(options.Host, strconv.Itoa(options.Port)), nil
 }
 
 // CheckServers says whether a locality would connect, without doing so.

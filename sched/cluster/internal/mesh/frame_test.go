@@ -9,7 +9,7 @@ import (
 )
 
 // takeFrames gives locality 0 of 2 some frames that bear the job's seal, and checks
-// that its books stay true and its memory in proportion.
+// that its windows stay true and its memory in proportion.
 func takeFrames(t *testing.T, bodies ...[]byte) Traffic {
 	m, err := newMesh(Config{Size: 2, Secret: "s"})
 	require.NoError(t, err)

@@ -20,7 +20,7 @@ const (
 )
 
 // A greeting is a message of the handshake: a locality's hello, which it repeats
-// until it has its verdict, or locality 0's answer. The subject holds a nonce that
+// until it has its answer, or that answer. The subject holds a nonce that
 // the locality drew, and the signature covers the subject, so no answer serves twice.
 type greeting struct {
 	// In a hello.

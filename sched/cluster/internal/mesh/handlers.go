@@ -5,16 +5,16 @@ import (
 	"sync/atomic"
 )
 
-// handlers is the users' side of a mesh. Their functions run under turn: on the
-// subscription's goroutine for what comes from others, and otherwise as errands.
+// handlers is the users' side of a mesh. Their functions run under dispatch: on the
+// subscription's goroutine for what comes from others, and otherwise as callbacks.
 type handlers struct {
-	turn    semaphore
-	handler [Channels]atomic.Pointer[func(from int, message []byte)]
-	kept    [Channels][]keptParcel
-	onLost  []func(rank int, cause error)
-	losses  []loss
+	dispatch semaphore
+	handler  [Channels]atomic.Pointer[func(from int, message []byte)]
+	kept     [Channels][]keptParcel
+	onLost   []func(rank int, cause error)
+	losses   []loss
 
-	errands struct {
+	callbacks struct {
 		sync.Mutex
 		queue []func()
 		idle  chan struct{} // while a goroutine runs them; it closes this at its end
@@ -54,7 +54,7 @@ func (m *Mesh) deliver(l *link, c Channel, parcel []byte) {
 		m.kept[c] = append(m.kept[c], keptParcel{parcel, m.Hold(l.rank, c, parcel)})
 		return
 	}
-	if m.kept[c] != nil { // this has come ahead of Handle's errand
+	if m.kept[c] != nil { // this has come ahead of Handle's callback
 		m.deliverKept(c, *handler)
 	}
 	(*handler)(l.rank, parcel)
@@ -93,41 +93,41 @@ func (m *Mesh) report(rank int, cause error) {
 	})
 }
 
-// later runs an errand under turn, after those before it.
-func (m *Mesh) later(errand func()) {
-	m.errands.Lock()
-	defer m.errands.Unlock()
-	m.errands.queue = append(m.errands.queue, errand)
-	if m.errands.idle == nil {
-		m.errands.idle = make(chan struct{})
-		go m.runErrands()
+// later runs a callback under dispatch, after those before it.
+func (m *Mesh) later(callback func()) {
+	m.callbacks.Lock()
+	defer m.callbacks.Unlock()
+	m.callbacks.queue = append(m.callbacks.queue, callback)
+	if m.callbacks.idle == nil {
+		m.callbacks.idle = make(chan struct{})
+		go m.runCallbacks()
 	}
 }
 
-func (m *Mesh) runErrands() {
+func (m *Mesh) runCallbacks() {
 	for {
-		m.errands.Lock()
-		queue := m.errands.queue
-		if m.errands.queue = nil; len(queue) == 0 {
-			close(m.errands.idle)
-			m.errands.idle = nil
-			m.errands.Unlock()
+		m.callbacks.Lock()
+		queue := m.callbacks.queue
+		if m.callbacks.queue = nil; len(queue) == 0 {
+			close(m.callbacks.idle)
+			m.callbacks.idle = nil
+			m.callbacks.Unlock()
 			return
 		}
-		m.errands.Unlock()
-		for _, errand := range queue {
+		m.callbacks.Unlock()
+		for _, callback := range queue {
 			m.lease.await()
-			m.turn.Lock()
-			errand()
-			m.turn.Unlock()
+			m.dispatch.Lock()
+			callback()
+			m.dispatch.Unlock()
 		}
 	}
 }
 
-func (m *Mesh) awaitErrands() {
-	m.errands.Lock()
-	idle := m.errands.idle
-	m.errands.Unlock()
+func (m *Mesh) awaitCallbacks() {
+	m.callbacks.Lock()
+	idle := m.callbacks.idle
+	m.callbacks.Unlock()
 	if idle != nil {
 		<-idle
 	}

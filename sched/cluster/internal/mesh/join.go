@@ -50,7 +50,7 @@ func newMesh(c Config) (*Mesh, error) {
 		links: make([]*link, c.Size), lease: newLease(), unflushed: make(chan *link, c.Size),
 		alerts: make(chan struct{}, 1), leaving: make(chan struct{}), aborts: make(chan string), done: make(chan struct{}),
 	}
-	m.turn = make(semaphore, 1)
+	m.dispatch = make(semaphore, 1)
 	for rank := range m.links {
 		m.links[rank] = &link{mesh: m, rank: rank, subject: m.subjects.link(rank)}
 		m.links[rank].out.open = m.path != External // one server has every subscription before the start
@@ -90,14 +90,14 @@ func (m *Mesh) join(ctx context.Context) (err error) {
 	}
 
 	var start greeting
-	var r *roll
+	var r *admission
 	if c.Rank == 0 {
 		if m.server != nil && c.Announce != nil {
 			if err := c.Announce(m.server.url); err != nil {
 				return err
 			}
 		}
-		r = newRoll(m, nonce)
+		r = newAdmission(m, nonce)
 		start, err = r.call(ctx, greetings)
 	} else {
 		start, err = m.apply(ctx, nonce, greetings)
@@ -109,7 +109,7 @@ func (m *Mesh) join(ctx context.Context) (err error) {
 	if m.seal, err = newSeal(c.Secret, start.Session, m.path == External); err != nil {
 		return err
 	}
-	w := newWatch(m, r)
+	w := newDetector(m, r)
 	m.goroutines.Go(m.flush)
 	m.goroutines.Go(func() { w.run(notices, greetings) })
 	return nil

@@ -6,15 +6,14 @@ import (
 	"net"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/internal/config/parts"
 	"github.com/spindle/spindle/internal/testing/testenv"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 // joining starts a Join that is expected to fail.
@@ -36,14 +35,14 @@ func patient(rank, size int, url string) mesh.Config {
 
 func TestAMismatchIsToldToEveryLocality(t *testing.T) {
 	long := strings.Repeat("\xff<", 10_000)
-	for want, change := range map[string]meshtest.Option{
+	for want, change := range map[string]jobtest.Option{
 		`locality 2 runs a different program than locality 0: "other", not ""`:     only(2, func(c *mesh.Config) { c.Program = "other" }),
 		"locality 3 runs a different program":                                      func(c *mesh.Config) { c.Program = fmt.Sprint(long, c.Rank == 3) },
 		"locality 2 takes the job's size to be 5, and locality 0 takes it to be 4": only(2, func(c *mesh.Config) { c.Size = 5 }),
 		"two processes claim to be locality 1":                                     only(2, func(c *mesh.Config) { c.Rank = 1 }),
 	} {
-		for _, path := range []meshtest.Option{through(""), external(t)} {
-			_, errs := meshtest.TryJob(t, 4, path, change)
+		for _, path := range []jobtest.Option{through(""), external(t)} {
+			_, errs := jobtest.TryJob(t, 4, path, change)
 			for _, err := range errs {
 				require.ErrorContains(t, err, want)
 			}
@@ -52,7 +51,7 @@ func TestAMismatchIsToldToEveryLocality(t *testing.T) {
 }
 
 func TestAnotherProtocolIsRefused(t *testing.T) {
-	url := meshtest.Server(t, server.Options{}).ClientURL()
+	url := jobtest.Server(t, server.Options{}).ClientURL()
 	root, member := joining(t.Context(), patient(0, 3, url)), joining(t.Context(), patient(1, 3, url))
 	conn := client(t, url)
 	testenv.Await(t, "the refusal", func() bool {
@@ -65,7 +64,7 @@ func TestAnotherProtocolIsRefused(t *testing.T) {
 }
 
 func TestTwoRootsRefuseEachOther(t *testing.T) {
-	c := patient(0, 2, meshtest.Server(t, server.Options{}).ClientURL())
+	c := patient(0, 2, jobtest.Server(t, server.Options{}).ClientURL())
 	first, second := joining(t.Context(), c), joining(t.Context(), c)
 	for _, result := range []<-chan error{first, second} {
 		require.ErrorContains(t, next(t, result), "two processes claim to be locality 0")
@@ -74,32 +73,48 @@ func TestTwoRootsRefuseEachOther(t *testing.T) {
 
 func TestALatecomerDoesNotDisturbARunningJob(t *testing.T) {
 	var c mesh.Config
-	job := meshtest.Job(t, 2, noting(&c))
+	job := jobtest.Job(t, 2, noting(&c))
 	require.ErrorContains(t, next(t, joining(t.Context(), c)), "two processes claim to be locality 1")
 	requireConnected(t, job...)
 }
 
 func TestThoseWhoDidNotArriveAreNamed(t *testing.T) {
-	t.Parallel()
-	url := meshtest.Server(t, server.Options{}).ClientURL()
-	for want, c := range map[string]mesh.Config{
-		"locality 0 cannot join the job: locality 1 did not arrive: 300ms have passed": patient(0, 2, ""),
-		"localities 1, 2, 3, 4, 5, 6, 7, 8 and 91 more did not arrive":                 patient(0, 100, ""),
-		"locality 1 cannot join the job: locality 0 did not arrive":                    patient(1, 2, url),
+	onFakeClock(t, func(t *testing.T) {
+		for want, c := range map[string]mesh.Config{
+			"locality 0 cannot join the job: locality 1 did not arrive: 1m0s have passed": patient(0, 2, ""),
+			"localities 1, 2, 3, 4, 5, 6, 7, 8 and 91 more did not arrive":                patient(0, 100, ""),
+			"locality 1 cannot join the job: locality 0 did not arrive":                   patient(1, 2, ""),
+		} {
+			if inMemory()(&c); c.Rank != 0 {
+				externalInMemory(t)(&c)
+			}
+			_, err := mesh.Join(t.Context(), c)
+			require.ErrorContains(t, err, want)
+			require.ErrorIs(t, err, context.DeadlineExceeded)
+		}
+	})
+}
+
+// These checks open no socket.
+func TestLocality0ListensWhereTheOthersConnect(t *testing.T) {
+	for flags, want := range map[[2]string]string{
+		{"", ""}:                             "127.0.0.1:-1",
+		{"", "127.0.0.2:4333"}:               "127.0.0.2:4333",
+		{"", "nats://127.0.0.2:4333"}:        "127.0.0.2:4333",
+		{"", "localhost"}:                    "127.0.0.1:4222",
+		{"127.0.0.1", "127.0.0.2:4333"}:      "127.0.0.1:4333",
+		{"::1", "localhost:4333"}:            "[::1]:4333",
+		{"127.0.0.1:", "localhost:4333"}:     "127.0.0.1:4333",
+		{"127.0.0.1:5000", "localhost:4333"}: "127.0.0.1:5000",
 	} {
-		// Again, if the time ran out while it was connecting.
-		var err error
-		testenv.Await(t, want, func() bool {
-			c.JoinTime = 300 * time.Millisecond
-			err = next(t, joining(t.Context(), c))
-			return strings.Contains(err.Error(), want)
-		})
-		require.ErrorIs(t, err, context.DeadlineExceeded)
+		require.Equal(t, want, must(mesh.CheckListen(mesh.Config{Listen: flags[0], Address: flags[1]})), flags)
 	}
+	_, err := mesh.CheckListen(mesh.Config{Listen: "127.0.0.1:0", Address: "127.0.0.1:4333"})
+	require.ErrorContains(t, err, "will not listen on a random port")
 }
 
 func TestOneThatGivesUpEndsTheWaitOfAll(t *testing.T) {
-	url := meshtest.Server(t, server.Options{}).ClientURL()
+	url := jobtest.Server(t, server.Options{}).ClientURL()
 	conn := client(t, url)
 	answers, err := conn.SubscribeSync("spindle.*.answer.*")
 	require.NoError(t, err)
@@ -124,7 +139,7 @@ func TestOneThatGivesUpEndsTheWaitOfAll(t *testing.T) {
 func TestALocalityWaitsForItsServer(t *testing.T) {
 	// The first try ends as if the server had hung up.
 	var tries int
-	job := meshtest.Job(t, 2, only(1, func(c *mesh.Config) {
+	job := jobtest.Job(t, 2, only(1, func(c *mesh.Config) {
 		c.Wrap = func(conn net.Conn) net.Conn {
 			if tries++; tries == 1 {
 				conn.Close()

@@ -8,7 +8,7 @@ import (
 
 // A lease is the time until which this locality cannot have been declared lost.
 // Handlers run only within it. So a process that wakes from a long stop does not
-// act on the messages that wait in its socket ahead of the verdict.
+// act on the messages that wait in its socket ahead of the eviction.
 type lease struct {
 	epoch time.Time
 	until atomic.Int64 // since the epoch; written under mu

@@ -68,8 +68,8 @@ func (l *link) cause() error {
 	return l.err // written once, before ended
 }
 
-// A checkup is what the watch learns of a link at each tick.
-type checkup struct {
+// A progress is what the detector learns of a link at each tick.
+type progress struct {
 	serial  uint64 // of the peer's latest frame
 	acked   int64
 	unacked bool // the peer has something to acknowledge
@@ -77,7 +77,7 @@ type checkup struct {
 }
 
 // check also sends what the peer has not been told, and with probe asks it to answer.
-func (l *link) check(probe bool) checkup {
+func (l *link) check(probe bool) progress {
 	l.mu.Lock()
 	defer l.unlock()
 	unacked := l.out.acked < l.out.sent || l.out.first != nil
@@ -87,7 +87,7 @@ func (l *link) check(probe bool) checkup {
 	}
 	l.out.probe = l.out.probe || probe && waiting
 	l.in.owesStatus = l.in.owesStatus || l.in.told < l.in.received
-	return checkup{l.in.serial, l.out.acked, unacked, waiting}
+	return progress{l.in.serial, l.out.acked, unacked, waiting}
 }
 
 // beginLeaving notes what has been queued so far, and asks for its acknowledgement.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -12,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/internal/testing/testenv"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 func TestMain(m *testing.M) {
@@ -36,13 +37,31 @@ func apart(t *testing.T, test func(*testing.T)) {
 	require.Zero(t, outcome.Status, outcome.Stdout+outcome.Stderr)
 }
 
-func through(url string) meshtest.Option { return func(c *mesh.Config) { c.URL = url } }
-
-func external(t testing.TB) meshtest.Option {
-	return through(meshtest.Server(t, server.Options{}).ClientURL())
+// onFakeClock runs a test whose jobs are all in memory. Its time passes only while every
+// goroutine waits, so failure times cost nothing, and no load on the machine is a silence.
+// It needs a process of its own, since the NATS client keeps timers in a global pool.
+func onFakeClock(t *testing.T, test func(*testing.T)) {
+	apart(t, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			t.Cleanup(func() { time.Sleep(time.Hour) }) // for the servers' last timers
+			test(t)
+		})
+	})
 }
 
-func only(rank int, option meshtest.Option) meshtest.Option {
+func inMemory() jobtest.Option { return jobtest.InMemory(nil) }
+
+func externalInMemory(t testing.TB) jobtest.Option {
+	return jobtest.InMemory(jobtest.Server(t, server.Options{DontListen: true}))
+}
+
+func through(url string) jobtest.Option { return func(c *mesh.Config) { c.URL = url } }
+
+func external(t testing.TB) jobtest.Option {
+	return through(jobtest.Server(t, server.Options{}).ClientURL())
+}
+
+func only(rank int, option jobtest.Option) jobtest.Option {
 	return func(c *mesh.Config) {
 		if c.Rank == rank {
 			option(c)
@@ -51,7 +70,7 @@ func only(rank int, option meshtest.Option) meshtest.Option {
 }
 
 // noting copies the last locality's configuration.
-func noting(to *mesh.Config) meshtest.Option { return func(c *mesh.Config) { *to = *c } }
+func noting(to *mesh.Config) jobtest.Option { return func(c *mesh.Config) { *to = *c } }
 
 func client(t testing.TB, url string, options ...nats.Option) *nats.Conn {
 	t.Helper()

@@ -7,8 +7,8 @@
 // goroutines, so one that arrives while workers hold every P waits for Go to
 // preempt one of them.
 //
-// Reading order: join.go and roll.go (the handshake), link.go, send.go and
-// receive.go (batches and flow control), frame.go and seal.go (the wire), watch.go
+// Reading order: join.go and admission.go (the handshake), link.go, send.go and
+// receive.go (batches and flow control), frame.go and seal.go (the wire), detector.go
 // (who is lost, and who says so).
 package mesh
 
@@ -55,7 +55,7 @@ type Mesh struct {
 	frames    sync.Pool
 	unflushed chan *link
 
-	// For the watch.
+	// For the detector.
 	alerts  chan struct{} // a link has a gap, or may have drained
 	gaps    atomic.Bool   // a link has had one
 	leaving chan struct{}
@@ -150,9 +150,9 @@ func (m *Mesh) Abort(cause error) {
 
 func (m *Mesh) awaitGoroutines() {
 	m.goroutines.Wait()
-	m.awaitErrands()
-	m.turn.Lock() // a frame may still be in hand
-	defer m.turn.Unlock()
+	m.awaitCallbacks()
+	m.dispatch.Lock() // a frame may still be in hand
+	defer m.dispatch.Unlock()
 }
 
 func (m *Mesh) alert() {
@@ -198,7 +198,7 @@ func (m *Mesh) disconnect(flush bool) {
 	m.lease.revoke()
 	patience := m.config.grace()
 	if m.Rank() == 0 && errors.Is(m.Err(), ErrLeft) {
-		patience = m.config.FailureTime // without the farewell, a job that went well would fail
+		patience = m.config.FailureTime // without the shutdown, a job that went well would fail
 	}
 	if m.conn != nil {
 		m.conn.close(flush, patience)

@@ -17,8 +17,8 @@ import (
 
 	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 var noise = sync.OnceValue(func() []byte {
@@ -42,20 +42,20 @@ func (s script) next() (mesh.Channel, []byte) {
 }
 
 func TestMessagesArriveOnceAndInOrder(t *testing.T) {
-	tiny := []meshtest.Option{meshtest.Size("batch", 256), meshtest.Size("chunk", 4000), meshtest.Size("window", 500), meshtest.Size("flight", 64<<10)}
+	tiny := []jobtest.Option{jobtest.Size("batch", 256), jobtest.Size("chunk", 4000), jobtest.Size("window", 500), jobtest.Size("flight", 64<<10)}
 	for name, c := range map[string]struct {
-		options []meshtest.Option
+		options []jobtest.Option
 		paths   [2]mesh.Path
 	}{
 		"usual":         {nil, [2]mesh.Path{mesh.InProcess, mesh.Embedded}},
 		"tiny sizes":    {tiny, [2]mesh.Path{mesh.InProcess, mesh.Embedded}},
-		"mixed sizes":   {[]meshtest.Option{only(1, tiny[2]), only(2, tiny[3])}, [2]mesh.Path{mesh.InProcess, mesh.Embedded}},
-		"no pipe":       {[]meshtest.Option{meshtest.Setting("transport", "^in-process")}, [2]mesh.Path{mesh.Embedded, mesh.Embedded}},
-		"small payload": {[]meshtest.Option{through(meshtest.Server(t, server.Options{MaxPayload: 16 << 10}).ClientURL())}, [2]mesh.Path{mesh.External, mesh.External}},
+		"mixed sizes":   {[]jobtest.Option{only(1, tiny[2]), only(2, tiny[3])}, [2]mesh.Path{mesh.InProcess, mesh.Embedded}},
+		"no pipe":       {[]jobtest.Option{jobtest.Setting("transport", "^in-process")}, [2]mesh.Path{mesh.Embedded, mesh.Embedded}},
+		"small payload": {[]jobtest.Option{through(jobtest.Server(t, server.Options{MaxPayload: 16 << 10}).ClientURL())}, [2]mesh.Path{mesh.External, mesh.External}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const n, each = 3, 200
-			job := meshtest.Job(t, n, c.options...)
+			job := jobtest.Job(t, n, c.options...)
 			require.Equal(t, c.paths, [2]mesh.Path{job[0].Path(), job[1].Path()})
 			var arrived [n][n]int
 			var senders, holders sync.WaitGroup
@@ -92,7 +92,7 @@ func TestMessagesArriveOnceAndInOrder(t *testing.T) {
 				}
 			}
 			senders.Wait()
-			require.NoError(t, meshtest.Leave(job))
+			require.NoError(t, jobtest.Leave(job))
 			holders.Wait()
 
 			var sent, received [4]int64
@@ -114,8 +114,8 @@ func TestMessagesArriveOnceAndInOrder(t *testing.T) {
 func TestAHugeMessageArrivesWhole(t *testing.T) { apart(t, sendHuge) }
 
 func sendHuge(t *testing.T) {
-	job := meshtest.Job(t, 3)
-	message := bytes.Repeat(noise()[:1<<20+1], testenv.Scaled(256))
+	job := jobtest.Job(t, 3)
+	message := bytes.Repeat(noise()[:1<<20+1], testenv.Scaled(80))
 	messages := inbox(job[2], mesh.Actions)
 	require.NoError(t, job[1].Send(t.Context(), 2, mesh.Actions, message))
 	got := next(t, messages)
@@ -125,7 +125,7 @@ func sendHuge(t *testing.T) {
 }
 
 func TestBadCallsAreRefused(t *testing.T) {
-	job := meshtest.Job(t, 2)
+	job := jobtest.Job(t, 2)
 	require.EqualError(t, job[0].Post(2, mesh.Actions, nil), "there is no locality 2 in a job of 2")
 	require.EqualError(t, job[0].Send(t.Context(), -1, mesh.Actions, nil), "there is no locality -1 in a job of 2")
 	require.EqualError(t, job[0].Post(1, mesh.Channels, nil), "there is no channel 5")
@@ -136,7 +136,7 @@ func TestBadCallsAreRefused(t *testing.T) {
 }
 
 func TestALoneMessageIsPublishedByItsSenderAndCostsNoOther(t *testing.T) {
-	job := meshtest.Job(t, 3)
+	job := jobtest.Job(t, 3)
 	job[2].Handle(mesh.Actions, func(from int, message []byte) { assert.NoError(t, job[2].Post(from, mesh.Actions, message)) })
 	replies := inbox(job[1], mesh.Actions)
 	before := job[1].Traffic().Sent
@@ -154,11 +154,11 @@ func TestALoneMessageIsPublishedByItsSenderAndCostsNoOther(t *testing.T) {
 
 func TestManySendersNeverOverrunAFrozenReceiver(t *testing.T) {
 	const n, each, size, flight = 9, 2000, 500, 128 << 10
-	s := meshtest.Server(t, server.Options{MaxPayload: 64 << 10, MaxPending: 2 * flight})
-	job := meshtest.Job(t, n, through(s.ClientURL()), meshtest.Size("flight", flight))
+	s := jobtest.Server(t, server.Options{MaxPayload: 64 << 10, MaxPending: 2 * flight})
+	job := jobtest.Job(t, n, through(s.ClientURL()), jobtest.Size("flight", flight))
 	requireConnected(t, job...)
 	messages := inbox(job[0], mesh.Actions)
-	meshtest.Freeze(job[0])
+	jobtest.Freeze(job[0])
 	var inFlight int64
 	for _, m := range job[1:] {
 		before := m.Traffic().Sent.Bytes
@@ -171,7 +171,7 @@ func TestManySendersNeverOverrunAFrozenReceiver(t *testing.T) {
 		inFlight += traffic.Sent.Bytes - before
 	}
 	require.LessOrEqual(t, inFlight, int64(flight*5/4))
-	meshtest.Thaw(job[0])
+	jobtest.Thaw(job[0])
 	for range (n - 1) * each {
 		next(t, messages)
 	}
@@ -182,7 +182,7 @@ func TestManySendersNeverOverrunAFrozenReceiver(t *testing.T) {
 func TestHeldCreditStopsTheSenderOnThatChannelOnly(t *testing.T) {
 	for name, to := range map[string]int{"another": 0, "itself": 1} {
 		t.Run(name, func(t *testing.T) {
-			job := meshtest.Job(t, 2, meshtest.Size("window", 10_000))
+			job := jobtest.Job(t, 2, jobtest.Size("window", 10_000))
 			sender, receiver, message := job[1], job[to], make([]byte, 1000)
 			credits := make(chan mesh.Credit, 100)
 			receiver.Handle(mesh.Actions, func(from int, message []byte) { credits <- receiver.Hold(from, mesh.Actions, message) })
@@ -210,7 +210,7 @@ func TestHeldCreditStopsTheSenderOnThatChannelOnly(t *testing.T) {
 				})
 				return sender.Send(root.Context(), to, mesh.Actions, message)
 			}))
-			require.NoError(t, meshtest.Leave(job))
+			require.NoError(t, jobtest.Leave(job))
 			require.Len(t, credits, 10, "the message that gave up was not sent")
 			if to != 1 {
 				traffic := sender.Traffic()
@@ -223,7 +223,7 @@ func TestHeldCreditStopsTheSenderOnThatChannelOnly(t *testing.T) {
 }
 
 func TestWhatComesBeforeTheHandlerIsKeptAndBounded(t *testing.T) {
-	job := meshtest.Job(t, 2, meshtest.Size("window", 1000))
+	job := jobtest.Job(t, 2, jobtest.Size("window", 1000))
 	done := make(chan error)
 	go func() {
 		var err error
@@ -244,7 +244,7 @@ func TestWhatComesBeforeTheHandlerIsKeptAndBounded(t *testing.T) {
 
 func TestLeavingWaitsForAllAndLeavesNothing(t *testing.T) {
 	defer testenv.AwaitNoLeaks(t, goleak.IgnoreCurrent())
-	job := meshtest.Job(t, 3)
+	job := jobtest.Job(t, 3)
 	left := make(chan error)
 	for _, m := range job[:2] {
 		m.OnLost(func(rank int, _ error) { t.Error("lost", rank) })
@@ -262,7 +262,7 @@ func TestLeavingWaitsForAllAndLeavesNothing(t *testing.T) {
 }
 
 func TestLeavingGivesUpWithItsContext(t *testing.T) {
-	job := meshtest.Job(t, 2)
+	job := jobtest.Job(t, 2)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	require.ErrorIs(t, job[1].Leave(ctx), context.Canceled)

@@ -9,8 +9,8 @@ import (
 
 // An inlet is the receiving half of a link.
 type inlet struct {
-	books    [Channels]book
-	assembly assembly // belongs to whoever has the turn, not to the mutex
+	windows  [Channels]receiveWindow
+	assembly assembly // belongs to whoever holds dispatch, not to the mutex
 
 	serial         uint64
 	received, told int64 // the weight of the frames handled, and what the peer knows of it
@@ -22,12 +22,12 @@ type inlet struct {
 	heldParcels atomic.Int64
 }
 
-// A book counts the cost of a channel's parcels. Those that have arrived and are
+// A receiveWindow counts the cost of a channel's parcels. Those that have arrived and are
 // not held are released.
 //
 // Ordering: Release lowers held, then reads tellAt; review writes tellAt, then reads
 // held. So one of them sees that the peer must be told.
-type book struct {
+type receiveWindow struct {
 	arrived, told int64
 	held          atomic.Int64 // may be ahead of arrived, while a frame is handled
 	tellAt        atomic.Int64
@@ -44,8 +44,8 @@ func (m *Mesh) receive(frame []byte) {
 		m.refused.Add(1)
 		return
 	}
-	m.turn.Lock()
-	defer m.turn.Unlock()
+	m.dispatch.Lock()
+	defer m.dispatch.Unlock()
 
 	l, s, records := m.links[e.from], readStatus(body), body[statusSize:]
 	complete, ok := l.accept(e.serial, &s, records)
@@ -68,7 +68,7 @@ func (m *Mesh) receive(frame []byte) {
 	l.in.owesStatus = l.in.owesStatus || s.flags&wantsAnswer != 0
 	for c, v := range complete {
 		if v.Parcels > 0 {
-			l.in.books[c].arrived += v.Bytes + v.Parcels*overhead
+			l.in.windows[c].arrived += v.Bytes + v.Parcels*overhead
 			l.review(Channel(c))
 		}
 	}
@@ -122,7 +122,7 @@ func (l *link) loopBack(c Channel, parcel []byte) error {
 			l.mesh.deliver(l, c, parcel)
 		}
 		l.mu.Lock()
-		l.in.books[c].arrived += cost(len(parcel))
+		l.in.windows[c].arrived += cost(len(parcel))
 		l.review(c)
 		l.unlock()
 	})
@@ -132,7 +132,7 @@ func (l *link) loopBack(c Channel, parcel []byte) error {
 // review decides whether the peer must be told of released parcels: when they make
 // up a quarter of its window, or when it may be waiting and they would make room.
 func (l *link) review(c Channel) {
-	b := &l.in.books[c]
+	b := &l.in.windows[c]
 	if l.isLoop() {
 		b.tellAt.Store(b.arrived) // at every release
 		l.credit(c, b.arrived-b.held.Load())
@@ -157,11 +157,11 @@ func (l *link) describeInlet(s *status) {
 	}
 	s.received, in.told, in.owesStatus = in.received, in.received, false
 	for c := range Channels {
-		if b := &in.books[c]; b.told < b.arrived {
+		if b := &in.windows[c]; b.told < b.arrived {
 			b.told = max(b.told, b.arrived-b.held.Load())
 			l.review(c)
 		}
-		s.released[c] = in.books[c].told
+		s.released[c] = in.windows[c].told
 	}
 }
 
@@ -176,7 +176,7 @@ type Credit struct {
 // returned. That is how a slow receiver slows the sender.
 func (m *Mesh) Hold(from int, c Channel, message []byte) Credit {
 	l := m.links[from]
-	l.in.books[c].held.Add(cost(len(message)))
+	l.in.windows[c].held.Add(cost(len(message)))
 	l.in.heldParcels.Add(1)
 	return Credit{l, cost(len(message)), c}
 }
@@ -189,7 +189,7 @@ func (c Credit) Release() {
 		return
 	}
 	l.in.heldParcels.Add(-1)
-	if b := &l.in.books[c.channel]; b.held.Add(-c.cost) <= b.tellAt.Load() {
+	if b := &l.in.windows[c.channel]; b.held.Add(-c.cost) <= b.tellAt.Load() {
 		l.mu.Lock()
 		l.review(c.channel)
 		if l.in.owesStatus {

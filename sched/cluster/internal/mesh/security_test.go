@@ -2,6 +2,11 @@ package mesh_test
 
 import (
 	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"os"
 	"strings"
 	"testing"
 
@@ -10,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/internal/testing/testenv"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 func must[T any](v T, err error) T {
@@ -23,10 +28,10 @@ func must[T any](v T, err error) T {
 
 // These checks open no socket.
 func TestOffLoopbackNeedsTLSOrAnOptOut(t *testing.T) {
-	for listen, want := range map[string]string{"": "127.0.0.1", ":4222": "127.0.0.1", "LocalHost": "127.0.0.1", "[::1]:1": "::1", "::1": "::1"} {
+	for listen, want := range map[string]string{"": "127.0.0.1:-1", ":4222": "127.0.0.1:4222", "LocalHost": "127.0.0.1:-1", "[::1]:1": "[::1]:1", "::1": "[::1]:-1"} {
 		require.Equal(t, want, must(mesh.CheckListen(mesh.Config{Listen: listen})))
 	}
-	files := meshtest.Certificate(t)
+	files := jobtest.Certificate(t)
 	for _, address := range []string{"0.0.0.0:4222", "[::]:4222", "192.0.2.1", "localhost.invalid:1"} {
 		_, err := mesh.CheckListen(mesh.Config{Listen: address})
 		require.ErrorContains(t, err, "without TLS")
@@ -42,20 +47,20 @@ func TestOffLoopbackNeedsTLSOrAnOptOut(t *testing.T) {
 }
 
 func TestTheEmbeddedServerSpeaksTLS(t *testing.T) {
-	files := meshtest.Certificate(t)
+	files := jobtest.Certificate(t)
 	var c mesh.Config
-	job := meshtest.Job(t, 3, func(c *mesh.Config) { c.TLS = []mesh.TLS{files, {CA: files.CA}, {Cert: files.Cert}}[c.Rank] }, noting(&c))
+	job := jobtest.Job(t, 3, func(c *mesh.Config) { c.TLS = []mesh.TLS{files, {CA: files.CA}, {Cert: files.Cert}}[c.Rank] }, noting(&c))
 	require.True(t, strings.HasPrefix(c.Address, "tls://127.0.0.1:"), c.Address)
 	requireConnected(t, job...)
-	c.TLS = mesh.TLS{CA: meshtest.Certificate(t).CA}
+	c.TLS = mesh.TLS{CA: jobtest.Certificate(t).CA}
 	require.ErrorContains(t, next(t, joining(t.Context(), c)), "unknown authority")
 }
 
 func TestEachKindOfCredentialsOpensAnExistingServer(t *testing.T) {
-	for name, c := range meshtest.Doors(t) {
+	for name, c := range jobtest.AuthMethods(t) {
 		t.Run(name, func(t *testing.T) {
-			url := meshtest.Server(t, c.Server).ClientURL()
-			job := meshtest.Job(t, 2, through(url), func(config *mesh.Config) { config.Credentials, config.TLS = c.Credentials, c.TLS })
+			url := jobtest.Server(t, c.Server).ClientURL()
+			job := jobtest.Job(t, 2, through(url), func(config *mesh.Config) { config.Credentials, config.TLS = c.Credentials, c.TLS })
 			requireConnected(t, job...)
 
 			without := patient(1, 2, url)
@@ -66,43 +71,80 @@ func TestEachKindOfCredentialsOpensAnExistingServer(t *testing.T) {
 	}
 }
 
+func TestTLSWorksInEitherOrderAndItsFailuresNameTheirCauses(t *testing.T) {
+	files, other, trusted := jobtest.Certificate(t), jobtest.Certificate(t), x509.NewCertPool()
+	trusted.AppendCertsFromPEM(must(os.ReadFile(files.CA)))
+	failure := func(url string, files mesh.TLS) error {
+		c := patient(1, 2, url)
+		c.TLS = files
+		return next(t, joining(t.Context(), c))
+	}
+	for _, first := range []bool{false, true} {
+		for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
+			url := jobtest.Server(t, server.Options{TLSHandshakeFirst: first, TLSVerify: true, TLSConfig: &tls.Config{
+				Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(files.Cert, files.Key))},
+				ClientCAs:    trusted, ClientAuth: tls.RequireAndVerifyClientCert, MaxVersion: version,
+			}}).ClientURL()
+			requireConnected(t, jobtest.Job(t, 2, through(url), func(c *mesh.Config) { c.TLS = files })...)
+			require.ErrorContains(t, failure(url, mesh.TLS{}), "its certificate is not trusted")
+			require.ErrorContains(t, failure(url, mesh.TLS{CA: files.CA}), "it asks for a client certificate")
+			require.ErrorContains(t, failure(url, mesh.TLS{CA: files.CA, Cert: other.Cert, Key: other.Key}), "it refused the client certificate")
+			require.ErrorContains(t, failure(strings.Replace(url, "127.0.0.1", "localhost", 1), files), "wanted to match localhost")
+		}
+	}
+	require.ErrorContains(t, failure(jobtest.Server(t, server.Options{}).ClientURL(), files), "it does not offer TLS")
+}
+
+func TestASilentServerMayBeWaitingForTLS(t *testing.T) {
+	onFakeClock(t, func(t *testing.T) {
+		c := patient(1, 2, "127.0.0.1:1")
+		c.Pipe = func(*server.Server) (net.Conn, error) {
+			near, _ := net.Pipe()
+			return near, nil
+		}
+		_, err := mesh.Join(context.Background(), c)
+		require.ErrorContains(t, err, "handshake_first needs tls://")
+	})
+}
+
 func TestAServerThatCannotCarryTheJobIsRefused(t *testing.T) {
-	c := patient(0, 2, meshtest.Server(t, server.Options{MaxPayload: 1000}).ClientURL())
+	c := patient(0, 2, jobtest.Server(t, server.Options{MaxPayload: 1000}).ClientURL())
 	require.ErrorContains(t, next(t, joining(t.Context(), c)), "its max_payload is 1000 bytes")
 
 	limited := &server.User{Username: "u", Password: "p", Permissions: &server.Permissions{Subscribe: &server.SubjectPermission{Deny: []string{"spindle.>"}}}}
-	c = patient(0, 2, meshtest.Server(t, server.Options{Users: []*server.User{limited}}).ClientURL())
+	c = patient(0, 2, jobtest.Server(t, server.Options{Users: []*server.User{limited}}).ClientURL())
 	c.Credentials = mesh.Credentials{User: "u", Password: "p"}
 	require.ErrorIs(t, next(t, joining(t.Context(), c)), nats.ErrPermissionViolation)
 }
 
 func TestAWrongSecretIsRefusedAndHarmsNobody(t *testing.T) {
-	t.Parallel()
-	for _, path := range []meshtest.Option{through(""), external(t)} {
-		var c mesh.Config
-		job := meshtest.Job(t, 2, path, func(c *mesh.Config) { c.Secret = "$2a$11$\xff right" }, noting(&c))
-		c.Secret, c.Wrap = "$2a$11$\xfe right", nil
-		err := next(t, joining(t.Context(), c))
-		require.ErrorContains(t, err, "refused the job's secret")
-		require.NotContains(t, err.Error(), "right")
-		requireConnected(t, job...)
-	}
+	onFakeClock(t, func(t *testing.T) {
+		for _, path := range []jobtest.Option{inMemory(), externalInMemory(t)} {
+			var c mesh.Config
+			job := jobtest.Job(t, 2, path, func(c *mesh.Config) { c.Secret = "$2a$11$\xff right" }, noting(&c))
+			c.Secret, c.Wrap = "$2a$11$\xfe right", nil
+			err := next(t, joining(t.Context(), c))
+			require.ErrorContains(t, err, "refused the job's secret")
+			require.NotContains(t, err.Error(), "right")
+			requireConnected(t, job...)
+		}
+	})
 }
 
 func TestJobsOnOneServerDoNotMeet(t *testing.T) {
 	path := external(t)
-	first := meshtest.Job(t, 2, path)
-	second := meshtest.Job(t, 2, path, func(c *mesh.Config) { c.Job = "a.b > * \r\n" })
+	first := jobtest.Job(t, 2, path)
+	second := jobtest.Job(t, 2, path, func(c *mesh.Config) { c.Job = "a.b > * \r\n" })
 	requireConnected(t, first...)
 	requireConnected(t, second...)
 	require.Zero(t, first[0].Traffic().Refused+second[0].Traffic().Refused)
 }
 
 func TestFramesThatAreNotTheJobsAreRefusedAndCounted(t *testing.T) {
-	for name, path := range map[string]meshtest.Option{"embedded": through(""), "external": external(t)} {
+	for name, path := range map[string]jobtest.Option{"embedded": through(""), "external": external(t)} {
 		t.Run(name, func(t *testing.T) {
 			var c mesh.Config
-			job := meshtest.Job(t, 2, path, noting(&c))
+			job := jobtest.Job(t, 2, path, noting(&c))
 			requireConnected(t, job...)
 			conn := client(t, c.URL+c.Address, nats.Token(c.Secret))
 			subject := mesh.LinkSubject(c, 0)

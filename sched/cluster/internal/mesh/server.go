@@ -76,7 +76,7 @@ func serverOptions(c *Config) (*server.Options, error) {
 		NoSigs:        true, NoSystemAccount: true,
 		MaxPayload: maxChunk, MaxPending: int64(backlogLimit(c.Size)), MaxConn: 2 * MaxSize,
 		AuthTimeout: c.JoinTime.Seconds(), TLSTimeout: c.JoinTime.Seconds(),
-		// Only the watch gives a locality up. The server would take a stall of its own for the client's.
+		// Only the detector gives a locality up. The server would take a stall of its own for the client's.
 		WriteDeadline: 365 * 24 * time.Hour, MaxPingsOut: math.MaxInt32,
 	}
 	switch {

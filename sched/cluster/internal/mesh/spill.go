@@ -10,7 +10,7 @@ import (
 // at once goes to a backlog, which the links' shares bound.
 //
 // So a sender can write to the socket itself, without a goroutine in between, and
-// yet a frozen server stops neither a worker nor the watch that has to notice it.
+// yet a frozen server stops neither a worker nor the detector that has to notice it.
 type spillConn struct {
 	net.Conn
 	writeNow func([]byte) int // what can be written without waiting; may be nil

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/internal/testing/testenv"
+	"github.com/spindle/spindle/sched/cluster/internal/jobtest"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
 // stop returns once every thread of the child stands still.
@@ -51,7 +51,7 @@ func TestAStoppedLocalityLearnsThatItIsLostAndDoesNoMore(t *testing.T) {
 				<-m.Done()
 				fmt.Println(m.Leave(context.Background()))
 			})
-			url := meshtest.Server(t, server.Options{}).ClientURL()
+			url := jobtest.Server(t, server.Options{}).ClientURL()
 			child.Env = append(child.Env, "MESH_TEST_URL="+url)
 			joined := make(chan *mesh.Mesh)
 			for _, rank := range []int{1, 2 - stopped} {
@@ -80,7 +80,7 @@ func TestAStoppedLocalityLearnsThatItIsLostAndDoesNoMore(t *testing.T) {
 			require.Regexp(t, fmt.Sprintf(`^locality %d is lost: .*\n$`, stopped), child.Outcome(t).Stdout)
 			if stopped != 0 {
 				requireConnected(t, others...)
-				require.NoError(t, meshtest.Leave(others))
+				require.NoError(t, jobtest.Leave(others))
 			}
 		})
 	}
@@ -91,7 +91,7 @@ func TestAStallOfTheWholeJobLosesNobody(t *testing.T) {
 	child := testenv.NewChild(t, func() {
 		woken := make(chan os.Signal, 1)
 		signal.Notify(woken, syscall.SIGUSR1)
-		job := meshtest.Job(t, 3, meshtest.FailureTime(quick))
+		job := jobtest.Job(t, 3, jobtest.FailureTime(quick))
 		// So that the stall finds the server in the middle of a write.
 		job[0].Handle(mesh.Actions, func(int, []byte) {})
 		announce := sync.OnceFunc(func() { fmt.Fprintln(os.Stderr, "joined") })
@@ -101,7 +101,7 @@ func TestAStallOfTheWholeJobLosesNobody(t *testing.T) {
 			}
 		}
 		requireConnected(t, job...)
-		fmt.Println(meshtest.Leave(job), job[0].Lost(1), job[0].Lost(2))
+		fmt.Println(jobtest.Leave(job), job[0].Lost(1), job[0].Lost(2))
 	})
 	child.AwaitStderr(t, "joined")
 	stop(t, child)

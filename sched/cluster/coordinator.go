@@ -10,11 +10,11 @@ import (
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
-// A rollCall is how locality 0 starts and ends the job. It and each other locality take
+// A coordinator is how locality 0 starts and ends the job. It and each other locality take
 // turns to send a note. Unlike a collective, it goes on without those that are lost.
 //
 // One goroutine uses it at a time.
-type rollCall struct {
+type coordinator struct {
 	mesh   *mesh.Mesh
 	events chan event
 	lost   map[int]bool
@@ -23,8 +23,8 @@ type rollCall struct {
 
 // A note has the fields of every step.
 type note struct {
-	Seat           string // the host and the CPUs that a locality may use
-	Sharers, Index int    // how many have that seat, and which of them the receiver is
+	Affinity       string // the host and the CPUs that a locality may use
+	Sharers, Index int    // how many have that affinity, and which of them the receiver is
 	Workers        []int  // the sender's, or from locality 0 everybody's
 	Sent           bool   // the sender has given others work since it was last asked
 	End            bool   // the job has ended
@@ -47,10 +47,10 @@ func mustCodec[T any]() *codec.Codec[T] {
 	return c
 }
 
-var rollCalls = locality.NewLayer(func(l *locality.Locality) *rollCall {
+var coordinators = locality.NewLayer(func(l *locality.Locality) *coordinator {
 	m := l.Mesh
 	// There is room for a note in turn, the end, and a loss, from each.
-	r := &rollCall{mesh: m, events: make(chan event, 3*m.Size()), lost: map[int]bool{}}
+	r := &coordinator{mesh: m, events: make(chan event, 3*m.Size()), lost: map[int]bool{}}
 	queue := func(e event) {
 		if m.Rank() == 0 || e.from == 0 {
 			select {
@@ -71,26 +71,26 @@ var rollCalls = locality.NewLayer(func(l *locality.Locality) *rollCall {
 	return r
 })
 
-func (r *rollCall) post(to int, n note) {
+func (r *coordinator) post(to int, n note) {
 	message, _ := noteCodec().Append(nil, nil, n) // no value of this type can fail
 	_ = r.mesh.Post(to, mesh.Job, message)        // a loss comes as an event
 }
 
-func (r *rollCall) broadcast(n note) {
+func (r *coordinator) broadcast(n note) {
 	for to := 1; to < r.mesh.Size(); to++ {
 		r.post(to, n)
 	}
 }
 
 // end tells the others, once, how the job has ended.
-func (r *rollCall) end(failure error) {
+func (r *coordinator) end(failure error) {
 	if !r.ended.Swap(true) {
 		r.broadcast(note{End: true, Failure: appendError(nil, failure)})
 	}
 }
 
 // next returns what has come, even if the mesh has failed since.
-func (r *rollCall) next(ctx context.Context) (e event, err error) {
+func (r *coordinator) next(ctx context.Context) (e event, err error) {
 	select {
 	case e = <-r.events:
 	case <-ctx.Done():
@@ -109,7 +109,7 @@ func (r *rollCall) next(ctx context.Context) (e event, err error) {
 }
 
 // collect waits at locality 0 for a note from each other. That of a lost one is zero.
-func (r *rollCall) collect(ctx context.Context, own note) ([]note, error) {
+func (r *coordinator) collect(ctx context.Context, own note) ([]note, error) {
 	notes, heard := make([]note, r.mesh.Size()), map[int]bool{0: true}
 	notes[0] = own
 	for rank := range r.lost {
@@ -130,7 +130,7 @@ func (r *rollCall) collect(ctx context.Context, own note) ([]note, error) {
 }
 
 // await waits for locality 0's next note. The end of a job that failed is an error.
-func (r *rollCall) await(ctx context.Context) (note, error) {
+func (r *coordinator) await(ctx context.Context) (note, error) {
 	for {
 		switch e, err := r.next(ctx); {
 		case err != nil:
@@ -142,7 +142,7 @@ func (r *rollCall) await(ctx context.Context) (note, error) {
 }
 
 // exchange sends locality 0 a note, and returns its answer, which it makes from all the notes.
-func (r *rollCall) exchange(ctx context.Context, own note, answers func([]note) func(rank int) note) (note, error) {
+func (r *coordinator) exchange(ctx context.Context, own note, answers func([]note) func(rank int) note) (note, error) {
 	if r.mesh.Rank() != 0 {
 		r.post(0, own)
 		return r.await(ctx)

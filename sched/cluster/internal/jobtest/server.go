@@ -1,4 +1,4 @@
-package meshtest
+package jobtest
 
 import (
 	"bytes"
@@ -62,15 +62,15 @@ func Certificate(t testing.TB) mesh.TLS {
 	return mesh.TLS{CA: cert, Cert: cert, Key: Save(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))}))}
 }
 
-// A Door is a server's way of keeping strangers out, and what opens it.
-type Door struct {
+// An AuthMethod is a server's way of keeping strangers out, and what opens it.
+type AuthMethod struct {
 	Server      server.Options
 	Credentials mesh.Credentials
 	TLS         mesh.TLS
 }
 
-// Doors returns one of each kind. Its token and its password hold the word "sesame".
-func Doors(t testing.TB) map[string]Door {
+// AuthMethods returns one of each kind. Its token and its password hold the word "sesame".
+func AuthMethods(t testing.TB) map[string]AuthMethod {
 	user, account, operator := must(nkeys.CreateUser()), must(nkeys.CreateAccount()), must(nkeys.CreateOperator())
 	resolver := new(server.MemAccResolver)
 	require.NoError(t, resolver.Store(must(account.PublicKey()), must(jwt.NewAccountClaims(must(account.PublicKey())).Encode(operator))))
@@ -81,7 +81,7 @@ func Doors(t testing.TB) map[string]Door {
 	files, trusted := Certificate(t), x509.NewCertPool()
 	trusted.AppendCertsFromPEM(must(os.ReadFile(files.CA)))
 	mutual := &tls.Config{Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(files.Cert, files.Key))}, ClientCAs: trusted, ClientAuth: tls.RequireAndVerifyClientCert}
-	return map[string]Door{
+	return map[string]AuthMethod{
 		"token":       {Server: server.Options{Authorization: "sesame"}, Credentials: mesh.Credentials{Token: "sesame"}},
 		"password":    {Server: server.Options{Username: "u", Password: "sesame"}, Credentials: mesh.Credentials{User: "u", Password: "sesame"}},
 		"nkey":        {Server: server.Options{Nkeys: []*server.NkeyUser{{Nkey: must(user.PublicKey())}}}, Credentials: mesh.Credentials{NKeyFile: fromWindows(must(user.Seed()))}},

@@ -1,16 +1,17 @@
-// Package meshtest runs the localities of a job in one process, on a real embedded
-// server, and makes them fail.
-package meshtest
+package jobtest
 
 import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"net"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/internal/config/parts"
@@ -44,7 +45,7 @@ func Setting(name, value string) Option {
 	}
 }
 
-var wires sync.Map // *mesh.Mesh to its *wire
+var cables sync.Map // *mesh.Mesh to its *cable
 
 // Job joins n localities. They are aborted when the test ends, unless they have left.
 func Job(t testing.TB, n int, options ...Option) []*mesh.Mesh {
@@ -65,7 +66,7 @@ func TryJob(t testing.TB, n int, options ...Option) ([]*mesh.Mesh, []error) {
 		group        sync.WaitGroup
 	)
 	for rank := range n {
-		w := newWire()
+		w := newCable()
 		c := mesh.Config{Rank: rank, Size: n, Job: t.Name(), Secret: secret, Address: address, Wrap: w.wrap,
 			JoinTime: testenv.Patience, FailureTime: 10 * testenv.Patience}
 		c.Announce = func(url string) error {
@@ -79,7 +80,7 @@ func TryJob(t testing.TB, n int, options ...Option) ([]*mesh.Mesh, []error) {
 		group.Go(func() {
 			defer announce()
 			if meshes[rank], errs[rank] = mesh.Join(context.Background(), c); errs[rank] == nil {
-				wires.Store(meshes[rank], w)
+				cables.Store(meshes[rank], w)
 			}
 		})
 		if c.URL == "" {
@@ -96,7 +97,7 @@ func TryJob(t testing.TB, n int, options ...Option) ([]*mesh.Mesh, []error) {
 		for _, m := range meshes {
 			if m != nil {
 				m.Abort(errors.New("the test has ended"))
-				wires.Delete(m)
+				cables.Delete(m)
 			}
 		}
 	})
@@ -121,12 +122,28 @@ func Leave(meshes []*mesh.Mesh) error {
 func Kill(m *mesh.Mesh) { m.Abort(errors.New("it was killed")) }
 
 // Freeze stops everything to and from a locality, and tells nobody.
-func Freeze(m *mesh.Mesh) { wireOf(m).setFrozen(true) }
+func Freeze(m *mesh.Mesh) { cableOf(m).setFrozen(true) }
 
 // Thaw undoes Freeze.
-func Thaw(m *mesh.Mesh) { wireOf(m).setFrozen(false) }
+func Thaw(m *mesh.Mesh) { cableOf(m).setFrozen(false) }
 
-func wireOf(m *mesh.Mesh) *wire {
-	w, _ := wires.Load(m)
-	return w.(*wire)
+func cableOf(m *mesh.Mesh) *cable {
+	w, _ := cables.Load(m)
+	return w.(*cable)
+}
+
+// InMemory connects a job without sockets: to an existing server, or with nil to its own.
+// Use it for one job.
+func InMemory(existing *server.Server) Option {
+	var shared atomic.Pointer[server.Server]
+	shared.Store(existing)
+	return func(c *mesh.Config) {
+		if existing != nil {
+			c.URL = "127.0.0.1:1" // never dialled
+		}
+		c.Pipe = func(embedded *server.Server) (net.Conn, error) {
+			shared.CompareAndSwap(nil, embedded)
+			return shared.Load().InProcessConn()
+		}
+	}
 }

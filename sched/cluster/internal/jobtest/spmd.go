@@ -1,5 +1,4 @@
-// Package spmdtest runs one function on every locality of a job, and counts their messages.
-package spmdtest
+package jobtest
 
 import (
 	"context"
@@ -15,15 +14,14 @@ import (
 	"github.com/spindle/spindle/sched/cluster/internal/collective"
 	"github.com/spindle/spindle/sched/cluster/internal/locality"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
-	"github.com/spindle/spindle/sched/cluster/internal/mesh/meshtest"
 )
 
-// A Job has a context for each locality. They end with the test's patience.
-type Job []context.Context
+// An SPMD is a job with a context for each locality. They end with the test's patience.
+type SPMD []context.Context
 
-// New joins n localities on a real embedded server.
-func New(t testing.TB, n int, options ...meshtest.Option) (job Job) {
-	meshes := meshtest.Job(t, n, options...)
+// NewSPMD joins n localities on a real embedded server.
+func NewSPMD(t testing.TB, n int, options ...Option) (job SPMD) {
+	meshes := Job(t, n, options...)
 	ctx, cancel := context.WithTimeout(t.Context(), 3*testenv.Patience)
 	t.Cleanup(cancel)
 	for _, m := range meshes {
@@ -33,10 +31,10 @@ func New(t testing.TB, n int, options ...meshtest.Option) (job Job) {
 }
 
 // Mesh returns a locality's mesh.
-func (j Job) Mesh(rank int) *mesh.Mesh { return locality.From(j[rank]).Mesh }
+func (j SPMD) Mesh(rank int) *mesh.Mesh { return locality.From(j[rank]).Mesh }
 
 // Try calls f for all localities at once, and returns their errors.
-func (j Job) Try(f func(ctx context.Context, rank int) error) []error {
+func (j SPMD) Try(f func(ctx context.Context, rank int) error) []error {
 	errs := make([]error, len(j))
 	var group sync.WaitGroup
 	for rank, ctx := range j {
@@ -47,7 +45,7 @@ func (j Job) Try(f func(ctx context.Context, rank int) error) []error {
 }
 
 // Do is Try for what must succeed.
-func (j Job) Do(t testing.TB, f func(ctx context.Context, rank int) error) {
+func (j SPMD) Do(t testing.TB, f func(ctx context.Context, rank int) error) {
 	t.Helper()
 	require.NoError(t, errors.Join(j.Try(f)...))
 }
