@@ -50,7 +50,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"lock":         {module + "sched"},
 		"counters/web": {"expvar", "github.com/prometheus/client_golang/prometheus"},
 		"internal/...": {module + "sched", module + "lock"},
-		"sched":        {module + "lock", module + "sched/par", "github.com/fxamacker/cbor/v2", "net/http", "encoding/gob", "html/template", "testing", "github.com/spf13/pflag"},
+		"sched":        {module + "lock", module + "sched/par", "net/http", "encoding/gob", "html/template", "testing", "github.com/spf13/pflag"},
 	} {
 		dependencies := strings.Fields(output(t, "go", "list", "-deps", module+pattern))
 		require.Contains(t, dependencies, module+"internal/measure/clock")
@@ -64,7 +64,7 @@ func TestTheCoreLinksNothingHeavy(t *testing.T) {
 	needProgram(t, "go")
 	dependencies := output(t, "go", "list", "-deps", module+"sched", module+"sched/par", module+"lock", module+"counters")
 	require.Contains(t, dependencies, module+"internal/measure/clock\n")
-	heavy := regexp.MustCompile(`(?m)^(net/http|html/template|crypto/tls|github\.com/(nats-io|prometheus|gdamore|spf13|fxamacker|stretchr))\b.*`)
+	heavy := regexp.MustCompile(`(?m)^(net/http|html/template|crypto/tls|github\.com/(nats-io|prometheus|gdamore|spf13|stretchr))\b.*`)
 	require.Empty(t, heavy.FindAllString(dependencies, -1))
 }
 

@@ -84,7 +84,7 @@ var (
 	merge   func(a, b tally) tally
 )
 
-// windows.md
+// cluster.md
 var (
 	countMine            func(*sched.Task) int64
 	mine, target, offset int
