@@ -20,12 +20,12 @@ const (
 	exactButSplit  = "exact; the split between task and scheduling time is estimated while tasks average under about 40 µs"
 	exactButAdded  = "exact as that sum; nothing is counted at the queue itself"
 	exactByKernel  = "exact, to the kernel's accounting"
-	exactButSpan   = "exact; a lower bound over an interval in which the hottest instance was freed"
+	exactButSpan   = "exact; of the instances that have been freed, the 64 hottest are remembered"
 	sampledTasks   = "sampled, within 0.8%"
 	sampledLongest = "sampled; misses no task above 30 ms, and normally none above 100 µs"
 	sampledQueue   = "sampled while a worker spawns more often than every 80 µs; after a burst, its next 3,000 tasks may have no sample"
 	sampledWaits   = "sampled, within 6.3%"
-	sampledHolds   = "sampled while holds are frequent and average under 1 µs, otherwise exact"
+	sampledHolds   = "exact while holds average 24 µs or begin 64 µs apart; otherwise sampled, with rare long holds found by the time that they take"
 	exactIfRecord  = "exact; within 6.3% over an interval that began after a longer wait"
 )
 
@@ -182,6 +182,8 @@ var lockKinds = []*kind{
 		exact, "Tasks and goroutines waiting for the lock now."},
 	{lockTotal, "/locks/count/instances", unitCount, sumLocks(func(l *reading.Lock) int64 { return l.Instances }),
 		exact, "Locks measured under the name since the process started, whether or not they still exist."},
+	{lockTotal, "/locks/count/permits", unitCount, sumLocks(func(l *reading.Lock) int64 { return l.Permits }),
+		exact, "The size of the semaphore, or of the largest of those that share the name; 0 for a Mutex or an RWMutex."},
 	{waitSites.summed(), "/locks/sites/wait", unitNanos, siteTime,
 		sampledSites, "Time of the waits that have ended, by the line that asked for the lock. The name after @ is NAME at FILE:LINE."},
 	{holdSites.summed(), "/locks/sites/hold", unitNanos, siteTime,

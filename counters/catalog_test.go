@@ -132,6 +132,7 @@ func TestEveryFormula(t *testing.T) {
 		"/locks/count/waiters":                   {2},
 		"/locks/sites/wait":                      {0},
 		"/locks/sites/hold":                      {0},
+		"/locks/count/permits":                   {0},
 		"/locks/count/instances":                 {4},
 		"/waits/time/wait":                       {8500, 0, 8000, 500},
 		"/waits/time/wait-p50":                   {7},

@@ -22,24 +22,25 @@ type Barrier struct {
 
 // NewBarrier returns a barrier for the given number of parties. It panics if
 // that is less than one.
-func NewBarrier(parties int) *Barrier {
+func NewBarrier(parties int, name ...string) *Barrier {
 	if parties < 1 {
 		panic(fmt.Sprintf("lock: NewBarrier with %d parties; it needs at least one", parties))
 	}
-	return &Barrier{parties: parties}
+	return withName(&Barrier{parties: parties}, name)
 }
 
 // SetName names the barrier, by the rules of [Event.SetName].
 func (b *Barrier) SetName(name string) { b.room.name.set("a barrier", name) }
 
-// Wait returns nil once all parties of this round have come. The last one
-// completes the round even if its ctx is done.
+// Wait returns nil once all parties of this round have come.
 //
-// If ctx is done first, Wait returns [context.Cause], and the caller no longer
-// counts as having come. The barrier is not broken: the others wait on until it
+// If ctx is done first, or was already, Wait returns [context.Cause], and the caller
+// does not count as having come. The barrier is not broken: the others wait on until it
 // or another takes that place. To stop them all, give them one context.
 func (b *Barrier) Wait(ctx context.Context) error {
-	needContext(ctx, "Barrier.Wait")
+	if err := checkContext(ctx, "Barrier.Wait"); err != nil {
+		return err
+	}
 	if b.parties == 0 {
 		panic("lock: Wait on a zero Barrier, which has no parties; use NewBarrier")
 	}

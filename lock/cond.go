@@ -21,7 +21,7 @@ type Cond struct {
 }
 
 // NewCond returns a condition variable whose L is l.
-func NewCond(l sync.Locker) *Cond { return &Cond{L: l} }
+func NewCond(l sync.Locker, name ...string) *Cond { return withName(&Cond{L: l}, name) }
 
 // SetName names the condition variable, by the rules of [Event.SetName].
 func (c *Cond) SetName(name string) { c.room.name.set("a Cond", name) }

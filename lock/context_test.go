@@ -54,7 +54,7 @@ func obstacles() map[string]obstacle {
 	}
 }
 
-func TestAContextEndsAWaitButLosesToWhatIsReady(t *testing.T) {
+func TestAContextEndsAWaitAndThenNothingIsTaken(t *testing.T) {
 	everywhere(t, func(t *testing.T, p place) {
 		for name, o := range obstacles() {
 			ctx, giveUp := impatient()
@@ -63,7 +63,34 @@ func TestAContextEndsAWaitButLosesToWhatIsReady(t *testing.T) {
 			end()
 			require.ErrorIs(t, o.wait(ctx), errGaveUp, name)
 			o.lift()
+			if o.takes(name) {
+				require.ErrorIs(t, o.wait(ctx), errGaveUp, "%s: it is free, but the context is done", name)
+				ctx = t.Context()
+			}
 			require.NoError(t, o.wait(ctx), name)
+		}
+	})
+}
+
+// takes reports whether a wait that succeeds has taken or sent something.
+func (o obstacle) takes(name string) bool {
+	return o.object == "/locks" || name == "sender" || name == "receiver"
+}
+
+func TestAWaiterCancelledJustBeforeItsTurnTakesNothing(t *testing.T) {
+	everywhere(t, func(t *testing.T, p place) {
+		for name, o := range obstacles() {
+			if !o.takes(name) {
+				continue
+			}
+			ctx, giveUp := impatient()
+			gained := watch(t)
+			end := p.queue(o.object, 1, func(int) { assert.ErrorIs(t, o.wait(ctx), errGaveUp, name) })
+			giveUp()
+			o.lift()
+			end()
+			require.Zero(t, gained("/locks/count/acquired"), name)
+			require.NoError(t, o.wait(t.Context()), name)
 		}
 	})
 }
@@ -77,7 +104,7 @@ func TestCancellationRacesWithTheWakeUp(t *testing.T) {
 				p.parallel(3, func(i int) { []func(){giveUp, o.lift, func() { err = o.wait(ctx) }}[i]() })
 				if err != nil {
 					require.ErrorIs(t, err, errGaveUp, name)
-					require.NoError(t, o.wait(ctx), "%s: a waiter that gave up took something with it", name)
+					require.NoError(t, o.wait(t.Context()), "%s: a waiter that gave up took something with it", name)
 				}
 			}
 		}
@@ -125,7 +152,7 @@ func TestLocksExcludeWhileWaitersComeAndGo(t *testing.T) {
 			require.Equal(t, successes.Load(), count)
 			require.Equal(t, count, gained("/locks/count/acquired@restless"))
 			require.LessOrEqual(t, gained("/locks/count/contended@restless"), count)
-			require.NoError(t, l.acquire(doneContext()), "it is free")
+			require.NoError(t, l.acquire(t.Context()), "it is free")
 			l.release()
 		}
 	})

@@ -13,19 +13,24 @@
 //
 // Mutex, RWMutex and Semaphore report under /locks, and the workers that they
 // leave idle are blamed on them. The rest report under /waits. Each reports by
-// the name given to SetName, or else by the file and line of its first wait.
+// its name, or else by the file and line of its first wait. Every type has a
+// constructor whose optional last argument is the name, and SetName for a field or
+// a variable.
 // Read the result with package counters or --print-counters.
 //
 // # Contexts
 //
-// A call with a context returns [context.Cause] if the context is done before
-// the call can succeed, and has then taken or sent nothing. What is ready beats
-// a done context, so a loop that never has to wait must look at the context
-// itself. Calls without a context wait on when their task's Run is cancelled.
+// A call whose context is done takes and sends nothing, and returns
+// [context.Cause], even if it need not have waited. Only a wait for something that
+// has already happened, such as an Event, succeeds all the same. Calls without a
+// context wait on when their task's Run is cancelled.
+//
+// A method whose name begins with Try never waits.
 //
 // Misuse panics with a message that names the mistake.
 package lock
 
 // Reading order: mutex.go (the state word) and contention.go (waiting for it);
+// spin.go (waiting without sleeping);
 // permits.go (under Semaphore and RWMutex); waiting.go (under the signals);
 // name.go (how each gets its row).

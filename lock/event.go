@@ -20,6 +20,10 @@ type Event struct {
 	paths  span.Meeting
 }
 
+// NewEvent returns an event that has not happened. If it is given a name, it
+// reports under /waits/...@name.
+func NewEvent(name ...string) *Event { return withName(new(Event), name) }
+
 // SetName names the event. Call it once, before the first Wait; it panics if
 // the event already reports under a name. The empty name leaves it unnamed.
 func (e *Event) SetName(name string) { e.name.set("an event", name) }
@@ -32,6 +36,11 @@ func (e *Event) Set() {
 		e.signal.Set()
 	}
 }
+
+// Done returns a channel that is closed once the event has happened, for use in a
+// select. Every call returns the same one. A task that waits on it blocks as on any
+// Go channel, and is not counted under /waits.
+func (e *Event) Done() <-chan struct{} { return e.signal.Done() }
 
 // IsSet reports whether the event has happened.
 func (e *Event) IsSet() bool { return e.signal.IsSet() }

@@ -10,11 +10,11 @@ type Latch struct{ left countdown }
 
 // NewLatch returns a latch that opens after count calls of CountDown. It panics
 // if count is negative.
-func NewLatch(count int) *Latch {
+func NewLatch(count int, name ...string) *Latch {
 	needNotNegative(int64(count), "NewLatch", "count")
 	l := new(Latch)
 	l.left.count.Store(int64(count))
-	return l
+	return withName(l, name)
 }
 
 // SetName names the latch, by the rules of [Event.SetName].

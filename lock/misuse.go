@@ -11,6 +11,14 @@ func needContext(ctx context.Context, call string) {
 	}
 }
 
+// checkContext is needContext for a call that must do nothing once ctx is done.
+func checkContext(ctx context.Context, call string) error {
+	if needContext(ctx, call); ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return nil
+}
+
 func needFunction(given bool, call string) {
 	if !given {
 		panic("lock: " + call + " with a nil function")

@@ -4,21 +4,16 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/measure"
-	"github.com/spindle/spindle/internal/wait"
 )
 
-// The bits of Mutex.state. Any but locked sends Lock and Unlock to their slow
-// paths.
+// The bits of Mutex.state. The others are set only with locked, and send Unlock
+// to its slow path.
 const (
 	locked = 1 << iota
-	timed  // this hold is being timed; set only while locked, cleared with it
+	timed  // this hold is being timed
 	handed // the holder is a waiter that has yet to run; it clears this
-
-	// These two change only under contention.guard.
-	queued // the queue is not empty
-	woken  // the first in the queue is awake and competing
+	queued // the first waiter is asleep; it changes only under contention.guard
 )
 
 // A Mutex is a mutual exclusion lock that can stand in for a [sync.Mutex]. The
@@ -39,13 +34,9 @@ type Mutex struct {
 	meter *measure.Meter
 }
 
-// NewMutex returns an unlocked mutex that reports under /locks/...@name.
-// Mutexes of one name share one set of counters.
-func NewMutex(name string) *Mutex {
-	m := new(Mutex)
-	m.SetName(name)
-	return m
-}
+// NewMutex returns an unlocked mutex. If it is given a name, it reports under
+// /locks/...@name. Mutexes of one name share one set of counters.
+func NewMutex(name ...string) *Mutex { return withName(new(Mutex), name) }
 
 // SetName names a mutex that is a variable or a field. Call it once, before the
 // first Lock; it panics if the mutex already reports under a name. The empty
@@ -69,11 +60,10 @@ func (m *Mutex) lock(slow func(m *Mutex, holding bool)) {
 }
 
 // LockContext is Lock with a way out: if ctx is done before the caller has the
-// mutex, it returns [context.Cause]. A free mutex is taken even if ctx is done.
+// mutex, or was already, it takes nothing and returns [context.Cause].
 func (m *Mutex) LockContext(ctx context.Context) error {
-	needContext(ctx, "Mutex.LockContext")
-	if m.TryLock() {
-		return nil
+	if err := checkContext(ctx, "Mutex.LockContext"); err != nil || m.TryLock() {
+		return err
 	}
 	return m.contend(ctx)
 }
@@ -84,34 +74,29 @@ func (m *Mutex) TryLock() bool {
 		return false
 	}
 	if m.meter != nil && m.meter.Acquire() {
-		m.timeHold()
+		m.sample(false)
 	}
 	return true
 }
 
 // Unlock frees the mutex. It panics if the mutex is not locked.
-func (m *Mutex) Unlock() {
-	if !m.state.CompareAndSwap(locked, 0) {
-		m.unlockSlow()
+func (m *Mutex) Unlock() { m.unlock(unlockSlow) }
+
+func (m *Mutex) unlock(slow func(m *Mutex)) {
+	if m.meter != nil && m.meter.Probed() || !m.state.CompareAndSwap(locked, 0) {
+		slow(m)
 	}
 }
 
-// take sets the locked bit, unless it is set.
-func (m *Mutex) take() bool {
-	for {
-		state := m.state.Load()
-		if state&locked != 0 {
-			return false
-		}
-		if m.state.CompareAndSwap(state, state|locked) {
-			return true
-		}
-	}
-}
+// take locks the mutex if it is free. It looks first, so that a waiter does not
+// take the cache line from the holder.
+func (m *Mutex) take() bool { return m.state.Load() == 0 && m.state.CompareAndSwap(0, locked) }
 
-func (m *Mutex) timeHold() {
-	m.state.Or(timed)
-	holder := goruntime.Current()
-	m.contention.Load().holder.Store(int64(holder))
-	m.meter.BeginHold(holder, wait.SerialOf(holder))
+// sample has the hold timed, and its holder known, if the meter or the caller wants that.
+func (m *Mutex) sample(insist bool) {
+	if m.meter.Sample(insist) {
+		m.state.Or(timed)
+		m.contention.Load().holder.setToCaller()
+		m.meter.BeginHold()
+	}
 }

@@ -165,13 +165,13 @@ func TestSamplingHidesNoHoldThatCausesAWait(t *testing.T) {
 }
 
 func TestLongHoldsAfterBriefOnesAreTimed(t *testing.T) {
+	gained, start := watch(t), time.Now()
 	mu, count := lock.NewMutex("brief, then long"), 0
 	for range 100_000 {
 		mu.Lock()
 		count++
 		mu.Unlock()
 	}
-	gained, start := watch(t), time.Now()
 	const holds, each = 40, 5 * time.Millisecond
 	for range holds {
 		mu.Lock()
@@ -280,4 +280,16 @@ func contend(b *testing.B, mu sync.Locker, hold func()) {
 			mu.Unlock()
 		}
 	})
+}
+
+// BenchmarkTimedHold gives the cost of timing, since a lock's first holds all are.
+func BenchmarkTimedHold(b *testing.B) {
+	var mu *lock.Mutex
+	for i := range b.N {
+		if i%1000 == 0 {
+			mu = lock.NewMutex("timed")
+		}
+		mu.Lock()
+		mu.Unlock() //nolint:staticcheck // the hold is meant to be empty
+	}
 }

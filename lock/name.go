@@ -40,6 +40,17 @@ func (n *named[T, P]) setName(what, name string, build func(name string) *T) boo
 	return name != ""
 }
 
+// withName is the last step of every constructor.
+func withName[T interface{ SetName(string) }](made T, name []string) T {
+	if len(name) > 1 {
+		panic(fmt.Sprintf("lock: a %T takes one name, not %q", made, name))
+	}
+	for _, only := range name {
+		made.SetName(only)
+	}
+	return made
+}
+
 // orCallSite returns the reporter. If there is none, it names one after the call
 // that is about to wait.
 func (n *named[T, P]) orCallSite(build func(name string) *T) *T {

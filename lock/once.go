@@ -15,6 +15,9 @@ type Once struct {
 	ended Event
 }
 
+// NewOnce returns a Once that has run nothing.
+func NewOnce(name ...string) *Once { return withName(new(Once), name) }
+
 // SetName names the Once, by the rules of [Event.SetName].
 func (o *Once) SetName(name string) { o.ended.name.set("a Once", name) }
 

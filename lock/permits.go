@@ -4,8 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/spindle/spindle/internal/goruntime"
-	"github.com/spindle/spindle/internal/goruntime/spin"
+	"github.com/spindle/spindle/internal/goruntime/relaxed"
 	"github.com/spindle/spindle/internal/measure"
 	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/wait"
@@ -18,9 +17,8 @@ const (
 	heldMask  = heldTimed - 1
 )
 
-// permitSpin is how long a caller tries for permits before it queues, in
-// nanoseconds. It is a guess, and short because a spinner has no place in line.
-const permitSpin = 2 * goroutineSpin
+// knownJoins is how many of the first callers that join a hold are known as holders.
+const knownJoins = 1024
 
 // permits is a weighted first-come, first-served lock: the mechanism of both
 // Semaphore and RWMutex. Callers pass its size, so that the zero value works.
@@ -33,7 +31,7 @@ const permitSpin = 2 * goroutineSpin
 // A hold lasts for as long as any permit is out.
 type permits struct {
 	state atomic.Uint64
-	gauge named[gauge, *gauge]
+	stats named[permitStats, *permitStats]
 
 	room  wait.Room[request]
 	held  int64 // valid while frozen
@@ -42,48 +40,55 @@ type permits struct {
 
 // A request is what a waiter asks for.
 type request struct {
-	weight int64
-	from   goruntime.ID
+	weight  int64
+	done    <-chan struct{} // of its context
+	granted atomic.Bool     // a waiter can also be dismissed because its context is done
 }
 
-// A gauge is the part of permits that only a named or contended one has.
-type gauge struct {
-	meter *measure.Meter
+// permitStats is the part of permits that only a named or contended one has.
+type permitStats struct {
+	meter     *measure.Meter
+	semaphore bool
+	joins     relaxed.Int64 // up to knownJoins; a lost count does no harm
+	holders   holderSlots
 
-	// holder is the goruntime.ID of one who holds permits, or 0. It is set while
-	// frozen, and cleared by any release, for that may be the holder's.
-	holder  atomic.Uint64
+	backoff
 	movedAt atomic.Int64 // when the queue formed, or last saw a release; written while frozen
 
 	// For reports of who waits for what.
-	serial    atomic.Int64 // of the holder's task; written before holder
-	impatient atomic.Int32 // waiting writers that have a deadline
-	semaphore atomic.Bool  // set when a queue forms
+	writers   atomic.Int32 // in the queue
+	impatient atomic.Int32 // those of them that have a deadline
 }
 
-func newGauge(name string) *gauge {
-	g := new(gauge)
-	g.meter = measure.Attach(measure.Locks.Row(name), g)
-	return g
+func newPermitStats(name string) *permitStats {
+	s := new(permitStats)
+	s.meter = measure.Attach(measure.Locks.Row(name), s)
+	return s
 }
 
 // Row is part of [wait.Lock].
-func (g *gauge) Row() *measure.Row { return g.meter.Row() }
+func (s *permitStats) Row() *measure.Row { return s.meter.Row() }
 
 // Progressing is part of [wait.Lock].
-func (g *gauge) Progressing(now int64) bool {
-	return progressing(goruntime.ID(g.holder.Load()), now-g.movedAt.Load())
+func (s *permitStats) Progressing(now int64) bool {
+	return progressing(s.holders.slots[0].goroutine(), now-max(s.movedAt.Load(), s.meter.HoldBegan()))
 }
 
-// count counts an acquisition of weight permits while others were out, and
-// reports whether it begins a hold that should be timed. Only one caller at a
-// time can have found none out, which makes it the meter's holder.
-func (g *gauge) count(weight, others int64) (timed bool) {
-	if others == 0 && weight > 0 {
-		return g.meter.Acquire()
+// Hold is part of [wait.Held].
+func (s *permitStats) Hold() wait.Hold {
+	if s.semaphore {
+		return wait.Hold{Kind: "semaphore", Holders: s.holders.list()}
 	}
-	g.meter.Join()
-	return false
+	// A writer that gives up lets in the readers behind it.
+	return wait.Hold{Kind: "RWMutex", Holders: s.holders.list(), Firm: s.impatient.Load() == 0, WriterWaits: s.writers.Load() > 0}
+}
+
+// forget is called before a release, which may be the last of its hold.
+func (s *permitStats) forget(last bool) {
+	// A semaphore's permits are often released by another than took them.
+	if last || !s.holders.removeCaller() && s.semaphore {
+		s.holders.clear()
+	}
 }
 
 func (p *permits) isFrozen() bool { return p.state.Load()&frozen != 0 }
@@ -108,45 +113,64 @@ func (p *permits) thaw() {
 	p.room.Unlock()
 }
 
-// notice is noticeHold for a caller that waits elsewhere.
+// notice is noticeHold for a caller that is not frozen.
 func (p *permits) notice() {
-	p.freeze()
-	p.noticeHold()
-	p.thaw()
-}
-
-// noticeHold has a hold that keeps someone waiting timed, if it is not.
-func (p *permits) noticeHold() {
-	if !p.timed && p.held > 0 {
-		p.timed = true
-		p.gauge.Load().meter.NoticeHold(func() bool { return true })
+	if p.state.Load()&heldTimed == 0 {
+		p.freeze()
+		p.noticeHold()
+		p.thaw()
 	}
 }
 
-func (p *permits) timeHold(g *gauge, holder goruntime.ID) {
-	p.timed = true
-	g.setHolder(holder)
-	g.meter.BeginHold(0, 0) // the gauge knows the holder, which may change within a hold
+// noticeHold has the rest of the hold timed, if it is not.
+func (p *permits) noticeHold() {
+	if !p.timed && p.held > 0 {
+		p.timed = true
+		p.stats.Load().meter.NoticeHold(func() bool { return true })
+	}
 }
 
 // takeThawed takes permits if that needs no freeze. It may fail though they are free.
-func (p *permits) takeThawed(weight, size int64) bool {
-	for {
-		state := p.state.Load()
-		others := int64(state & heldMask)
-		if state&frozen != 0 || weight > min(size, heldMask)-others {
-			return false
+// guess is the likely state: a CAS that fails fetches the cache line once, where a
+// load and then a CAS fetch it twice.
+func (p *permits) takeThawed(guess uint64, weight, size int64) (others int64, acquired bool) {
+	for state := guess; ; state = p.state.Load() {
+		if others = int64(state & heldMask); state&frozen != 0 || weight > min(size, heldMask)-others {
+			return others, false
 		}
-		if !p.state.CompareAndSwap(state, state+uint64(weight)) {
-			continue
+		if p.state.CompareAndSwap(state, state+uint64(weight)) {
+			if s := p.stats.Load(); s != nil {
+				p.count(s, others == 0 && weight > 0)
+			}
+			return others, true
 		}
-		if g := p.gauge.Load(); g != nil && g.count(weight, others) {
-			holder := goruntime.Current()
-			p.freeze()
-			p.timeHold(g, holder)
-			p.thaw()
+	}
+}
+
+// count counts the caller's acquisition. Only one caller at a time can have found no
+// permits out, which makes it the meter's holder.
+func (p *permits) count(s *permitStats, first bool) {
+	if !first {
+		s.meter.Join()
+		if s.joins.Load() < knownJoins {
+			s.joins.Add(1)
+			s.holders.addCaller()
 		}
-		return true
+		if s.meter.Probed() { // the hold may never end
+			p.notice()
+		}
+	} else if s.meter.Acquire() && s.meter.Sample(false) {
+		s.holders.addCaller()
+		p.markTimed()
+		s.meter.BeginHold()
+	}
+}
+
+func (p *permits) markTimed() {
+	if state := p.state.Load(); state&frozen != 0 || !p.state.CompareAndSwap(state, state|heldTimed) {
+		p.freeze()
+		p.timed = true
+		p.thaw()
 	}
 }
 
@@ -155,29 +179,38 @@ func (p *permits) takeFrozen(weight, size int64) bool {
 	if p.room.Len() > 0 || weight > size-p.held {
 		return false
 	}
-	p.give(request{weight, goruntime.Current()})
+	p.give(weight)
 	return true
 }
 
-func (p *permits) give(r request) {
-	if g := p.gauge.Load(); g != nil && g.count(r.weight, p.held) {
-		p.timeHold(g, r.from)
+func (p *permits) give(weight int64) {
+	if s := p.stats.Load(); s != nil {
+		if p.held > 0 || weight == 0 {
+			s.meter.Join()
+		} else if s.meter.Acquire() {
+			p.timed = s.meter.Sample(false)
+		}
 	}
-	p.held += r.weight
+	p.held += weight
 }
 
 // serve gives permits to the waiters at the front, for as long as they fit.
 func (p *permits) serve(size int64) {
-	for w := p.room.First(); w != nil && w.Value.weight <= size-p.held; w = p.room.First() {
+	for w := p.room.First(); w != nil; w = p.room.First() {
+		if r := &w.Value; !isDone(r.done) {
+			if r.weight > size-p.held {
+				return
+			}
+			p.give(r.weight)
+			r.granted.Store(true)
+		}
 		p.room.Dismiss()
-		p.give(w.Value)
-		p.gauge.Load().setHolder(w.Value.from)
 	}
 }
 
 // try takes permits if they are free and nobody waits.
 func (p *permits) try(weight, size int64) bool {
-	if p.takeThawed(weight, size) {
+	if _, acquired := p.takeThawed(0, weight, size); acquired {
 		return true
 	}
 	if state := p.state.Load(); state&frozen == 0 && weight > size-int64(state&heldMask) {
@@ -188,70 +221,70 @@ func (p *permits) try(weight, size int64) bool {
 	return p.takeFrozen(weight, size)
 }
 
-// acquire waits for permits, of which there must be enough in all.
-func (p *permits) acquire(ctx context.Context, weight, size int64) error {
-	if p.try(weight, size) {
-		return nil
-	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	began := clock.Now()
-	g, caller := p.gauge.orCallSite(newGauge), wait.Current()
-	w := p.takeOrEnter(g, caller, weight, size)
-	// Only now, so that a waiter whom the counters show has its place in line.
-	waiting := g.meter.BeginWait(wait.WorkerOf(caller), began)
-	return conclude(ctx, waiting, w == nil || p.park(ctx, w, size))
+// contend waits for permits, of which there must be enough in all.
+func (p *permits) contend(ctx context.Context, s *permitStats, weight, size int64) error {
+	began, caller := clock.Now(), wait.Current()
+	waiting := s.meter.BeginWait(wait.WorkerOf(caller), began)
+	return conclude(ctx, waiting, p.await(ctx, s, caller, weight, size))
 }
 
-// park waits until w has its permits, or withdraws it once ctx is done.
-func (p *permits) park(ctx context.Context, w *wait.Waiter[request], size int64) (acquired bool) {
-	g := p.gauge.Load()
-	if w.Value.weight == writerWeight {
-		if _, limited := ctx.Deadline(); limited {
-			g.impatient.Add(1)
-			defer g.impatient.Add(-1)
+// await is contend without the measuring.
+func (p *permits) await(ctx context.Context, s *permitStats, caller wait.Task, weight, size int64) (acquired bool) {
+	done := ctx.Done()
+	// Briefly, for a spinner has no place in line. Behind a queue it would only keep
+	// the CPU from those who are being woken.
+	acquired = !p.isFrozen() && s.spin(s.meter, caller, clock.Now(), briefSpinLimit, func() attempt {
+		if p.isFrozen() || isDone(done) {
+			return hopeless
 		}
+		if _, acquired := p.takeThawed(p.state.Load(), weight, size); acquired {
+			return taken
+		}
+		return busy
+	})
+	if acquired {
+		s.latestWin.Store(clock.Now())
+		return true
 	}
-	return w.ParkContext(ctx, g, func() bool { return p.withdraw(w, size) })
-}
-
-// spin tries for permits briefly, so that brief holds seldom make a queue. Behind
-// a queue it would only keep the CPU from those who are being woken.
-func (p *permits) spin(g *gauge, caller wait.Task, weight, size int64) (acquired bool) {
-	now := clock.Now()
-	if !multicore || p.isFrozen() || caller != nil && !caller.BeginSpin(g.Row(), now) {
-		return false
+	w := wait.NewWaiter[request](caller)
+	w.Value.weight, w.Value.done = weight, done
+	p.freeze()
+	if p.room.Len() == 0 {
+		s.movedAt.Store(clock.Now())
 	}
-	for end := now + permitSpin; !acquired && now < end && !p.isFrozen(); {
-		now = spin.For(spinStep)
-		acquired = p.takeThawed(weight, size)
-	}
-	if caller != nil {
-		caller.EndSpin(now)
+	p.room.Add(w)
+	p.serve(size)
+	p.thaw()
+	if acquired = p.park(ctx, s, w, size); acquired {
+		s.holders.addCaller()
 	}
 	return acquired
 }
 
-// takeOrEnter queues the caller, or returns nil if it could take the permits.
-func (p *permits) takeOrEnter(g *gauge, caller wait.Task, weight, size int64) *wait.Waiter[request] {
-	if p.spin(g, caller, weight, size) {
-		return nil
+// park waits until w has its permits, or withdraws it once ctx is done.
+func (p *permits) park(ctx context.Context, s *permitStats, w *wait.Waiter[request], size int64) (acquired bool) {
+	r := &w.Value
+	if !r.granted.Load() && r.weight == writerWeight {
+		s.writers.Add(1)
+		defer s.writers.Add(-1)
+		if _, limited := ctx.Deadline(); limited {
+			s.impatient.Add(1)
+			defer s.impatient.Add(-1)
+		}
 	}
-	r := request{weight, goruntime.Current()}
-	p.freeze()
-	defer p.thaw()
-	if p.takeFrozen(weight, size) {
-		return nil
+	if !r.granted.Load() {
+		s.spin(s.meter, w.Task(), clock.Now(), spinLimit, func() attempt {
+			if r.granted.Load() {
+				return taken
+			}
+			return busy
+		})
 	}
-	if p.room.Len() == 0 {
-		g.movedAt.Store(clock.Now())
-		g.semaphore.Store(size != writerWeight)
-	}
-	return p.room.Enter(caller, r)
+	w.ParkContext(ctx, s, func() bool { return p.withdraw(w, size) })
+	return r.granted.Load()
 }
 
-// withdraw takes a waiter out, unless it has its permits. That may let in those
+// withdraw takes a waiter out, unless it has been dismissed. That may let in those
 // behind it.
 func (p *permits) withdraw(w *wait.Waiter[request], size int64) bool {
 	p.freeze()
@@ -266,50 +299,59 @@ func (p *permits) withdraw(w *wait.Waiter[request], size int64) bool {
 // release gives back permits, if at least those and at most limit are out. It
 // returns how many were.
 func (p *permits) release(weight, limit, size int64) (held int64, released bool) {
-	if g := p.gauge.Load(); g != nil && g.holder.Load() != 0 {
-		g.holder.Store(0)
+	s := p.stats.Load()
+	unwatched := s == nil || !s.holders.used.Load() && !s.meter.Probed()
+	if unwatched && weight <= min(limit, heldMask) && p.state.CompareAndSwap(uint64(weight), 0) {
+		return weight, true
 	}
 	for state := p.state.Load(); state&frozen == 0; state = p.state.Load() {
 		if held = int64(state & heldMask); held < weight || held > limit {
 			return held, false
 		}
-		if held == weight && state&heldTimed != 0 {
+		if held == weight && (state&heldTimed != 0 || s != nil && s.meter.Probed()) {
 			break
+		}
+		if s != nil && s.holders.used.Load() {
+			s.forget(held == weight)
 		}
 		if p.state.CompareAndSwap(state, state-uint64(weight)) {
 			return held, true
 		}
 	}
+	return p.releaseFrozen(weight, limit, size)
+}
+
+func (p *permits) releaseFrozen(weight, limit, size int64) (held int64, released bool) {
+	now := clock.Now()
 	p.freeze()
 	if held = p.held; held < weight || held > limit {
 		p.thaw()
 		return held, false
 	}
 	p.held -= weight
-	var now, inTheWay int64
-	g := p.gauge.Load()
-	if g != nil {
-		now = clock.Now()
-		inTheWay = p.measureRelease(g, now)
+	var meter *measure.Meter
+	var inTheWay int64
+	if s := p.stats.Load(); s != nil && weight > 0 {
+		meter, inTheWay = s.meter, p.measureRelease(s, now)
 	}
 	p.serve(size)
 	p.thaw()
-	if inTheWay > 0 {
-		chargeCaller(g.Row().HoldSites(), inTheWay, now)
-	}
+	blameUnlock(meter, inTheWay, now)
 	return held, true
 }
 
 // measureRelease returns how long a release has been waited for. A busy semaphore
 // is one endless hold, so with a queue that is the time since the release before.
-func (p *permits) measureRelease(g *gauge, now int64) (inTheWay int64) {
-	if p.timed && p.held == 0 {
+func (p *permits) measureRelease(s *permitStats, now int64) (inTheWay int64) {
+	if s.holders.used.Load() {
+		s.forget(p.held == 0)
+	}
+	if p.held == 0 && (p.timed || s.meter.Probed()) {
 		p.timed = false
-		inTheWay = g.meter.EndHold(now)
+		inTheWay = s.meter.EndHold(now)
 	}
 	if p.room.Len() > 0 {
-		inTheWay = now - g.movedAt.Load()
+		inTheWay = now - s.movedAt.Swap(now)
 	}
-	g.movedAt.Store(now)
 	return inTheWay
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/goruntime/relaxed"
 	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/wait"
 )
@@ -32,91 +34,112 @@ type RWMutex struct {
 	// writers would make a convoy, with a suspension for every brief hold.
 	writers Mutex
 	permits permits
+
+	// firstReader is the goruntime.ID of the reader that found the lock free, until it
+	// or the last reader leaves. So even a lock without a name can tell a report that
+	// a reader waits for itself.
+	firstReader relaxed.Int64
 }
 
-// NewRWMutex returns an unlocked lock that reports under /locks/...@name.
-func NewRWMutex(name string) *RWMutex {
-	rw := new(RWMutex)
-	rw.SetName(name)
-	return rw
-}
+// NewRWMutex returns an unlocked lock.
+func NewRWMutex(name ...string) *RWMutex { return withName(new(RWMutex), name) }
 
 // SetName names the lock, by the rules of [Mutex.SetName].
-func (rw *RWMutex) SetName(name string) { rw.permits.gauge.setName("an RWMutex", name, newGauge) }
+func (rw *RWMutex) SetName(name string) { rw.permits.stats.setName("an RWMutex", name, newPermitStats) }
 
 // Lock waits until nobody holds the lock, and takes it for writing.
-func (rw *RWMutex) Lock() { _ = rw.LockContext(context.Background()) } // that context is never done
-
-// RLock waits until no writer holds the lock or waits for its readers, and takes
-// it for reading.
-func (rw *RWMutex) RLock() {
-	if !rw.permits.takeThawed(readerWeight, writerWeight) {
-		_ = rw.RLockContext(context.Background())
-	}
-}
+func (rw *RWMutex) Lock() { _ = rw.lock(context.Background()) } // that context is never done
 
 // LockContext is Lock with the way out of [Mutex.LockContext]. A writer that
 // gives up lets in the readers that it kept out.
 func (rw *RWMutex) LockContext(ctx context.Context) error {
-	needContext(ctx, "RWMutex.LockContext")
-	if !rw.writers.TryLock() {
-		return rw.lockAfterWriters(ctx)
+	if err := checkContext(ctx, "RWMutex.LockContext"); err != nil {
+		return err
 	}
-	err := rw.permits.acquire(ctx, writerWeight, writerWeight)
-	if err != nil {
-		rw.writers.Unlock()
-	}
-	return err
+	return rw.lock(ctx)
 }
 
-// lockAfterWriters waits for the other writers and then for the readers, which
-// counts as one wait.
-func (rw *RWMutex) lockAfterWriters(ctx context.Context) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+// lock waits for the other writers and then for the readers, which counts as one wait.
+func (rw *RWMutex) lock(ctx context.Context) error {
+	first := rw.writers.state.CompareAndSwap(0, locked)
+	if first && rw.permits.try(writerWeight, writerWeight) {
+		return nil
 	}
 	began := clock.Now()
-	g, caller := rw.permits.gauge.orCallSite(newGauge), wait.Current()
-	waiting := g.meter.BeginWait(wait.WorkerOf(caller), began)
-	acquired := rw.awaitWriters(ctx, g, caller, began) && rw.awaitReaders(ctx, g, caller)
+	s, caller := rw.statsForWait(), wait.Current()
+	waiting := s.meter.BeginWait(wait.WorkerOf(caller), began)
+	acquired := (first || rw.awaitWriters(ctx, s, caller, began)) && rw.awaitReaders(ctx, s, caller)
 	return conclude(ctx, waiting, acquired)
 }
 
-func (rw *RWMutex) awaitWriters(ctx context.Context, g *gauge, caller wait.Task, began int64) bool {
-	m := &rw.writers
-	if m.contention.Load() == nil {
-		m.contention.CompareAndSwap(nil, &contention{meter: g.Row().Unlisted(), leadsTo: g})
+// statsForWait is called by each waiter, which may be a reader already.
+func (rw *RWMutex) statsForWait() *permitStats {
+	s := rw.permits.stats.orCallSite(newPermitStats)
+	if first := rw.firstReader.Load(); first != 0 && first == int64(goruntime.CurrentIfCheap()) {
+		s.holders.removeCaller()
+		s.holders.addCaller()
 	}
-	c := m.contention.Load()
-	if !m.spin(c, caller, began) {
-		rw.permits.notice()
-		if !m.queue(ctx, c, caller, began) {
-			return false
-		}
-	}
-	m.beginContendedHold(c)
-	return true
+	return s
 }
 
-// awaitReaders unlocks the writers' mutex if it fails.
-func (rw *RWMutex) awaitReaders(ctx context.Context, g *gauge, caller wait.Task) bool {
-	p := &rw.permits
-	if !p.takeThawed(writerWeight, writerWeight) {
-		if w := p.takeOrEnter(g, caller, writerWeight, writerWeight); w != nil && !p.park(ctx, w, writerWeight) {
-			rw.writers.Unlock()
-			return false
-		}
+func (rw *RWMutex) awaitWriters(ctx context.Context, s *permitStats, caller wait.Task, began int64) bool {
+	m := &rw.writers
+	if m.contention.Load() == nil {
+		m.contention.CompareAndSwap(nil, &contention{meter: s.meter, outer: writersView{s, &rw.permits}})
 	}
-	if rw.writers.hasQueue() {
+	return m.await(ctx, m.contention.Load(), caller, began)
+}
+
+// A writersView is an RWMutex as those who wait for its writers' mutex see it.
+type writersView struct {
+	*permitStats
+	permits *permits
+}
+
+func (v writersView) notice() { v.permits.notice() }
+
+// awaitReaders unlocks the writers' mutex if it fails.
+func (rw *RWMutex) awaitReaders(ctx context.Context, s *permitStats, caller wait.Task) bool {
+	p := &rw.permits
+	if !p.try(writerWeight, writerWeight) && !p.await(ctx, s, caller, writerWeight, writerWeight) {
+		rw.writers.Unlock()
+		return false
+	}
+	if rw.writers.hasSleepers() {
 		p.notice()
 	}
 	return true
 }
 
+// RLock waits until no writer holds the lock or waits for its readers, and takes
+// it for reading.
+func (rw *RWMutex) RLock() {
+	if !rw.takeToRead() {
+		_ = rw.contendToRead(context.Background()) // that context is never done
+	}
+}
+
 // RLockContext is RLock with the way out of [Mutex.LockContext].
 func (rw *RWMutex) RLockContext(ctx context.Context) error {
-	needContext(ctx, "RWMutex.RLockContext")
-	return rw.permits.acquire(ctx, readerWeight, writerWeight)
+	if err := checkContext(ctx, "RWMutex.RLockContext"); err != nil || rw.takeToRead() {
+		return err
+	}
+	return rw.contendToRead(ctx)
+}
+
+func (rw *RWMutex) takeToRead() bool {
+	others, acquired := rw.permits.takeThawed(0, readerWeight, writerWeight)
+	if acquired && others == 0 {
+		rw.firstReader.Store(int64(goruntime.CurrentIfCheap()))
+	}
+	return acquired
+}
+
+func (rw *RWMutex) contendToRead(ctx context.Context) error {
+	if rw.permits.try(readerWeight, writerWeight) { // it was frozen only for a moment
+		return nil
+	}
+	return rw.permits.contend(ctx, rw.statsForWait(), readerWeight, writerWeight)
 }
 
 // TryLock takes the lock for writing if that needs no wait, and reports whether
@@ -141,18 +164,26 @@ func (rw *RWMutex) Unlock() {
 	if held, released := rw.permits.release(writerWeight, writerWeight, writerWeight); !released {
 		rw.panicNotHeld("Unlock", held, "reading; use RUnlock")
 	}
-	rw.writers.Unlock()
+	// The writers' mutex has no timed holds of its own at which to look.
+	if c := rw.writers.contention.Load(); c != nil && c.firstIsAwake() && c.meter.Holds()%8 == 0 {
+		unlockSlow(&rw.writers)
+	} else {
+		rw.writers.Unlock()
+	}
 }
 
 // RUnlock ends one reader's hold. It panics if there is no reader.
 func (rw *RWMutex) RUnlock() {
+	if first := rw.firstReader.Load(); first != 0 && (rw.permits.state.Load()&heldMask <= readerWeight || first == int64(goruntime.CurrentIfCheap())) {
+		rw.firstReader.Store(0)
+	}
 	if held, released := rw.permits.release(readerWeight, writerWeight-1, writerWeight); !released {
 		rw.panicNotHeld("RUnlock", held, "writing; use Unlock")
 	}
 }
 
 func (rw *RWMutex) panicNotHeld(call string, held int64, otherUse string) {
-	name := rw.permits.gauge.quoted()
+	name := rw.permits.stats.quoted()
 	if held == 0 {
 		panic("lock: " + call + " of unlocked RWMutex" + name)
 	}

@@ -22,25 +22,38 @@ type Semaphore struct {
 
 // NewSemaphore returns a semaphore with size permits, all free. It panics if
 // size is negative.
-func NewSemaphore(size int64) *Semaphore {
+func NewSemaphore(size int64, name ...string) *Semaphore {
 	needNotNegative(size, "NewSemaphore", "size")
-	return &Semaphore{size: size}
+	return withName(&Semaphore{size: size}, name)
 }
 
 // SetName names the semaphore, by the rules of [Mutex.SetName].
-func (s *Semaphore) SetName(name string) { s.permits.gauge.setName("a semaphore", name, newGauge) }
+func (s *Semaphore) SetName(name string) { s.permits.stats.setName("a semaphore", name, s.newStats) }
 
-// Acquire waits for n permits and takes them. If ctx is done first, it takes
-// none and returns [context.Cause]; permits that are to be had at once are taken
-// even if ctx is done. Asking for more than the size is an error at once.
+func (s *Semaphore) newStats(name string) *permitStats {
+	stats := newPermitStats(name)
+	stats.semaphore = true
+	stats.Row().NotePermits(s.size)
+	return stats
+}
+
+// Acquire waits for n permits and takes them. If ctx is done first, or was
+// already, it takes none and returns [context.Cause]. Asking for more than the size
+// is an error at once.
 func (s *Semaphore) Acquire(ctx context.Context, n int64) error {
 	needContext(ctx, "Semaphore.Acquire")
 	needNotNegative(n, "Semaphore.Acquire", "weight")
 	if n > s.size {
 		return fmt.Errorf("lock: Acquire of %d from semaphore%s of size %d can never succeed; ask for less, or give NewSemaphore more",
-			n, s.permits.gauge.quoted(), s.size)
+			n, s.permits.stats.quoted(), s.size)
 	}
-	return s.permits.acquire(ctx, n, s.size)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if s.permits.try(n, s.size) {
+		return nil
+	}
+	return s.permits.contend(ctx, s.permits.stats.orCallSite(s.newStats), n, s.size)
 }
 
 // TryAcquire takes n permits if they are free and nobody waits, and reports
@@ -54,6 +67,6 @@ func (s *Semaphore) TryAcquire(n int64) bool {
 func (s *Semaphore) Release(n int64) {
 	needNotNegative(n, "Semaphore.Release", "weight")
 	if held, released := s.permits.release(n, s.size, s.size); !released {
-		panic(fmt.Sprintf("lock: Release of %d to semaphore%s is more than the %d held", n, s.permits.gauge.quoted(), held))
+		panic(fmt.Sprintf("lock: Release of %d to semaphore%s is more than the %d held", n, s.permits.stats.quoted(), held))
 	}
 }

@@ -131,10 +131,11 @@ func TestASemaphoreOfAnySizeAgreesWithASum(t *testing.T) {
 			"acquire": func(t *rapid.T) {
 				n := rapid.Int64Range(0, size).Draw(t, "n")
 				fits := n <= size-held
-				if rapid.Bool().Draw(t, "try") {
+				require.ErrorIs(t, sem.Acquire(doneContext(), n), errGaveUp)
+				if !fits || rapid.Bool().Draw(t, "try") {
 					require.Equal(t, fits, sem.TryAcquire(n))
 				} else {
-					require.Equal(t, fits, sem.Acquire(doneContext(), n) == nil)
+					require.NoError(t, sem.Acquire(t.Context(), n))
 				}
 				if fits {
 					held += n

@@ -12,6 +12,9 @@ import (
 // used again as soon as its count is zero. It reports under /waits.
 type WaitGroup struct{ open countdown }
 
+// NewWaitGroup returns a group that counts none.
+func NewWaitGroup(name ...string) *WaitGroup { return withName(new(WaitGroup), name) }
+
 // SetName names the group, by the rules of [Event.SetName].
 func (wg *WaitGroup) SetName(name string) { wg.open.room.name.set("a WaitGroup", name) }
 

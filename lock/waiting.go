@@ -2,7 +2,9 @@ package lock
 
 import (
 	"context"
+	"runtime"
 
+	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/measure"
 	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/wait"
@@ -20,10 +22,34 @@ func conclude(ctx context.Context, waiting measure.Wait, acquired bool) error {
 	return nil
 }
 
+// blameUnlock charges a hold that kept others waiting to the call that ended it: in
+// the lock's row, and in Go's mutex profile. The lock is free again, so that finding
+// the line keeps nobody waiting.
+func blameUnlock(meter *measure.Meter, inTheWay, now int64) {
+	if inTheWay <= 0 {
+		return
+	}
+	chargeCaller(meter.Row().HoldSites(), inTheWay, now)
+	if runtime.SetMutexProfileFraction(-1) > 0 {
+		goruntime.ProfileContention(meter.UnprofiledWait(now))
+	}
+}
+
 // chargeCaller charges a span that ends now to the user's line, if it is sampled.
 func chargeCaller(sites *measure.Sites, span, now int64) {
 	if weight := sites.Sample(span, now); weight > 0 {
 		sites.Add(wait.CallSite(), weight)
+	}
+}
+
+// isDone reports whether a waiter's context is done, given its Done channel. Unlike
+// the context's methods, which may be the user's, it is safe with a room locked.
+func isDone(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
 	}
 }
 

@@ -71,6 +71,9 @@ func (c *record) waitOutside() (end func()) {
 // Note is part of [wait.Task].
 func (r *runner) Note() *wait.Note { return &r.record.note }
 
+// TaskName is part of [wait.Named].
+func (r *runner) TaskName() string { return r.worker.label.name }
+
 // waitGraph looks at the tasks of every runtime, since any may hold a lock.
 func (rt *Runtime) waitGraph() *stuck.Graph {
 	var tasks []*stuck.Task

@@ -87,7 +87,7 @@ func TestStuckTasksAreReportedOnce(t *testing.T) {
 		}, `held by a task that has ended`},
 		"ended holder": {
 			func(t *sched.Task, m *lock.Mutex) { m.Lock(); t.Named("late").Apply(func(*sched.Task) { m.Lock() }) },
-			`1 task "late" waiting for mutex "m" at stuck_test.go:\d+, for .*\n  held by a task that has ended`,
+			`1 task "late" waiting for mutex "m" at stuck_test.go:\d+, for .*\n  held by a task that has ended; it locked at stuck_test.go:\d+`,
 		},
 		"future": {func(t *sched.Task, m *lock.Mutex) {
 			m.Lock()
@@ -183,7 +183,7 @@ func TestWaitsGroupsTasksAndShowsBlockedOnes(t *testing.T) {
 		}
 	})
 	want := regexp.MustCompile(fmt.Sprintf(`^1 task waiting for mutex "outer" at %[1]s:%[2]d, for \S+
-  held by a goroutine that is no task
+  held by a goroutine that is no task; it locked at %[1]s:\d+
 1000 tasks "crowd" waiting in lock.Event.Wait "start" at %[1]s:%[3]d, for \S+ at most
 1 task "raw" blocking a worker \(chan receive\) at %[1]s:%[4]d
 $`, filepath.Base(file), line+3, line+5, line+2))

@@ -114,6 +114,7 @@ var chosen = []metric{
 	{"lock_acquisitions_total", "/locks/count/acquired", byLock},
 	{"lock_contentions_total", "/locks/count/contended", byLock},
 	{"lock_instances_total", "/locks/count/instances", byLock},
+	{"lock_permits", "/locks/count/permits", byLock},
 	{"lock_waiters", "/locks/count/waiters", byLock},
 	{"lock_wait_duration_seconds", "/locks/time/wait-histogram", byLock},
 	{"lock_site_wait_seconds_total", "/locks/sites/wait", byLockSite},

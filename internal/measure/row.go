@@ -4,10 +4,12 @@ package measure
 // name, and a [Meter] those of one lock.
 
 import (
+	"cmp"
 	"runtime"
 	"slices"
 	"sync"
 
+	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/measure/hist"
 	"github.com/spindle/spindle/internal/measure/reading"
@@ -19,43 +21,28 @@ type Row struct {
 	number int
 
 	waitSites, holdSites Sites
+	shards               goruntime.Cells[waitShard]
 
-	mu        sync.Mutex // guards the rest; taken before a Meter's
-	waits     map[reading.WorkerID]*workerSum
-	stale     []*workerSum // those that have changed since the last reading, or are changing
-	waitTimes hist.Recorder
-	contended int64
+	// mu guards the rest, and is taken before a shard's or a Meter's. It is for
+	// readers, and for a lock's creation and end: no lock operation takes it.
+	mu        sync.Mutex
 	meters    []*Meter // of the locks that still exist
 	instances int64
-	retired   struct{ acquired, hold, hottestWait int64 }
+	permits   int64 // of the largest semaphore
+	retired   struct {
+		acquired, hold int64
+		hottest        []instanceWait
+	}
 
 	// From the last reading. The next shares them if nobody has waited since.
-	shownWait      reading.Waits
+	shown struct {
+		wait      reading.Waits
+		waitTimes hist.Counts
+	}
 	shownInstances map[int64]int64
 }
 
-// A workerSum is the waits that began on one worker.
-type workerSum struct {
-	waitSum
-	worker reading.WorkerID
-	stale  bool // it is in Row.stale
-}
-
-// A waitSum is the total of some waits, those in progress included.
-type waitSum struct {
-	ends, starts int64 // sums of clock readings; only their difference counts, so they may wrap
-	waiting      int64
-	shown        int64 // a wait can end just before a reader's time; this keeps the total from falling
-}
-
-func (s *waitSum) begin(now int64) { s.starts += now; s.waiting++ }
-
-func (s *waitSum) end(now int64) { s.ends += now; s.waiting-- }
-
-func (s *waitSum) total(now int64) int64 {
-	s.shown = max(s.shown, s.ends+s.waiting*now-s.starts)
-	return s.shown
-}
+type instanceWait struct{ number, nanos int64 }
 
 // Name returns the name under which the row is shown.
 func (r *Row) Name() string { return r.name }
@@ -66,63 +53,11 @@ func (r *Row) Number() int { return r.number }
 // Row returns r, so that a signal's row can stand where a lock's [Meter] does.
 func (r *Row) Row() *Row { return r }
 
-// A Wait is a wait in progress.
-type Wait struct {
-	row      *Row
-	worker   *waitSum
-	instance *Meter // nil for a signal
-	began    int64
-}
-
-// BeginWait records that a caller on the given worker starts to wait for a
-// signal.
-func (r *Row) BeginWait(on reading.WorkerID, now int64) Wait { return r.beginWait(nil, on, now) }
-
-func (r *Row) beginWait(instance *Meter, on reading.WorkerID, now int64) Wait {
+// NotePermits records that the row has a semaphore of the given size.
+func (r *Row) NotePermits(size int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	sum := r.waits[on]
-	if sum == nil {
-		sum = &workerSum{worker: on}
-		r.waits[on] = sum
-	}
-	if !sum.stale {
-		sum.stale, r.stale = true, append(r.stale, sum)
-	}
-	sum.begin(now)
-	if instance != nil {
-		instance.wait.begin(now)
-		instance.waiters.Add(1)
-	}
-	return Wait{r, &sum.waitSum, instance, now}
-}
-
-// Row returns the row in which the wait counts.
-func (w Wait) Row() *Row { return w.row }
-
-// Began returns when the wait began.
-func (w Wait) Began() int64 { return w.began }
-
-// End records that the wait is over.
-func (w Wait) End(now int64) { w.finish(now, true) }
-
-// Abandon records that the waiter has left without the lock. Its time counts,
-// but not as that of a contended acquisition.
-func (w Wait) Abandon(now int64) { w.finish(now, false) }
-
-func (w Wait) finish(now int64, counted bool) {
-	now = max(now, w.began)
-	w.row.mu.Lock()
-	defer w.row.mu.Unlock()
-	w.worker.end(now)
-	if w.instance != nil {
-		w.instance.wait.end(now)
-		w.instance.waiters.Add(-1)
-	}
-	if counted {
-		w.row.contended++
-		w.row.waitTimes.Record(now-w.began, 1)
-	}
+	r.permits = max(r.permits, size)
 }
 
 // Attach returns a meter for one more lock of this name. When the collector
@@ -138,17 +73,13 @@ func Attach[T any](r *Row, owner *T) *Meter {
 	return m
 }
 
-// Unlisted returns a meter that adds nothing to the row, for a lock inside
-// another that needs one only to judge its own holds.
-func (r *Row) Unlisted() *Meter { return newMeter(r) }
-
 func (r *Row) retire(m *Meter) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := clock.Now()
 	r.retired.acquired += m.acquisitions()
 	r.retired.hold += m.holdTime(now)
-	r.retired.hottestWait = max(r.retired.hottestWait, m.wait.total(now))
+	r.rememberWait(instanceWait{m.number, m.waitTime(now)})
 	end := len(r.meters) - 1
 	r.meters[m.index], r.meters[end].index = r.meters[end], m.index
 	r.meters[end] = nil
@@ -158,51 +89,86 @@ func (r *Row) retire(m *Meter) {
 	r.shownInstances = nil
 }
 
+// rememberWait keeps a freed lock's wait for as long as it may be the hottest of
+// some interval: until a lock that is no older ends with as much.
+func (r *Row) rememberWait(ended instanceWait) {
+	const maxKept = 64
+	if ended.nanos == 0 {
+		return
+	}
+	kept := slices.DeleteFunc(r.retired.hottest, func(w instanceWait) bool { return w.number < ended.number && w.nanos <= ended.nanos })
+	if kept = append(kept, ended); len(kept) > maxKept {
+		coldest := slices.Index(kept, slices.MinFunc(kept, func(a, b instanceWait) int { return cmp.Compare(a.nanos, b.nanos) }))
+		kept = slices.Delete(kept, coldest, coldest+1)
+	}
+	r.retired.hottest = kept
+}
+
 func (r *Row) read(lock *reading.Lock, now int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	*lock = reading.Lock{
-		Name:        r.name,
-		Number:      r.number,
-		Waiters:     r.refreshWaits(now),
-		HottestWait: r.retired.hottestWait,
-		WaitTimes:   r.waitTimes.Counts(),
-		Contended:   r.contended,
-		Hold:        r.retired.hold,
-		Acquired:    r.retired.acquired,
-		Instances:   r.instances,
+		Name:      r.name,
+		Number:    r.number,
+		Waiters:   r.refreshWaits(now),
+		Hold:      r.retired.hold,
+		Acquired:  r.retired.acquired,
+		Instances: r.instances,
+		Permits:   r.permits,
 	}
+	lock.Wait, lock.WaitTimes, lock.Contended = r.shown.wait, r.shown.waitTimes, r.shown.waitTimes.Total()
 	lock.WaitSites, lock.HoldSites = r.waitSites.read(), r.holdSites.read()
 	outdated := r.shownInstances == nil
-	for _, m := range r.meters {
-		lock.Acquired += m.acquisitions()
-		lock.Hold += m.holdTime(now)
-		wait := m.wait.total(now)
-		lock.HottestWait = max(lock.HottestWait, wait)
-		if m.number == 1 {
-			lock.FirstWait = wait
-		} else if outdated && wait > 0 {
+	show := func(w instanceWait) {
+		if r.instances == 1 {
+			w.nanos = lock.TotalWait() // which was read a moment before
+		}
+		lock.HottestWait = max(lock.HottestWait, w.nanos)
+		if w.number == 1 {
+			lock.FirstWait = w.nanos
+		} else if outdated && w.nanos > 0 {
 			if r.shownInstances == nil {
 				r.shownInstances = map[int64]int64{}
 			}
-			r.shownInstances[m.number] = wait
+			r.shownInstances[w.number] = w.nanos
 		}
 	}
-	lock.Wait, lock.InstanceWait = r.shownWait, r.shownInstances
+	for _, m := range r.meters {
+		lock.Acquired += m.acquisitions()
+		lock.Hold += m.holdTime(now)
+		show(instanceWait{m.number, m.waitTime(now)})
+	}
+	for _, w := range r.retired.hottest {
+		show(w)
+	}
+	lock.InstanceWait = r.shownInstances
 	lock.HottestWait = min(lock.HottestWait, lock.TotalWait())
 }
 
-// refreshWaits brings shownWait up to date, and returns how many wait now.
+// refreshWaits brings shown up to date, and returns how many wait now.
 func (r *Row) refreshWaits(now int64) (waiters int64) {
-	if len(r.stale) == 0 {
-		return 0
+	ended := false
+	for s := range r.shards.All {
+		s.mu.Lock()
+		s.stale = slices.DeleteFunc(s.stale, func(sum *workerSum) bool {
+			r.shownInstances = nil
+			before := sum.shown
+			r.shown.wait = r.shown.wait.With(sum.worker, r.shown.wait.On(sum.worker, 1)+sum.total(now)-before)
+			waiters += sum.waiting
+			sum.stale = sum.waiting > 0
+			return !sum.stale
+		})
+		if counts := s.waitTimes.Counts(); counts.Total() != s.shownTimes.Total() {
+			s.shownTimes, ended = counts, true
+		}
+		s.mu.Unlock()
 	}
-	r.shownInstances = nil
-	r.stale = slices.DeleteFunc(r.stale, func(sum *workerSum) bool {
-		r.shownWait = r.shownWait.With(sum.worker, sum.total(now))
-		waiters += sum.waiting
-		sum.stale = sum.waiting > 0
-		return !sum.stale
-	})
+	if ended {
+		var parts []hist.Counts
+		for s := range r.shards.All {
+			parts = append(parts, s.shownTimes)
+		}
+		r.shown.waitTimes = hist.Merge(parts...)
+	}
 	return waiters
 }

@@ -16,10 +16,7 @@ const (
 
 	// freeSites is how many of the first spans are sampled however short.
 	freeSites = 256
-	// sitePrice is the time waited or held that pays for walking one stack.
-	sitePrice = int64(50 * time.Microsecond)
-	// siteEvery is the wall time that must pay for it too: among many waiters, all
-	// waits are long.
+	// siteEvery is the wall time that pays for walking one stack.
 	siteEvery = int64(time.Millisecond)
 	// maxLevel keeps a period from overflowing.
 	maxLevel = 56
@@ -31,16 +28,14 @@ const (
 // period, and then stands for the whole period. So the sums are unbiased, whatever
 // the period does.
 type Sites struct {
-	spent atomic.Bool // the free samples are used up; written under mu
+	// paidUntil is when the samples so far will have been paid for, the free ones
+	// included. For each one that is owed beyond those, the period doubles. Only a
+	// sample writes it, so the spans that are passed over share no write.
+	paidUntil atomic.Int64
 
-	mu      sync.Mutex
-	samples int64
-	// The period is 2^level ns. Each sample doubles it and each siteEvery halves it.
-	// Levels below zero are samples saved up.
-	level    int64
-	halvedAt int64
-	nanos    map[string]int64
-	shared   bool // a reading has nanos, so it must be copied before a change
+	mu     sync.Mutex
+	nanos  map[string]int64
+	shared bool // a reading has nanos, so it must be copied before a change
 }
 
 // WaitSites returns the lines that waited for the row's locks.
@@ -52,26 +47,13 @@ func (r *Row) HoldSites() *Sites { return &r.holdSites }
 // Sample returns the time that a span stands for, or 0 if it is passed over. The
 // caller then finds its line and calls Add.
 func (s *Sites) Sample(span, now int64) (weight int64) {
-	if s.spent.Load() {
-		span = thin(span, sitePrice)
-	}
 	if span <= 0 {
 		return 0
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.samples == 0 {
-		s.level, s.halvedAt = -freeSites, now
-	}
-	if halvings := (now - s.halvedAt) / siteEvery; halvings > 0 {
-		s.level = max(s.level-halvings, -freeSites)
-		s.halvedAt += halvings * siteEvery
-	}
-	if weight = thin(span, 1<<max(s.level, 0)); weight > 0 {
-		s.level = min(s.level+1, maxLevel)
-		if s.samples++; s.samples == freeSites {
-			s.spent.Store(true)
-		}
+	paidUntil := s.paidUntil.Load()
+	owed := (paidUntil-now)/siteEvery - freeSites
+	if weight = thin(span, 1<<min(max(owed, 0), maxLevel)); weight > 0 {
+		s.paidUntil.Store(max(paidUntil, now) + siteEvery) // if two race, one is free
 	}
 	return weight
 }

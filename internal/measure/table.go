@@ -2,12 +2,10 @@ package measure
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/spindle/spindle/internal/measure/hist"
 	"github.com/spindle/spindle/internal/measure/reading"
 )
 
@@ -26,31 +24,35 @@ var (
 
 // A Table holds a row for each name.
 type Table struct {
+	byName sync.Map // string → *Row; written under mu
+
 	mu     sync.Mutex
-	rows   map[string]*Row
+	rows   []*Row
 	sorted []*Row // by name; nil when a new row has outdated it
 }
 
 // Row returns the row of a name, which it makes at first use.
 func (t *Table) Row(name string) *Row {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.rows[name] == nil && len(t.rows) >= MaxNames {
-		name = Overflow
-	}
-	if row := t.rows[name]; row != nil {
+	if row := t.find(name); row != nil {
 		return row
 	}
-	row := &Row{
-		name:      strings.Clone(name), // it may be a slice of something large
-		number:    len(t.rows),
-		waits:     map[reading.WorkerID]*workerSum{},
-		waitTimes: hist.Recorder{Precision: hist.Coarse},
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.find(name) == nil && len(t.rows) >= MaxNames {
+		name = Overflow
 	}
-	if t.rows == nil {
-		t.rows = map[string]*Row{}
+	row := t.find(name)
+	if row == nil {
+		row = &Row{name: strings.Clone(name), number: len(t.rows)} // name may be a slice of something large
+		t.byName.Store(row.name, row)
+		t.rows, t.sorted = append(t.rows, row), nil
 	}
-	t.rows[row.name], t.sorted = row, nil
+	return row
+}
+
+func (t *Table) find(name string) *Row {
+	entry, _ := t.byName.Load(name)
+	row, _ := entry.(*Row)
 	return row
 }
 
@@ -59,7 +61,7 @@ func (t *Table) Row(name string) *Row {
 func (t *Table) Read(now int64) []reading.Lock {
 	t.mu.Lock()
 	if t.sorted == nil {
-		t.sorted = slices.SortedFunc(maps.Values(t.rows), func(a, b *Row) int { return cmp.Compare(a.name, b.name) })
+		t.sorted = slices.SortedFunc(slices.Values(t.rows), func(a, b *Row) int { return cmp.Compare(a.name, b.name) })
 	}
 	rows := t.sorted
 	t.mu.Unlock()

@@ -2,38 +2,102 @@ package wait
 
 import (
 	"path"
+	"reflect"
+	"regexp"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/spindle/spindle/internal/goruntime"
 )
+
+// An Origin says whose a function is.
+type Origin uint8
+
+// The origins.
+const (
+	User     Origin = iota // the program's, or a library's
+	Spindle                // but not its tests, examples or commands
+	Standard               // Go's
+)
+
+// OriginOf tells by its package whose a function is. It takes the name that
+// [runtime.Frame] and stack traces give.
+func OriginOf(function string) Origin {
+	pkg, symbol := splitName(function)
+	inModule, ours := strings.CutPrefix(pkg, strings.TrimSuffix(reflect.TypeFor[Origin]().PkgPath(), "internal/wait"))
+	top, _, _ := strings.Cut(inModule, "/")
+	switch {
+	case ours && slices.Contains([]string{"lock", "sched", "counters", "internal"}, top) && !strings.HasSuffix(pkg, "_test"),
+		inlinedLiteral().MatchString(symbol):
+		return Spindle
+	case isStandard(pkg):
+		return Standard
+	}
+	return User
+}
+
+// inlinedLiteral matches the function literals of sched's fast paths, and of the
+// run-once functions of lock and sync. Go 1.26 names such a literal after the function
+// into which it is inlined, and so after the user's package.
+var inlinedLiteral = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\.((Apply|Fork|OnceValue)\w*\[\.\.\.\]|OnceFunc)\.(func)?\d+(\.\d+)?$`)
+})
+
+func splitName(function string) (pkg, symbol string) {
+	folder := strings.LastIndexByte(function, '/') + 1
+	name, symbol, found := strings.Cut(function[folder:], ".")
+	if !found { // such as "panic"
+		return "runtime", function
+	}
+	return function[:folder] + name, symbol
+}
+
+// isStandard goes by the go command's rule that only Go's own paths begin without a
+// dot, which a module that is never downloaded may break.
+func isStandard(pkg string) bool {
+	if first, _, _ := strings.Cut(pkg, "/"); strings.Contains(first, ".") || pkg == "main" {
+		return false
+	}
+	pkg = strings.TrimSuffix(pkg, "_test") + "/"
+	return !slices.ContainsFunc(modules(), func(m *debug.Module) bool { return strings.HasPrefix(pkg, m.Path+"/") })
+}
+
+var modules = sync.OnceValue(func() []*debug.Module {
+	if build, known := debug.ReadBuildInfo(); known {
+		return append(build.Deps, &build.Main)
+	}
+	return nil
+})
 
 // A site is a place that makes a call.
 type site struct {
-	text    string
-	foreign bool // not in Spindle, package sync or package runtime
+	line   string // "file.go:LINE"
+	origin Origin
 }
 
 var sites sync.Map // program counter → site; bounded by the program's text
 
-// CallSite returns "file.go:LINE" for the call that entered Spindle. It looks
-// through package sync, whose Cond locks on its caller's behalf, and package
-// runtime, which makes some deferred calls.
-func CallSite() string {
+// CallSite returns "file.go:LINE" for the user's call that led here. It looks
+// through Go's own packages, since sync.Cond locks on its caller's behalf and the
+// runtime makes some deferred calls. On a stack with no frame of the user's, it
+// returns the outermost of Spindle's.
+func CallSite() (line string) {
 	var pcs [8]uintptr // a few at a time, for each frame has its price
-	var last site
 	for skip := 2; ; skip += len(pcs) {
 		n := runtime.Callers(skip, pcs[:])
 		for _, pc := range pcs[:n] {
-			if last = siteOf(pc); last.foreign {
-				return last.text
+			switch s := siteOf(pc); s.origin {
+			case User:
+				return s.line
+			case Spindle:
+				line = s.line
+			case Standard:
 			}
 		}
 		if n < len(pcs) {
-			return last.text
+			return line
 		}
 	}
 }
@@ -43,16 +107,12 @@ func siteOf(pc uintptr) site {
 	s, known := entry.(site)
 	if !known {
 		frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
-		s = site{path.Base(frame.File) + ":" + strconv.Itoa(frame.Line), isForeign(frame.File)}
+		s = site{lineOf(frame), OriginOf(frame.Function)}
 		sites.Store(pc, s)
 	}
 	return s
 }
 
-// isForeign goes by the file, because a closure takes the name of the package
-// into which its function is inlined.
-func isForeign(file string) bool {
-	module := strings.TrimSuffix(goruntime.FolderOf(Current), "internal/wait")
-	own := []string{goruntime.FolderOf(sync.NewCond), goruntime.FolderOf(runtime.Callers), module + "lock", module + "sched", module + "sched/par", module + "sched/cluster/rma", module + "internal/wait"}
-	return !slices.Contains(own, path.Dir(file)) || strings.HasSuffix(file, "_test.go")
+func lineOf(frame runtime.Frame) string {
+	return path.Base(frame.File) + ":" + strconv.Itoa(frame.Line)
 }

@@ -3,7 +3,6 @@ package wait
 import (
 	"context"
 
-	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/goruntime/relaxed"
 	"github.com/spindle/spindle/internal/measure"
 )
@@ -19,22 +18,3 @@ type Note struct {
 	Name    *measure.Row    // of the latest signal of package lock that it waited for
 	Context context.Context // that can end the wait, if any
 }
-
-// SerialOf returns the serial of the task that a goroutine runs, or 0 if it runs none.
-func SerialOf(id goruntime.ID) int64 {
-	if task := TaskOf(id); task != nil {
-		return task.Note().Serial.Load()
-	}
-	return 0
-}
-
-// A Hold is what is known of who has a lock.
-type Hold struct {
-	Kind   string       // of lock, in words
-	Holder goruntime.ID // one of them; 0 if unknown
-	Serial int64        // of its task then; 0 for an ordinary goroutine
-	Firm   bool         // the waiters depend on that holder: nobody else is expected to let them in
-}
-
-// A Held is a [Lock] that can say who has it.
-type Held interface{ Hold() Hold }

@@ -46,6 +46,9 @@ func (r *Room[T]) Enter(caller Task, value T) *Waiter[T] {
 	return w
 }
 
+// Add is Enter for a waiter that the caller has made.
+func (r *Room[T]) Add(w *Waiter[T]) { r.waiters.Add(w) }
+
 // Withdraw takes a waiter out, unless it has been dismissed.
 func (r *Room[T]) Withdraw(w *Waiter[T]) bool { return r.waiters.Remove(w) }
 

@@ -11,18 +11,22 @@ type Signal struct {
 	mu      sync.Mutex
 	set     atomic.Bool // written under mu; once true, the queue is Set's alone
 	waiters Queue[struct{}]
+	done    chan struct{} // nil until Done is called
 }
 
 // IsSet reports whether Set has been called.
 func (s *Signal) IsSet() bool { return s.set.Load() }
 
-// Set wakes every waiter, and reports whether one of them was an ordinary
+// Set wakes every waiter, and reports whether one of them may have been an ordinary
 // goroutine. Later calls do nothing.
 func (s *Signal) Set() (wokeGoroutine bool) {
 	if s.IsSet() {
 		return false
 	}
 	s.mu.Lock()
+	if wokeGoroutine = s.done != nil && !s.IsSet(); wokeGoroutine {
+		defer close(s.done)
+	}
 	waiters := s.waiters
 	s.waiters = Queue[struct{}]{}
 	s.set.Store(true)
@@ -33,6 +37,18 @@ func (s *Signal) Set() (wokeGoroutine bool) {
 		w.Wake()
 	}
 	return wokeGoroutine
+}
+
+// Done returns a channel that is closed once the signal is set.
+func (s *Signal) Done() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.done == nil {
+		if s.done = make(chan struct{}); s.IsSet() {
+			close(s.done)
+		}
+	}
+	return s.done
 }
 
 // Wait returns nil once the signal is set, or the cause if ctx is done first.

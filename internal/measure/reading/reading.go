@@ -125,8 +125,8 @@ type Lock struct {
 	// included. It may name pools that are not in the reading.
 	Wait         Waits
 	HottestWait  int64           // the part of it that fell on the instance with the most
-	FirstWait    int64           // on the first instance, while it exists; most names have no other, and so need no map
-	InstanceWait map[int64]int64 // by number of instance, for the others that still exist
+	FirstWait    int64           // on the first instance; most names have no other, and so need no map
+	InstanceWait map[int64]int64 // by number of instance, for the others that exist, and the hottest of those that do not
 	WaitTimes    hist.Counts     // of the waits that have ended
 	Contended    int64           // waits that have ended
 	Waiters      int64           `reading:"now"`
@@ -135,6 +135,7 @@ type Lock struct {
 
 	Hold      int64
 	Acquired  int64
+	Permits   int64 `reading:"now"` // of the largest semaphore, or 0
 	Instances int64 `reading:"now"` // measured so far, whether or not they still exist
 }
 

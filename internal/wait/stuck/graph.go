@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/spindle/spindle/internal/wait"
 )
 
 // A Graph leads from each waiting task to the tasks that must go on first.
@@ -26,22 +28,29 @@ func NewGraph(tasks []*Task) *Graph {
 	return g
 }
 
-func holderOf(t *Task) Identity { return Identity{t.Hold.Holder, t.Hold.Serial} }
+func identityOf(h wait.Holder) Identity { return Identity{h.Goroutine, h.Serial} }
 
-// abandoned reports whether t waits for a lock whose holder has ended.
-func (g *Graph) abandoned(t *Task) bool {
-	return t.Hold.Holder != 0 && t.Hold.Serial != 0 && g.byID[holderOf(t)] == nil
+// endedHolder returns a task that has ended while it holds the lock that t waits for.
+func (g *Graph) endedHolder(t *Task) (holder wait.Holder, found bool) {
+	for _, h := range t.Hold.Holders {
+		if h.Serial != 0 && g.byID[identityOf(h)] == nil {
+			return h, true
+		}
+	}
+	return holder, false
 }
 
 // ahead returns the tasks that t is known to wait for.
-func (g *Graph) ahead(t *Task) []*Task {
+func (g *Graph) ahead(t *Task) (tasks []*Task) {
 	if !t.wantsLock() {
 		return g.delayed[t.For]
 	}
-	if holder := g.byID[holderOf(t)]; holder != nil {
-		return []*Task{holder}
+	for _, h := range t.Hold.Holders {
+		if holder := g.byID[identityOf(h)]; holder != nil {
+			tasks = append(tasks, holder)
+		}
 	}
-	return nil
+	return tasks
 }
 
 // firm reports whether t has waited for age, and has no way out of its own.
@@ -108,14 +117,14 @@ func (g *Graph) Findings(age time.Duration) (findings []Finding) {
 	var unknown []Identity
 	ended, closed := map[Identity]bool{}, len(findings) == 0
 	for _, t := range g.tasks {
-		switch holder := holderOf(t); {
+		switch holder, abandoned := g.endedHolder(t); {
 		case !t.Waiting || t.Foreign:
 		case !firm(t, age), !t.wantsLock() && len(g.ahead(t)) == 0:
 			closed = false
-		case g.abandoned(t) && !ended[holder]:
-			ended[holder] = true
-			findings = append(findings, Finding{Culprits: []Identity{holder}})
-		case t.wantsLock() && holder.Goroutine == 0:
+		case abandoned && !ended[identityOf(holder)]:
+			ended[identityOf(holder)] = true
+			findings = append(findings, Finding{Culprits: []Identity{identityOf(holder)}})
+		case t.wantsLock() && len(t.Hold.Holders) == 0:
 			unknown = append(unknown, t.Identity)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/internal/text"
+	"github.com/spindle/spindle/internal/wait"
 )
 
 // The limits of a report. It says how much it has left out.
@@ -125,6 +126,9 @@ func (d *describer) doing(t *Task) string {
 	switch {
 	case t.wantsLock():
 		what = "waiting for " + t.Hold.Kind + quoted(t.ForName)
+		if t.Hold.WriterWaits && strings.Contains(trace.call, ".RLock") {
+			what += " behind a writer"
+		}
 	case t.Waiting && strings.HasPrefix(trace.call, "lock."):
 		what = "waiting in " + trace.call + quoted(t.ForName)
 	case t.Waiting:
@@ -148,19 +152,28 @@ func (d *describer) because(t *Task) string {
 	if t.Hold.Kind == "semaphore" {
 		held = "permits are held, perhaps among others, by "
 	}
-	switch {
+	switch ended, abandoned := d.endedHolder(t); {
 	case !t.wantsLock() && len(ahead) == 0:
 		return ""
 	case !t.wantsLock() && len(ahead) > 1:
 		return fmt.Sprintf("needs %d waiting tasks, such as %s %s", len(ahead), one(ahead[0]), d.doing(ahead[0]))
 	case !t.wantsLock():
 		return "needs " + one(ahead[0]) + " " + d.doing(ahead[0])
+	case slices.Contains(ahead, t):
+		return held + "itself"
+	case abandoned:
+		return held + "a task" + quoted(ended.Name) + " that has ended" + lockedAt(ended)
 	case len(ahead) > 0:
 		return held + one(ahead[0]) + " " + d.doing(ahead[0])
-	case d.abandoned(t):
-		return held + "a task that has ended"
-	case t.Hold.Holder != 0:
-		return held + "a goroutine that is no task"
+	case len(t.Hold.Holders) > 0:
+		return held + "a goroutine that is no task" + lockedAt(t.Hold.Holders[0])
 	}
 	return "the holder is unknown"
+}
+
+func lockedAt(holder wait.Holder) string {
+	if line := holder.Line(); line != "" {
+		return "; it locked at " + text.Escape(line)
+	}
+	return ""
 }

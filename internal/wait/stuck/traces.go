@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"path"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
-	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/wait"
 )
 
 // maxTraceBytes is enough for some 200,000 tasks. The lines of any more are unknown.
@@ -40,7 +38,7 @@ func TakeTraces() Traces {
 }
 
 func parse(text []byte) map[uint64]trace {
-	traces, owners := map[uint64]trace{}, map[string]owner{}
+	traces, origins := map[uint64]trace{}, map[string]wait.Origin{}
 	for block := range bytes.SplitSeq(text, []byte("\n\n")) {
 		header, frames, _ := strings.Cut(string(block), "\n")
 		words := strings.Fields(header)
@@ -49,7 +47,7 @@ func parse(text []byte) map[uint64]trace {
 		}
 		if number, err := strconv.ParseUint(words[1], 10, 64); err == nil {
 			_, state, _ := strings.Cut(header, " [")
-			t := parseFrames(frames, owners)
+			t := parseFrames(frames, origins)
 			t.state = strings.Clone(state[:max(strings.IndexAny(state, ",]"), 0)])
 			traces[number] = t
 		}
@@ -59,7 +57,7 @@ func parse(text []byte) map[uint64]trace {
 
 var punctuation = strings.NewReplacer("[...]", "", "(*", "", ")", "")
 
-func parseFrames(frames string, owners map[string]owner) trace {
+func parseFrames(frames string, origins map[string]wait.Origin) trace {
 	frames, _, _ = strings.Cut(frames, "\ncreated by ")
 	var function, entry string
 	for line := range strings.SplitSeq(frames, "\n") {
@@ -69,17 +67,18 @@ func parseFrames(frames string, owners map[string]owner) trace {
 			function = line[:max(strings.LastIndexByte(line, '('), 0)]
 			continue
 		}
-		file := place[:colon]
-		if owners[file] == 0 {
-			owners[file] = ownerOf(file)
+		origin, known := origins[function]
+		if !known {
+			origin = wait.OriginOf(function)
+			origins[function] = origin
 		}
-		switch owners[file] {
-		case spindle:
+		switch origin {
+		case wait.Spindle:
 			entry = function
-		case user:
+		case wait.User:
 			number, _, _ := strings.Cut(place[colon:], " ")
-			return trace{line: path.Base(file) + number, call: strings.Clone(punctuation.Replace(entry[strings.LastIndexByte(entry, '/')+1:]))}
-		case standard:
+			return trace{line: path.Base(place[:colon]) + number, call: strings.Clone(punctuation.Replace(entry[strings.LastIndexByte(entry, '/')+1:]))}
+		case wait.Standard:
 			if function == "testing.(*T).Run" { // it only waits for a test, which has a goroutine of its own
 				return trace{}
 			}
@@ -88,47 +87,16 @@ func parseFrames(frames string, owners map[string]owner) trace {
 	return trace{}
 }
 
-type owner int
-
-const (
-	user owner = iota + 1
-	spindle
-	standard
-)
-
-func ownerOf(file string) owner {
-	inModule, ours := strings.CutPrefix(file, strings.TrimSuffix(goruntime.FolderOf(NewGraph), "internal/wait/stuck"))
-	folder, _, _ := strings.Cut(inModule, "/")
-	switch {
-	case strings.HasSuffix(file, "_test.go"), ours && strings.Contains(inModule, "/testdata/"):
-		return user
-	case ours && slices.Contains([]string{"lock", "sched", "counters", "internal"}, folder):
-		return spindle
-	case isStandard(file):
-		return standard
-	}
-	return user
-}
-
-func isStandard(file string) bool {
-	if root := strings.TrimSuffix(goruntime.FolderOf(sync.NewCond), "sync"); root != "" {
-		return strings.HasPrefix(file, root) || file == "_testmain.go"
-	}
-	// Under -trimpath a file begins with its package's path.
-	first, _, _ := strings.Cut(file, "/")
-	build, known := debug.ReadBuildInfo()
-	return !strings.Contains(first, ".") && (!known || !strings.HasPrefix(file, build.Main.Path+"/"))
-}
-
 // Quiet reports whether no goroutine could be about to unlock something: each that
-// is in the user's code is one of g's waiting tasks, or waits for tasks to end.
+// is in the user's code is one of g's waiting tasks, waits for tasks to end, or is
+// asleep at a lock.
 func (ts Traces) Quiet(g *Graph) bool {
 	waiting := map[uint64]bool{}
 	for _, t := range g.tasks {
 		waiting[t.Number] = t.Waiting && !t.Foreign
 	}
 	for number, t := range ts.byNumber {
-		if t.line != "" && !waiting[number] && (t.call != "sched.Main" && !awaitsRun(t.call)) {
+		if t.line != "" && !waiting[number] && t.call != "sched.Main" && !awaitsRun(t.call) && !t.asleepAtLock() {
 			return false
 		}
 	}
@@ -139,8 +107,8 @@ func (ts Traces) Quiet(g *Graph) bool {
 func (ts Traces) asleep() bool {
 	awake := 0
 	for _, t := range ts.byNumber {
-		if !slices.ContainsFunc([]string{"chan ", "select", "sync.", "semacquire", "coroutine"}, func(wait string) bool {
-			return strings.HasPrefix(t.state, wait)
+		if !slices.ContainsFunc([]string{"chan ", "select", "sync.", "semacquire", "coroutine"}, func(state string) bool {
+			return strings.HasPrefix(t.state, state)
 		}) {
 			awake++
 		}
@@ -150,4 +118,8 @@ func (ts Traces) asleep() bool {
 
 func awaitsRun(call string) bool {
 	return slices.Contains([]string{"sched.Run", "sched.Runtime.Run", "sched.Runtime.Close"}, call)
+}
+
+func (t trace) asleepAtLock() bool {
+	return t.state == "chan receive" && slices.Contains([]string{"lock.Mutex.Lock", "lock.RWMutex.Lock", "lock.RWMutex.RLock"}, t.call)
 }

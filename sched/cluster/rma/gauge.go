@@ -39,8 +39,11 @@ func (g *gauge) acquire() {
 	defer g.mu.Unlock()
 	if g.open++; g.open > 1 {
 		g.meter.Join()
-	} else if g.timed = g.meter.Acquire() && !g.freed; g.timed {
-		g.meter.BeginHold(0, 0)
+	} else if g.timed = !g.freed; g.timed { // beside a round trip, timing costs nothing
+		g.meter.Acquire()
+		g.meter.Sample(true)
+	} else {
+		g.meter.Join()
 	}
 }
 

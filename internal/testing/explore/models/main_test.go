@@ -24,7 +24,7 @@ var explored = map[string][]string{
 	"internal/engine/deque": nil,
 	"internal/engine/sleep": nil,
 	"internal/wait":         nil,
-	"lock":                  {"mutex.go", "contention.go", "name.go", "waiting.go", "misuse.go"},
+	"lock":                  {"mutex.go", "contention.go", "spin.go", "holder.go", "name.go", "waiting.go", "misuse.go"},
 }
 
 // replaced gives the file that stands in for a whole package.

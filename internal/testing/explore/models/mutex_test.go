@@ -16,6 +16,7 @@ var mutexModels = []model{
 	{"mutex/two", all, contendModel("", 1, goroutine, goroutine)},
 	{"mutex/two tasks twice", 3, contendModel("timed", 2, spinning, suspending)},
 	{"mutex/three", 3, contendModel("", 1, goroutine, suspending, blocking)},
+	{"mutex/probed", 3, contendModel("probed", 1, suspending, suspending)},
 	{"mutex/starve one", all, starveModel(suspending)},
 	{"mutex/starve two", 4, starveModel(blocking, blocking)},
 	{"mutex/cancel goroutine", 5, withdrawModel(goroutine)},
@@ -60,6 +61,9 @@ func (s *section) finish() {
 	explore.Join()
 	state := reflect.ValueOf(&s.Mutex).Elem().FieldByName("state").FieldByName("value")
 	explore.Assert(state.IsZero(), "the state returns to zero")
+	if c := reflect.ValueOf(&s.Mutex).Elem().FieldByName("meter"); !c.IsNil() {
+		explore.Assert(!c.Elem().FieldByName("timing").Bool(), "no hold is still being timed")
+	}
 }
 
 // goAs starts a thread that the mutex takes for the given task.
@@ -91,7 +95,7 @@ func contendModel(name string, rounds int, lockers ...kind) func() {
 // once tasks are in the queue. It may overtake each of them once.
 func starveModel(waiters ...kind) func() {
 	return func() {
-		s := newSection("named")
+		s := newSection("timed") // as long holds are
 		s.Lock()
 		s.enter()
 		var served explore.Integer[int32]

@@ -23,33 +23,33 @@ const (
 
 // standIns gives the text that replaces a name from another package.
 var standIns = map[string]string{
-	"sync.Mutex":                 "explore.Mutex",
-	"sync.Map":                   keep, // never blocks for long, and holds no protocol's state
-	"sync.NewCond":               keep, // named only to find its file
-	"sync/atomic.Bool":           "explore.Bool",
-	"sync/atomic.Int32":          "explore.Integer[int32]",
-	"sync/atomic.Int64":          "explore.Integer[int64]",
-	"sync/atomic.Uint32":         "explore.Integer[uint32]",
-	"sync/atomic.Uint64":         "explore.Integer[uint64]",
-	"sync/atomic.Uintptr":        "explore.Integer[uintptr]",
-	"sync/atomic.Pointer":        "explore.Pointer",
+	"sync.Mutex":                           "explore.Mutex",
+	"sync.Map":                             keep, // never blocks for long, and holds no protocol's state
+	"sync.OnceValue":                       keep, // only for call sites
+	"sync/atomic.Bool":                     "explore.Bool",
+	"sync/atomic.Int32":                    "explore.Integer[int32]",
+	"sync/atomic.Int64":                    "explore.Integer[int64]",
+	"sync/atomic.Uint32":                   "explore.Integer[uint32]",
+	"sync/atomic.Uint64":                   "explore.Integer[uint64]",
+	"sync/atomic.Uintptr":                  "explore.Integer[uintptr]",
+	"sync/atomic.Pointer":                  "explore.Pointer",
 	internal + "goruntime/relaxed.Int64":   "explore.RelaxedInt64",
 	internal + "goruntime/relaxed.Pointer": "explore.RelaxedPointer",
-	internal + "measure/clock.Now":       "explore.Now",
+	internal + "measure/clock.Now":         "explore.Now",
 	internal + "goruntime/spin.For":        "explore.Spin",
-	internal + "wait.CallSite":   `func() string { return "site" }`,
-	internal + "wait.SerialOf":   "func(any) int64 { return 0 }", // only reports read it
-	"context.AfterFunc":          "explore.AfterFunc",
-	"context.Background":         keep,
-	"context.Cause":              keep,
-	"context.Context":            keep,
-	"runtime.NumCPU":             "func() int { return 2 }",
-	"runtime.Gosched":            "explore.Yield",
-	"time.Duration":              keep,
-	"time.Nanosecond":            keep,
-	"time.Microsecond":           keep,
-	"time.Millisecond":           keep,
-	"time.Second":                keep,
+	internal + "wait.CallSite":             `func() string { return "site" }`,
+	internal + "goruntime.CanSpin":         "func() bool { return true }",
+	"context.AfterFunc":                    "explore.AfterFunc",
+	"context.Background":                   keep,
+	"context.Cause":                        keep,
+	"context.Context":                      keep,
+	"runtime.NumCPU":                       "func() int { return 2 }",
+	"runtime.Gosched":                      "explore.Yield",
+	"time.Duration":                        keep,
+	"time.Nanosecond":                      keep,
+	"time.Microsecond":                     keep,
+	"time.Millisecond":                     keep,
+	"time.Second":                          keep,
 }
 
 // watched are the packages through which code could synchronize or tell the time

@@ -1,0 +1,25 @@
+//go:build !purego && !go1.28
+
+package goruntime
+
+import _ "unsafe" // for go:linkname
+
+// MutexProfiled says whether this build can add to Go's mutex profile.
+const MutexProfiled = true
+
+// The runtime exports this name but does not promise to keep it, so the build
+// constraint leaves out the releases that are still to come.
+//
+//go:linkname mutexEvent sync.event
+func mutexEvent(cycles int64, skip int)
+
+// The runtime's source promises to keep this name and signature.
+//
+//go:linkname cyclesPerSecond runtime/pprof.runtime_cyclesPerSecond
+func cyclesPerSecond() int64
+
+// ProfileContention charges the time that others have waited to the caller's
+// stack in Go's mutex profile, which samples it as it does a sync.Mutex's.
+func ProfileContention(nanos int64) {
+	mutexEvent(int64(float64(nanos)*float64(cyclesPerSecond())/1e9), 2)
+}

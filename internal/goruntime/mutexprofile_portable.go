@@ -1,0 +1,9 @@
+//go:build purego || go1.28
+
+package goruntime
+
+// MutexProfiled says whether this build can add to Go's mutex profile.
+const MutexProfiled = false
+
+// ProfileContention does nothing in this build.
+func ProfileContention(int64) {}
