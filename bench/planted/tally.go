@@ -42,6 +42,9 @@ func (t *tally) judge(planted, name string, text []byte) error {
 	}
 	report := explain.Runs(inputs...)
 	named := cmp.Or(string(report.Verdict.Cause), string(report.Verdict.Outcome))
+	if report.Verdict.Outcome == explain.NoLossSeen {
+		named = string(healthy)
+	}
 	if *verbose {
 		fmt.Fprintf(os.Stderr, "== %s, planted: %s\n%s\n", name, planted, report)
 	} else if named != planted {

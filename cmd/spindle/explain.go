@@ -1,10 +1,13 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 
@@ -14,6 +17,7 @@ import (
 
 	"github.com/spindle/spindle/counters/explain"
 	"github.com/spindle/spindle/counters/logs"
+	"github.com/spindle/spindle/internal/report/blame"
 	"github.com/spindle/spindle/internal/text"
 )
 
@@ -25,28 +29,35 @@ const (
 func newExplainCommand() *cobra.Command {
 	var out outputs
 	var allProblems bool
+	var seconds int
 	command := &cobra.Command{
-		Use:   "explain FILE...",
-		Short: "Say from saved counters where the time went, and why",
-		Long: `Explain reads counters that a Spindle or HPX program has printed, in any format,
-or a report that scale has saved. Runs of one program on different numbers of
-workers are compared, whether they share a file or not. - is standard input.`,
-		Example: `  spindle explain run-1.txt run-2.txt run-8.txt
+		Use:   "explain FILE|URL...",
+		Short: "Say from a trace, a service or saved counters where the time went, and why",
+		Long: `Explain reads a Go execution trace, a report that scale has saved, or counters that
+a Spindle or HPX program has printed, in any format. Given the URL of a service's
+net/http/pprof, it records the service. Runs of one program on different numbers of
+CPUs are compared, whether they share a file or not. - is standard input.`,
+		Example: `  spindle explain trace.out
+  spindle explain --seconds=10 http://localhost:6060
+  spindle explain run-1.txt run-2.txt run-8.txt
   ./program --print-counters | spindle explain --html report.html -`,
 		Args: func(_ *cobra.Command, files []string) error {
 			if len(files) == 0 {
-				return errors.New("name a file of counters, or - for standard input")
+				return errors.New("name a file of counters, a trace, a URL, or - for standard input")
 			}
 			return nil
 		},
 		RunE: func(command *cobra.Command, files []string) error {
+			if seconds < 1 || seconds > maxSeconds {
+				return usageError("--seconds=%d: give a number from 1 to %d", seconds, maxSeconds)
+			}
 			if err := out.check(files...); err != nil {
 				return err
 			}
 			if err := out.checkNotOneOf(files); err != nil {
 				return err
 			}
-			r := fileReader{stdin: command.InOrStdin(), stderr: command.ErrOrStderr(), allProblems: allProblems}
+			r := fileReader{stdin: command.InOrStdin(), stderr: command.ErrOrStderr(), allProblems: allProblems, seconds: seconds}
 			var errs []error
 			for _, path := range files {
 				errs = append(errs, r.read(path))
@@ -55,6 +66,7 @@ workers are compared, whether they share a file or not. - is standard input.`,
 		},
 	}
 	out.addFlags(command)
+	command.Flags().IntVar(&seconds, "seconds", 5, "record a service for `N` seconds")
 	command.Flags().BoolVar(&allProblems, "all-problems", false, fmt.Sprintf("list every line that was hard to read, not only %d of each file", problemsShown))
 	return command
 }
@@ -64,23 +76,25 @@ type fileReader struct {
 	stdin       io.Reader
 	stderr      io.Writer
 	allProblems bool
+	seconds     int
 }
 
-func (r *fileReader) read(path string) error {
+func (r *fileReader) read(path string) (err error) {
 	name := text.Printable(path)
-	if path == "-" {
-		name = "standard input"
-	}
-	r.files = append(r.files, filepath.Base(name))
-	text, err := r.load(path)
 	switch {
-	case err != nil:
-	case len(bytes.TrimSpace(text)) == 0:
-		err = errors.New("it is empty")
-	case isSaved(text):
-		err = r.addSaved(text)
+	case path == "-":
+		name = "standard input"
+		err = r.addStream(name, r.stdin, 0)
+	case isURL(path):
+		var root *url.URL
+		if root, err = pprofRoot(path); err == nil {
+			name, err = root.Redacted(), r.addService(root)
+		}
 	default:
-		err = r.addLog(name, text)
+		err = r.addFile(name, path)
+	}
+	if r.files = append(r.files, name); !isURL(path) {
+		r.files[len(r.files)-1] = filepath.Base(name)
 	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w", name, withoutPath(err))
@@ -89,18 +103,41 @@ func (r *fileReader) read(path string) error {
 	return err
 }
 
+func (r *fileReader) addFile(name, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return r.addStream(name, file, info.Size())
+}
+
+func (r *fileReader) addStream(name string, stream io.Reader, size int64) error {
+	source := bufio.NewReader(stream)
+	if head, _ := source.Peek(blame.HeaderSize); blame.IsTrace(head) { // an error comes again below
+		return r.addTrace(context.Background(), name, source, size, blame.Options{})
+	}
+	text, err := load(source)
+	switch {
+	case err != nil:
+		return err
+	case len(bytes.TrimSpace(text)) == 0:
+		return errors.New("it is empty")
+	case bytes.HasPrefix(text, []byte("\x1f\x8b")):
+		return errors.New("it is compressed; unpack a trace or a log with gunzip. A profile of pprof does not show idle CPUs: record a trace")
+	case isSaved(text):
+		return r.addSaved(text)
+	}
+	return r.addLog(name, text)
+}
+
 // load returns a file's text. It decodes UTF-16, which is what > writes in
 // Windows PowerShell.
-func (r *fileReader) load(path string) ([]byte, error) {
-	source := r.stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		source = file
-	}
+func load(source io.Reader) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(source, maxFileSize+1))
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ func main() {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "spindle",
-		Short:         "Find out why a Spindle program does not scale",
+		Short:         "Find out why a Go program does not scale",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -101,5 +101,9 @@ func spread(report *explain.Report) string {
 	if !repeated {
 		return ""
 	}
-	return "workers    repeats   fastest     slowest spread\n" + rows.String() + "\n"
+	heading := "workers"
+	if report.Runs[0].OfProcess {
+		heading = "   CPUs"
+	}
+	return heading + "    repeats   fastest     slowest spread\n" + rows.String() + "\n"
 }

@@ -107,6 +107,7 @@ func (f *findings) addSaved(text []byte) error {
 }
 
 func (f *findings) addDocument(document *saved[json.RawMessage]) error {
+	earlier := slices.Clone(f.inputs)
 	for _, in := range document.Inputs {
 		line, err := json.Marshal(in.Log)
 		if err != nil {
@@ -125,14 +126,40 @@ func (f *findings) addDocument(document *saved[json.RawMessage]) error {
 		}
 		f.inputs[len(f.inputs)-1].Process = in.Process
 	}
+	otherCommand := f.command != nil && document.Command != nil && !slices.Equal(f.command, document.Command)
+	if err := checkRepeats(earlier, f.inputs[len(earlier):], otherCommand); err != nil {
+		f.inputs = earlier
+		return err
+	}
 	if f.command == nil {
 		f.command = document.Command
-	} else if document.Command != nil && !slices.Equal(f.command, document.Command) {
+	} else if otherCommand {
 		f.remark("The runs come from different commands, and are compared as if they solved the same problem.")
 	}
 	f.failures = append(f.failures, document.Failures...)
 	for _, remark := range document.Remarks {
 		f.remark("%s", remark)
+	}
+	return nil
+}
+
+// checkRepeats keeps the runs from before and after a change from passing for repeats.
+func checkRepeats(earlier, later []explain.Input, otherCommand bool) error {
+	widths := map[int]bool{}
+	for _, run := range explain.Runs(earlier...).Runs {
+		widths[run.Workers] = true
+	}
+	build := func(inputs []explain.Input) string {
+		if last := len(inputs) - 1; last >= 0 && inputs[last].Process != nil {
+			return inputs[last].Process.Program
+		}
+		return ""
+	}
+	switch before, after := build(earlier), build(later); {
+	case before != "" && after != "" && before != after:
+		return errors.New("it is of another build of the program than the report before it; compare the two with spindle diff")
+	case otherCommand && slices.ContainsFunc(explain.Runs(later...).Runs, func(run explain.Run) bool { return widths[run.Workers] }):
+		return errors.New("it is of another command than the report before it, and so no repeat; compare the two with spindle diff")
 	}
 	return nil
 }

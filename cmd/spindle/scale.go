@@ -10,20 +10,29 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spindle/spindle/cmd/spindle/internal/gobuild"
 	"github.com/spindle/spindle/internal/machine"
 )
 
-const maxRepeats = 1000
+const (
+	maxRepeats = 1000
+
+	// Unless --repeats is given, there are more than the usual ones only while noise hides the answer.
+	usualRepeats = 3
+	noisyRepeats = 9
+)
 
 // scaleOptions holds the flags of scale.
 type scaleOptions struct {
-	workers    []int
-	repeats    int
-	timeout    time.Duration
-	noSpan     bool
-	input      string
-	showOutput bool
-	quiet      bool
+	workers      []int
+	repeats      int
+	untilSettled bool
+	build        *gobuild.Command // nil unless the command is go run or go test
+	timeout      time.Duration
+	noSpan       bool
+	input        string
+	showOutput   bool
+	quiet        bool
 	outputs
 }
 
@@ -31,13 +40,15 @@ func newScaleCommand() *cobra.Command {
 	var o scaleOptions
 	command := &cobra.Command{
 		Use:   "scale [flags] -- PROGRAM [ARG...]",
-		Short: "Run a program on 1, 2, 4, ... workers, and explain its speed-up",
-		Long: `Scale runs a program that calls sched.Main, Start or New on several numbers of
-workers, a few times each, and once more to measure its span. It sets the workers
-through the environment, and puts their number in place of {workers} in ARG.
+		Short: "Run a Go program on 1, 2, 4, ... CPUs, and name the line that stops it scaling",
+		Long: `Scale times a program on several numbers of CPUs, a few times each. Given go run
+or go test, it also traces it, and names the lines at fault; the module needs no
+change, and gets none. It sets GOMAXPROCS and Spindle's workers through the
+environment, and puts their number in place of {workers} in ARG.
 After Ctrl-C or a failure it reports the runs so far.`,
-		Example: `  spindle scale -- ./program --size=1000
-  spindle scale --workers=1,6,12 --repeats=5 --html report.html -- go run ./cmd/program`,
+		Example: `  spindle scale -- go run . input.txt
+  spindle scale -- go test -run=NONE -bench=Parse ./parser
+  spindle scale --workers=1,6,12 --html report.html -- ./program --size=1000`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("name the program to run, after --")
@@ -48,6 +59,7 @@ After Ctrl-C or a failure it reports the runs so far.`,
 			if err := o.settle(args); err != nil {
 				return err
 			}
+			o.untilSettled = !command.Flags().Changed("repeats")
 			// Signals stay caught until the results are written.
 			ctx, hurry, release := catchSignals()
 			defer release()
@@ -58,8 +70,8 @@ After Ctrl-C or a failure it reports the runs so far.`,
 	}
 	flags := command.Flags()
 	flags.SetInterspersed(false) // what follows the program is the program's
-	flags.IntSliceVarP(&o.workers, "workers", "w", doublings(min(runtime.NumCPU(), runtime.GOMAXPROCS(0))), "the numbers of workers, as a `LIST` with commas")
-	flags.IntVarP(&o.repeats, "repeats", "r", 3, "run `N` times on each number of workers")
+	flags.IntSliceVarP(&o.workers, "workers", "w", doublings(min(runtime.NumCPU(), runtime.GOMAXPROCS(0))), "the numbers of CPUs, as a `LIST` with commas")
+	flags.IntVarP(&o.repeats, "repeats", "r", usualRepeats, "run `N` times on each number of CPUs; without this flag, noisy runs are repeated up to 9 times")
 	flags.DurationVar(&o.timeout, "timeout", 0, "stop if one run takes longer than `TIME`, such as 90s (default none)")
 	flags.BoolVar(&o.noSpan, "no-span", false, "leave out the run that measures work and span")
 	flags.StringVar(&o.input, "input", "", "give each run `FILE` as its standard input (default none)")
@@ -99,6 +111,10 @@ func (o *scaleOptions) settle(command []string) error {
 		if err != nil {
 			return usageError("--input: %w", err)
 		}
+	}
+	var err error
+	if o.build, err = gobuild.Parse(command); err != nil {
+		return usageError("%w", err)
 	}
 	return o.check(append([]string{o.input}, command...)...)
 }

@@ -59,7 +59,7 @@ func TestAProgramThatIgnoresSignalsIsKilled(t *testing.T) {
 
 func TestTimeout(t *testing.T) {
 	_, stderr := invoke(t, scaleOf(t, []string{"--timeout=50ms"}, "hangs", filepath.Join(t.TempDir(), "pid"))...).expect(t, statusTimeout)
-	require.Contains(t, stderr, "took longer than --timeout=50ms (1 worker, repeat 1)")
+	require.Contains(t, stderr, "took longer than --timeout=50ms (1 CPU, repeat 1)")
 }
 
 func TestADaemonDoesNotOutliveItsRun(t *testing.T) {

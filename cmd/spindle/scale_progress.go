@@ -26,8 +26,8 @@ type progress struct {
 	took   map[int]time.Duration // the latest, by workers
 }
 
-func newProgress(to io.Writer, trials []trial, quiet, shared bool) *progress {
-	p := &progress{to: to, trials: trials, took: map[int]time.Duration{}}
+func newProgress(to io.Writer, quiet, shared bool) *progress {
+	p := &progress{to: to, took: map[int]time.Duration{}}
 	if quiet {
 		p.to = io.Discard
 	} else if file, ok := to.(*os.File); ok && !shared && os.Getenv("TERM") != "dumb" {
@@ -47,8 +47,14 @@ func (p *progress) begin(t trial) {
 	if left := p.left(); left >= time.Second {
 		line += fmt.Sprintf("; about %v left", left.Round(time.Second))
 	}
-	p.erase()
-	p.drawn, _ = io.WriteString(p.to, line[:min(len(line), p.columns-1)])
+	p.status(line)
+}
+
+// status shows what is going on, on a terminal only.
+func (p *progress) status(line string) {
+	if p.erase(); p.columns > 0 {
+		p.drawn, _ = io.WriteString(p.to, line[:min(len(line), p.columns-1)])
+	}
 }
 
 // left returns 0 until each number of workers has had a run.

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
+	"os"
+	"path/filepath"
 	"strings"
 
+	"github.com/spindle/spindle/cmd/spindle/internal/gobuild"
 	"github.com/spindle/spindle/counters/explain"
 	"github.com/spindle/spindle/internal/text"
 )
@@ -20,85 +22,122 @@ type study struct {
 	stderr   io.Writer
 	progress *progress
 
-	used    map[int]bool // the numbers of workers that the program really had
-	outside float64      // the least time, in seconds, that a process spent without its runtime
-	fastest float64      // the shortest life of a runtime
+	dir     string // for the program and what it writes
+	program *gobuild.Program
+	probed  bool
+	digest  string
+
+	used       map[int]bool // the numbers of workers that the program really had
+	ownRuntime bool         // it makes a runtime of Spindle, which can measure the span
 }
 
 // A trial is one run to make.
 type trial struct {
-	workers int
-	repeat  int // from 1; 0 for the run that measures the span
+	workers      int
+	repeat       int // from 1 if it is timed
+	traced, span bool
 }
 
 func (t trial) String() string {
-	if t.repeat == 0 {
-		return text.Count(t.workers, "worker") + ", work and span"
+	cpus := text.Count(t.workers, "CPU")
+	switch {
+	case t.traced:
+		return cpus + ", traced"
+	case t.span:
+		return cpus + ", work and span"
 	}
-	return fmt.Sprintf("%s, repeat %d", text.Count(t.workers, "worker"), t.repeat)
+	return fmt.Sprintf("%s, repeat %d", cpus, t.repeat)
 }
 
-// trials interleaves the repeats, so that a slow spell of the machine does not
-// fall on one number of workers, and an early end still leaves a curve.
-func (o *scaleOptions) trials() (trials []trial) {
-	for repeat := range o.repeats {
-		for _, workers := range o.workers {
-			trials = append(trials, trial{workers, repeat + 1})
+// plan returns the trials as far as they are known. It interleaves the repeats, so that a
+// slow spell of the machine does not fall on one number of CPUs, and an early end still leaves a curve.
+func (s *study) plan() (trials []trial) {
+	for repeat := range s.repeats {
+		for _, workers := range s.workers {
+			trials = append(trials, trial{workers: workers, repeat: repeat + 1})
 		}
 	}
-	if !o.noSpan {
-		trials = append(trials, trial{workers: o.workers[len(o.workers)-1]})
+	if s.probed {
+		for _, workers := range s.workers {
+			trials = append(trials, trial{workers: workers, traced: true})
+		}
+	}
+	if s.ownRuntime && !s.noSpan {
+		trials = append(trials, trial{workers: s.workers[len(s.workers)-1], span: true})
 	}
 	return trials
 }
 
 // run makes the trials, up to the first that fails.
-func (s *study) run(ctx context.Context) error {
-	trials := s.trials()
-	s.used, s.outside, s.fastest = map[int]bool{}, math.Inf(1), math.Inf(1)
-	s.progress = newProgress(s.stderr, trials, s.quiet, s.showOutput)
+func (s *study) run(ctx context.Context) (err error) {
+	s.used, s.progress = map[int]bool{}, newProgress(s.stderr, s.quiet, s.showOutput)
 	defer s.progress.finish()
-	defer s.remarkOnTimeOutside()
-	for i, t := range trials {
-		err := s.try(ctx, t)
-		if err == nil && i+1 == len(s.workers) && i > 0 && len(s.used) == 1 {
+	if s.dir, err = os.MkdirTemp("", "spindle-scale-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(s.dir)
+	if s.dir, err = filepath.Abs(s.dir); err != nil { // the program may change its directory
+		return err
+	}
+	if err := s.prepare(ctx); err != nil {
+		return s.fail("", err)
+	}
+	for i := 0; i < len(s.plan()); i++ {
+		s.progress.trials = s.plan()
+		err := s.try(ctx, s.progress.trials[i])
+		if err == nil && i+1 == len(s.workers) && i > 0 && len(s.used) == 1 && !s.probed {
 			err = errors.New("the program sets its own number of workers, so its speed-up cannot be measured; " +
 				"drop its --threads or its sched.Workers option, or pass the number to its own flag, as in -n={workers}")
 		}
 		if err != nil {
-			summary, _, _ := strings.Cut(err.Error(), "\n")
-			s.failures = append(s.failures, fmt.Sprintf("run %d of %d: %s", i+1, len(trials), summary))
-			return err
+			return s.fail(fmt.Sprintf("run %d of %d: ", i+1, len(s.plan())), err)
+		}
+		if i+1 == s.repeats*len(s.workers) && s.untilSettled && s.repeats < noisyRepeats && !explain.Settled(s.inputs...) {
+			s.repeats += 2
 		}
 	}
 	return nil
 }
 
+func (s *study) fail(when string, err error) error {
+	summary, _, _ := strings.Cut(err.Error(), "\n")
+	s.failures = append(s.failures, when+summary)
+	return err
+}
+
 func (s *study) try(ctx context.Context, t trial) error {
 	s.progress.begin(t)
 	result, err := s.launch(ctx, t)
+	if _, stopped := errors.AsType[statusError](err); err != nil && t.traced && !stopped {
+		s.progress.end(t, 0)
+		summary, _, _ := strings.Cut(err.Error(), "\n")
+		s.warn("A traced run gave nothing, so lines may be missing: %s.", summary)
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	report := explain.Runs(result.Input)
-	if len(report.Runs) == 0 {
-		return errors.New("the program printed too few counters; drop its --print-counter flags, which override those of scale")
+	if result.runtimes > 0 {
+		s.ownRuntime = true
+		s.progress.trials = s.plan()
 	}
-	run := report.Runs[0]
-	s.progress.end(t, run.Wall)
-
+	s.progress.end(t, result.Process.Wall)
 	if result.runtimes > 1 {
-		s.warn("The program made several runtimes. The figures are those of the one that lived the longest.")
+		s.warn("The program made several runtimes. The counters are those of the one that lived the longest.")
 	}
-	if run.Workers != t.workers {
-		s.warn("Asked for %s, the program used %d: it has named pools too, or a flag or an option of its own overrides SPINDLE_THREADS.", text.Count(t.workers, "worker"), run.Workers)
-	}
-	if t.repeat > 0 {
-		s.used[run.Workers] = true
-		s.outside, s.fastest = min(s.outside, result.elapsed.Seconds()-run.Wall), min(s.fastest, run.Wall)
-	} else if report.Bound == nil || report.Bound.Span == 0 {
-		s.warn("The program did not measure its span. It may be built with an older Spindle, or ask for counters of its own.")
-		return nil // or it would count as a timed run
+	if result.runtimes > 0 {
+		report := explain.Runs(explain.Input{Samples: result.Samples})
+		if len(report.Runs) == 0 {
+			return errors.New("the program printed too few counters; drop its --print-counter flags, which override those of scale")
+		}
+		workers := report.Runs[0].Workers
+		if s.used[workers] = true; workers != t.workers {
+			s.warn("Asked for %s, the program used %d: it has named pools too, or a flag or an option of its own overrides SPINDLE_THREADS.", text.Count(t.workers, "worker"), workers)
+		}
+		if t.span && (report.Bound == nil || report.Bound.Span == 0) {
+			s.warn("The program did not measure its span. It may be built with an older Spindle, or ask for counters of its own.")
+			return nil // or it would count as a timed run
+		}
 	}
 	s.inputs = append(s.inputs, result.Input)
 	return nil
@@ -107,13 +146,5 @@ func (s *study) try(ctx context.Context, t trial) error {
 func (s *study) warn(format string, args ...any) {
 	if s.remark(format, args...) {
 		s.progress.note(s.remarks[len(s.remarks)-1])
-	}
-}
-
-// remarkOnTimeOutside keeps a serial start or end from passing unseen.
-func (s *study) remarkOnTimeOutside() {
-	const noticeable = 0.05 // seconds; well above what it takes to start a process
-	if s.outside > max(noticeable, s.fastest/10) {
-		s.remark("Each run also spent %s or more before its runtime started or after it closed. The figures leave that out.", text.Duration(s.outside))
 	}
 }

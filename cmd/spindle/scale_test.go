@@ -29,7 +29,7 @@ func TestScaleInterleavesRepeatsAndMeasuresTheSpan(t *testing.T) {
 		i := invoke(t, scaleOf(t, []string{"-w=3,1", "-r=2", "--json", "--html", page}, program)...)
 		i.Env = append(i.Env, "TMPDIR="+temporary, "SPINDLE_THREADS=7", "SPINDLE_PRINT_COUNTER_AT=noshutdown", "SPINDLE_MEASURE_SPAN=1")
 		stdout, stderr := i.expect(t, 0)
-		require.Regexp(t, `^\[1/5] 1 worker, repeat 1: .*\n\[2/5] 3 workers, repeat 1: .*\n\[3/5] 1 worker, repeat 2: .*\n.*\n\[5/5] 3 workers, work and span: .*\n\n$`, stderr)
+		require.Regexp(t, `^\[1/5] 1 CPU, repeat 1: .*\n\[2/5] 3 CPUs, repeat 1: .*\n\[3/5] 1 CPU, repeat 2: .*\n.*\n\[5/5] 3 CPUs, work and span: .*\n\n$`, stderr)
 
 		report := decodeSaved(t, stdout).Report
 		require.Equal(t, []int{1, 3}, workersOf(t, stdout))
@@ -65,18 +65,23 @@ func TestScaleNoticesAProgramThatSetsItsWorkers(t *testing.T) {
 	require.Equal(t, []int{1, 2}, workersOf(t, stdout))
 }
 
-func TestScaleSaysWhyThereAreNoCounters(t *testing.T) {
-	for message, program := range map[string][]string{
-		"no Spindle program":             {"nothing"},
-		"put the work inside sched.Main": {"par"},
-		"without calling Close":          {"unclosed"},
-		"drop its --print-counter flags": {"main", "--print-counters", "--print-counter-destination=none"},
-		"too few counters":               {"main", "--print-counter=/runtime/uptime"},
-	} {
-		stdout, stderr := invoke(t, scaleOf(t, nil, program...)...).expect(t, statusFailed)
-		require.Contains(t, stderr, message)
-		require.Empty(t, stdout)
+func TestScaleTimesAProgramWithoutCounters(t *testing.T) {
+	for _, program := range []string{"nothing", "par", "unclosed"} {
+		stdout, _ := invoke(t, scaleOf(t, []string{"-w=1,2", "-r=1", "--json"}, program)...).expect(t, 0)
+		document := decodeSaved(t, stdout)
+		require.Len(t, document.Inputs, 2)
+		require.Positive(t, document.Inputs[1].Process.Wall)
+		require.NotEmpty(t, document.Inputs[1].Process.Program)
+		require.Equal(t, []int{1, 2}, workersOf(t, stdout))
 	}
+}
+
+func TestScaleSaysWhyCountersAreMissing(t *testing.T) {
+	flags := []string{"-w=1", "-r=1"}
+	_, stderr := invoke(t, scaleOf(t, flags, "main", "--print-counters", "--print-counter-destination=none")...).expect(t, 0)
+	require.Contains(t, stderr, "Drop its --print-counter flags")
+	_, stderr = invoke(t, scaleOf(t, flags, "main", "--print-counter=/runtime/uptime")...).expect(t, statusFailed)
+	require.Contains(t, stderr, "too few counters")
 }
 
 func TestScaleOfAProgramThatCannotRun(t *testing.T) {
@@ -92,7 +97,7 @@ func TestScaleOfAProgramThatCannotRun(t *testing.T) {
 func TestScaleKeepsTheRunsBeforeAFailure(t *testing.T) {
 	page, kept := filepath.Join(t.TempDir(), "page.html"), filepath.Join(t.TempDir(), "report.json")
 	stdout, stderr := invoke(t, scaleOf(t, []string{"-w=1,2", "--html", page, "--save", kept}, "fails-on-two")...).expect(t, statusFailed)
-	const failure = "the program failed (2 workers, repeat 1): exit status 3"
+	const failure = "the program failed (2 CPUs, repeat 1): exit status 3"
 	require.Contains(t, stderr, failure)
 	require.Contains(t, stderr, `  | out of cheese\x1b[2J`)
 	require.Contains(t, stdout, "Incomplete: run 2 of 7: "+failure)
@@ -116,16 +121,16 @@ func TestScaleSaysWhichOfSeveralRuntimesItTakes(t *testing.T) {
 
 func TestProgressRewritesOneLineOnATerminal(t *testing.T) {
 	var screen strings.Builder
-	trials := (&scaleOptions{workers: []int{1, 2}, repeats: 1}).trials()
-	p := newProgress(&screen, trials, false, false)
-	p.columns = 40
+	trials := (&study{scaleOptions: scaleOptions{workers: []int{1, 2}, repeats: 1}, ownRuntime: true}).plan()
+	p := newProgress(&screen, false, false)
+	p.columns, p.trials = 40, trials
 	for _, trial := range trials {
 		p.begin(trial)
 		p.end(trial, 1)
 	}
 	p.finish()
 	require.NotContains(t, screen.String(), "\n")
-	require.Contains(t, screen.String(), "] 3/3  2 workers")
+	require.Contains(t, screen.String(), "] 3/3  2 CPUs")
 	require.Regexp(t, `\r +\r$`, screen.String())
 	for line := range strings.SplitSeq(screen.String(), "\r") {
 		require.Less(t, len(line), p.columns, "a line that wraps cannot be rewritten")

@@ -1,5 +1,7 @@
 package explain
 
+import "math"
+
 const unnamedTasks = "(unnamed tasks)"
 
 // bound returns nil if nothing is known to limit the program. f is the run that
@@ -30,6 +32,13 @@ func bound(splits []*split, f *figures) *Bound {
 // into a row. The hottest instance is held at least as long as the mean one.
 func (s *split) serialShare(l Lock) float64 {
 	hold := l.Hold / float64(l.Instances)
+	if hold > saturatedHold*s.wall || l.Acquired > 0 && l.Contended == 0 {
+		return 0 // several hold it at once, or nothing shows that they could not
+	}
+	if hottest := ratio(s.at("/locks/time/wait-hottest-instance", l.Name), l.Wait); l.Instances > 1 && hottest > 0.5 {
+		// An instance's waits grow as the square of its hold.
+		hold = max(hold, min(s.wall, l.Hold/(1+math.Sqrt(float64(l.Instances-1)*max(0, 1-hottest)/hottest))))
+	}
 	// A lock that is held often and hardly contended is shared, as by readers.
 	if s.workers > 1 && l.Acquired > 0 && ratio(float64(l.Contended), float64(l.Acquired)) < hold/s.wall/10 {
 		return 0

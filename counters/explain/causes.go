@@ -51,27 +51,32 @@ func (s *split) lockCauses(locks []Lock) (causes []Cause) {
 		}
 		c := Cause{Kind: LockWait, Cost: cost, Share: cost / s.total(), Where: l.Name}
 		c.Try = "Do less while holding it, or split it; sched.Local gives each worker its own copy of the data."
-		if l.Instances > 1 {
-			c.say("Its %d instances were held for %s in all.", l.Instances, text.Duration(l.Hold))
-			if hottest := ratio(s.at("/locks/time/wait-hottest-instance", l.Name), l.Wait); hottest > 0 {
-				c.say("%s of the wait fell on one of them.", text.Percent(hottest))
-			}
-		} else if l.Hold > 0 {
-			c.say("It was held for %s of the run.", text.Percent(min(1, l.Hold/s.wall)))
-		}
-		if l.Acquired > 0 {
-			c.say("%d of %d acquisitions waited, for %s in all.", l.Contended, l.Acquired, text.Duration(l.Wait))
-		} else {
-			c.say("Tasks waited %s for it.", text.Duration(l.Wait))
-		}
+		s.describeLock(&c, l)
 		if i == 0 && s.behindLock >= listedShare*s.total() {
 			c.say("For %s of that cost workers had no task, but more tasks would only have joined its queue.", text.Duration(s.behindLock))
 		}
+		c.Location = l.location(nil)
 		c.saySites("Held until the unlock", l.HeldAt)
 		c.saySites("Waited for", l.WaitedAt)
 		causes = append(causes, c)
 	}
 	return causes
+}
+
+func (s *split) describeLock(c *Cause, l Lock) {
+	if l.Instances > 1 {
+		c.say("Its %d instances were held for %s in all.", l.Instances, text.Duration(l.Hold))
+		if hottest := ratio(s.at("/locks/time/wait-hottest-instance", l.Name), l.Wait); hottest > 0 {
+			c.say("%s of the wait fell on one of them.", text.Percent(hottest))
+		}
+	} else if l.Hold > 0 {
+		c.say("It was held for %s of the run.", text.Percent(min(1, l.Hold/s.wall)))
+	}
+	if l.Acquired > 0 {
+		c.say("%d of %d acquisitions waited, for %s in all.", l.Contended, l.Acquired, text.Duration(l.Wait))
+	} else {
+		c.say("Tasks waited %s for it.", text.Duration(l.Wait))
+	}
 }
 
 func (c *Cause) saySites(verb string, sites []Site) {
@@ -87,7 +92,16 @@ func (c *Cause) saySites(verb string, sites []Site) {
 func (s *split) serial(c *Cause) {
 	c.say("On average %.2f of %s had no task, and no lock was the reason.", c.Cost/s.wall, text.Count(s.workers, "worker"))
 	c.Try = "Start more tasks at a time, or split the serial phase. --measure-span names the tasks on the critical path."
-	if s.task < s.wall/2 {
+	switch {
+	case s.wallOutside*float64(s.workers)-s.cpuOutside >= c.Cost/2:
+		c.say("The process spent %s before its runtime started or after it closed.", text.Duration(s.wallOutside))
+		c.Try = findTheLine
+	case s.goroutines > s.task:
+		c.Evidence = nil
+		c.say("Plain goroutines did most of the work, and on average left %.2f of %s idle.", c.Cost/s.wall, text.Count(s.workers, "CPU"))
+		c.say("Counters cannot tell whether they ran a serial phase or waited for a lock, a channel or I/O.")
+		c.Try = findTheLine
+	case s.task < s.wall/2:
 		c.say("For most of the run no task ran at all.")
 		c.Try = "Look outside the tasks: at code before or after them, and at what they wait for."
 	}
@@ -127,6 +141,11 @@ func (s *split) smallTasks(c *Cause) {
 }
 
 func (s *split) blocking(c *Cause) {
+	c.Try = "Shorten the waits, or overlap more of them. " + findTheLine
+	if s.has(blockedTime) {
+		c.say("Workers were held for %s by tasks that waited for a sync.Mutex, a channel, a sleep or I/O.", text.Duration(s.get(blockedTime)))
+		return
+	}
 	c.say("Tasks kept their workers for %s, in which the workers used %s of CPU.", text.Duration(s.task), text.Duration(s.workerCPU()))
 	if seen := int(s.get("/threads/count/seen-blocked")); seen > 0 {
 		c.say("The runtime saw a worker blocked %s.", text.Count(seen, "time"))
@@ -137,7 +156,6 @@ func (s *split) blocking(c *Cause) {
 	if s.seenBlocked() == 0 {
 		s.sayIfUnpinned(c)
 	}
-	c.Try = "Use package lock in place of sync and channels, sched.Sleep in place of time.Sleep, and sched.Blocking around I/O."
 }
 
 func (s *split) otherProcess(c *Cause) {

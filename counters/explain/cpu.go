@@ -78,6 +78,27 @@ func (s *split) splitOffCPU() {
 	}
 }
 
+// creditGoroutines counts what ran outside the workers as work. It ran on the CPUs
+// that the workers left idle, or else on those that it took from them.
+func (s *split) creditGoroutines() {
+	if !s.has("/runtime/time/cpu-user") {
+		return
+	}
+	workers := min(s.workerCPU(), s.task+s.parts[Scheduling]+s.get("/threads/time/spinning"))
+	if s.pinned() {
+		workers = s.threadCPU()
+	}
+	outside := s.processCPU() - workers - s.collectorBeside() - s.collectorTime("/runtime/time/gc-idle")
+	if outside < listedShare*s.total() {
+		return // the runtime's own threads
+	}
+	s.goroutines = s.move(outside, Useful, Serial, Idle, Blocking, LockWait, OffCPU)
+	if s.cores() >= float64(s.workers) {
+		s.goroutines += s.move(outside-s.goroutines, Useful, Oversubscribed)
+	}
+	s.move(s.collectorBeside(), Collector, Serial)
+}
+
 // claim gives up to amount of the time off a CPU to a kind, of which at most
 // queued is time in the kernel's queue.
 func (s *split) claim(kind Kind, amount, queued float64) {
@@ -140,6 +161,7 @@ func (s *split) splitByDelay() {
 	s.claim(OtherProcess, s.ready, s.ready)
 	s.claim(Blocking, s.seenBlocked(), 0)
 	switch {
+	case s.has(blockedTime): // blocks are booked already
 	case s.waitsOften("/threads/count/context-switches"):
 		s.claim(Blocking, s.off, 0)
 	case s.has("/runtime/time/stolen"): // neither running, ready nor stolen from
@@ -160,6 +182,10 @@ func (s *split) splitBySwitches() {
 	waits, preemptions := s.get("/runtime/count/voluntary-switches"), s.get("/runtime/count/involuntary-switches")
 	preempted := preemptions*longestSlice >= s.off
 	switch {
+	case s.has(blockedTime):
+		if preempted {
+			s.claim(OtherProcess, s.off, 0)
+		}
 	case preempted && (waits <= mostlyPreempted*preemptions || watched && s.unwatched() < s.off/2):
 		s.claim(OtherProcess, s.off, 0)
 	case s.get("/threads/count/spares") > 0,

@@ -15,6 +15,15 @@ const locksShown = 10
 // fails: where the counters are too few, the verdict says what to measure.
 func Runs(inputs ...Input) *Report {
 	r := &Report{Version: version, Runs: []Run{}}
+	if slices.ContainsFunc(inputs, Input.needsProcessRules) {
+		r.explainProcesses(inputs)
+	} else {
+		r.explainCounters(inputs)
+	}
+	return r
+}
+
+func (r *Report) explainCounters(inputs []Input) {
 	var timed, withSpan []*figures
 	for i, in := range inputs {
 		switch f := read(in, i); {
@@ -32,7 +41,7 @@ func Runs(inputs ...Input) *Report {
 	}
 	if len(timed) == 0 {
 		r.Verdict = tooFew(inputs)
-		return r
+		return
 	}
 	var span *figures
 	if len(withSpan) > 0 {
@@ -44,7 +53,6 @@ func Runs(inputs ...Input) *Report {
 	r.notePools(splits[len(splits)-1].figures)
 	r.Verdict = r.Runs[len(r.Runs)-1].Verdict
 	r.Bound = bound(splits, span)
-	return r
 }
 
 func (r *Report) note(format string, args ...any) {
@@ -59,24 +67,41 @@ func (r *Report) addRuns(all []*figures, span *figures) (splits []*split) {
 	var base *split
 	for _, workers := range slices.Sorted(maps.Keys(byWorkers)) {
 		repeats := byWorkers[workers]
-		s := newSplit(median(repeats, func(f *figures) float64 { return f.wall }), len(repeats), base)
+		s := newSplit(median(repeats, func(f *figures) float64 { return f.elapsed() }), len(repeats), base)
 		s.span, base = span, cmp.Or(base, s)
 		locks := s.locks()
 		run := Run{
 			Source: s.source, Input: s.input, Workers: workers, Localities: len(s.members), Repeats: len(repeats),
-			Wall: s.wall, WallMin: repeats[0].wall, WallMax: repeats[len(repeats)-1].wall,
+			Wall: s.wall, WallMin: repeats[0].elapsed(), WallMax: repeats[len(repeats)-1].elapsed(), CPU: s.processCPU() + s.cpuOutside,
 			Tasks: int64(s.tasks()), MeanTask: ratio(s.task, s.tasks()), Busy: s.work / s.wall,
 			Split: s.list(), Locks: locks[:min(len(locks), locksShown)],
 		}
 		run.Verdict, run.Causes = s.judge(locks)
+		if unlike(repeats) {
+			run.Verdict, run.Causes = undecided("If the program changed between them, compare them with spindle diff.",
+				"the runs on %s took from %s to %s and lose their time in different ways, so they are no repeats of one program",
+				text.Count(workers, "worker"), text.Duration(run.WallMin), text.Duration(run.WallMax)), nil
+		}
+		run.predict()
 		r.Runs, splits = append(r.Runs, run), append(splits, s)
 	}
 	return splits
 }
 
+// unlike reports whether runs, which are sorted by wall time, fall into a fast and a
+// slow half with different shares of useful work, as before and after a change.
+func unlike(runs []*figures) bool {
+	if len(runs)%2 == 1 {
+		return false // most are like the median
+	}
+	fast, slow := newSplit(runs[len(runs)/2-1], 1, nil), newSplit(runs[len(runs)/2], 1, nil)
+	machine := slow.share(OtherProcess) + slow.share(Stolen) + slow.share(OffCPU)
+	return slow.wall > listedSlowdown*fast.wall && fast.share(Useful)-slow.share(Useful)-machine > accusedShare
+}
+
 // median sorts the runs, and returns the middle one; of two, the lower.
-func median(runs []*figures, by func(*figures) float64) *figures {
-	slices.SortStableFunc(runs, func(a, b *figures) int { return cmp.Compare(by(a), by(b)) })
+func median[T any](runs []T, by func(T) float64) T {
+	slices.SortStableFunc(runs, func(a, b T) int { return cmp.Compare(by(a), by(b)) })
 	return runs[(len(runs)-1)/2]
 }
 

@@ -67,7 +67,7 @@ var cases = map[string]struct {
 	"sleep":                      {offCPU.with(run{seen: 80}), "blocking"},
 	"sleep, by its switches":     {offCPU.with(run{switches: 900}), "blocking"},
 	"sleep, seen unpinned":       {offCPU.unpinned().with(run{seen: 80, preempted: 300}), "blocking"},
-	"sleep beside an idler":      {healthy.with(run{task: 1500 * ms, noWork: 490 * ms, cpu: 1000 * ms, delay: 0, seen: 0, stolen: 0}), "blocking"},
+	"sleep beside an idler":      {healthy.with(run{task: 1500 * ms, noWork: 490 * ms, cpu: 1000 * ms, processCPU: 1005 * ms, delay: 0, seen: 0, stolen: 0}), "blocking"},
 	"sleep, crowded, unpinned":   {fourOnOne.unpinned().with(run{maxProcs: 2, processCPU: 210 * ms, seen: 900}), "blocking"},
 	"sleep and a hypervisor":     {offCPU.with(run{seen: 80, stolen: 150 * ms}), "blocking"},
 	"off a CPU, with no sign":    {offCPU.with(run{switches: 200}), "cannot-decide"},
@@ -76,9 +76,9 @@ var cases = map[string]struct {
 	"a hypervisor":               {offCPU.with(run{seen: 0, stolen: 750 * ms}), "healthy"},
 	"a hypervisor, unpinned":     {offCPU.unpinned().with(run{seen: 0, stolen: 750 * ms}), "healthy"},
 	"a greedy hypervisor":        {healthy.with(run{cpu: 700 * ms, stolen: 1250 * ms}), "cannot-decide"},
-	"idle while one is robbed":   {healthy.with(run{task: 1700 * ms, noWork: 290 * ms, cpu: 1400 * ms, stolen: 300 * ms}), "cannot-decide"},
+	"idle while one is robbed":   {healthy.with(run{task: 1700 * ms, noWork: 290 * ms, cpu: 1400 * ms, processCPU: 1405 * ms, stolen: 300 * ms}), "cannot-decide"},
 	"a slow start":               {healthy.computing(64 * ms).with(run{overall: 80 * ms, scheduling: ms, noWork: 15 * ms, tasks: 100}), "cannot-decide"},
-	"a little set-up, and noise": {healthy.with(run{task: 1800 * ms, noWork: 190 * ms, cpu: 1590 * ms, delay: 50 * ms}), "cannot-decide"},
+	"a little set-up, and noise": {healthy.with(run{task: 1800 * ms, noWork: 190 * ms, cpu: 1590 * ms, processCPU: 1595 * ms, delay: 50 * ms}), "cannot-decide"},
 	"a neighbour, none seen":     {offCPU.unpinned().with(run{waits: 600, seen: 0}), "other-process"},
 	"sleep, unpinned":            {offCPU.unpinned().with(run{waits: 3000}), "blocking"},
 	"sleep, with spares":         {offCPU.with(run{"/threads/count/spares": 3, delay: 500 * ms, outside: 600 * ms}), "blocking"},
@@ -215,7 +215,7 @@ func TestTheSlowdownThatWasMailedToHPX(t *testing.T) {
 	assert.Equal(t, "cannot-decide", answer(report))
 	for _, conclusion := range []string{
 		"4.16 s in tasks + 32.6 s = 8 × 4.6 s", "ns a task", "99.7% of the overhead on 8 is idleness", "Between 0.90 and 1.11 workers are busy",
-		"tasks slow each other down", "2.5 times as long", "a lock or at a serial chain of tasks; these counters cannot tell which",
+		"work that slows other work down", "2.5 times as long", "a lock or at a serial chain of tasks; these counters cannot tell which",
 	} {
 		assert.Contains(t, report.String(), conclusion)
 	}

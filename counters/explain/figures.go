@@ -31,6 +31,9 @@ type figures struct {
 
 	workers    int
 	wall, task float64
+
+	// What the process spent before its runtime started and after it closed.
+	wallOutside, cpuOutside float64
 }
 
 type key struct {
@@ -61,7 +64,12 @@ func read(in Input, index int) *figures {
 	case 0:
 		return nil
 	case 1:
-		return members[0]
+		f := members[0]
+		if p := in.Process; p.valid() && p.Wall > f.wall {
+			f.wallOutside = p.Wall - f.wall
+			f.cpuOutside = max(0, min(p.CPU-f.get("/runtime/time/cpu-user")-f.get("/runtime/time/cpu-system"), f.wallOutside*float64(f.workers)))
+		}
+		return f
 	}
 	return joined(members)
 }
@@ -156,8 +164,9 @@ func (f *figures) frame() bool {
 	return hasTask && f.wall > 0
 }
 
-func (f *figures) total() float64 { return float64(f.workers) * f.wall }
-func (f *figures) tasks() float64 { return f.get("/threads/count/cumulative") }
+func (f *figures) total() float64   { return float64(f.workers) * f.wall }
+func (f *figures) elapsed() float64 { return f.wall + f.wallOutside }
+func (f *figures) tasks() float64   { return f.get("/threads/count/cumulative") }
 
 // phases counts the times that a task was started or resumed.
 func (f *figures) phases() float64 { return max(f.tasks(), f.get("/threads/count/cumulative-phases")) }

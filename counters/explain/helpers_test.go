@@ -119,7 +119,8 @@ func checked(t *testing.T, report *explain.Report) *explain.Report {
 		}
 		require.InDelta(t, float64(r.Workers)*r.Wall, total, 1e-7+total*1e-9)
 		require.Equal(t, r.Verdict.Outcome == explain.Explained, r.Verdict.Cause != "")
-		require.True(t, r.Verdict.Outcome != explain.Healthy || len(r.Causes) == 0)
+		require.True(t, r.Verdict.Outcome != explain.Healthy || len(report.Runs) > 1, "one run cannot show health")
+		require.True(t, r.Verdict.Outcome != explain.Healthy && r.Verdict.Outcome != explain.NoLossSeen || len(r.Causes) == 0)
 	}
 	require.True(t, report.Verdict.Outcome != explain.CannotDecide || len(report.Verdict.Next) > 0)
 	_, err := json.Marshal(report)
@@ -131,6 +132,9 @@ func checked(t *testing.T, report *explain.Report) *explain.Report {
 func answer(report *explain.Report) string {
 	if report.Verdict.Outcome == explain.Explained {
 		return string(report.Verdict.Cause)
+	}
+	if report.Verdict.Outcome == explain.NoLossSeen { // which checked holds apart from health
+		return string(explain.Healthy)
 	}
 	return string(report.Verdict.Outcome)
 }

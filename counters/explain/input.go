@@ -53,3 +53,19 @@ func FromLog(source string, run logs.Run) Input {
 	}
 	return in
 }
+
+// FromProcess is [FromSnapshot] for a runtime that is the whole program. It adds
+// the time before the runtime started, from a snapshot of [counters.Read].
+func FromProcess(runtime, process *counters.Snapshot) Input {
+	in := FromSnapshot(runtime)
+	samples, err := process.Select("/runtime/uptime", "/runtime/time/cpu-user", "/runtime/time/cpu-system", "/runtime/count/gomaxprocs")
+	if err == nil && len(samples) == 4 {
+		in.Process = &Process{Wall: samples[0].Value, CPU: (samples[1].Value + samples[2].Value) * nanosecond, CPUs: int(samples[3].Value)}
+	}
+	return in
+}
+
+// needsProcessRules reports whether the input says more than its counters do.
+func (in Input) needsProcessRules() bool {
+	return in.Process.valid() && (in.Process.Profile != nil || read(in, 0) == nil)
+}

@@ -1,5 +1,7 @@
 package explain
 
+import "slices"
+
 // A Process is one run of a program as the system and Go's tracer saw it,
 // whether or not it uses Spindle. Times are in seconds.
 type Process struct {
@@ -35,6 +37,9 @@ type Profile struct {
 	// and Idle the rest of CPUs × wall time.
 	Running []Entry `json:"running"`
 	Idle    []Entry `json:"idle"`
+
+	StartUp float64 `json:"start_up_s,omitempty"` // before the trace began; it is part of the wall time
+	Lines   []Place `json:"lines,omitempty"`      // those sampled most, which tell the function of a line that counters name
 }
 
 // An Entry is the time of one kind that is charged to one function.
@@ -78,3 +83,16 @@ const (
 	Allocates Role = "allocates" // next most
 	Also      Role = "also"      // has a smaller part of the same loss
 )
+
+// valid keeps a damaged file's figures from the rules.
+func (p *Process) valid() bool {
+	const longest = 1e9
+	sound := func(times ...float64) bool {
+		return !slices.ContainsFunc(times, func(t float64) bool { return !(t >= 0 && t < longest) })
+	}
+	if p == nil || p.CPUs < 1 || p.CPUs > maxWorkers || p.Wall < nanosecond || !sound(p.Wall, p.CPU, p.Taken, p.Limit) {
+		return false
+	}
+	return p.Profile == nil || sound(p.Profile.CPU, p.Profile.StartUp) &&
+		!slices.ContainsFunc(slices.Concat(p.Profile.Running, p.Profile.Idle), func(e Entry) bool { return !sound(e.Time) })
+}

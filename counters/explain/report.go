@@ -26,6 +26,7 @@ type Run struct {
 	Source     string  `json:"source,omitempty"` // that of its [Input]
 	Input      int     `json:"input"`            // the index of its [Input]
 	Workers    int     `json:"workers"`
+	OfProcess  bool    `json:"of_process,omitempty"` // Workers is GOMAXPROCS, and the split is not that of the counters alone
 	Localities int     `json:"localities,omitempty"` // 0 unless there are several; Workers covers them all
 	Repeats    int     `json:"repeats"`
 	Wall       float64 `json:"wall_s"`
@@ -53,7 +54,7 @@ type Run struct {
 type Kind string
 
 // The kinds. Those from Scheduling on are never a [Cause]: Scheduling is the
-// ordinary price of tasks, Stolen is the machine's doing, and the last two are
+// ordinary price of tasks, Stolen is the machine's doing, NoWork the clients', and the last two are
 // what the figures cannot split.
 const (
 	Useful         Kind = "useful"
@@ -73,6 +74,7 @@ const (
 	Network        Kind = "network"      // waiting for replies, for room or in collective operations
 	Scheduling     Kind = "scheduling"
 	Stolen         Kind = "stolen"  // by the hypervisor of a virtual machine
+	NoWork         Kind = "no-work" // every goroutine waits for something that the program has not asked for, such as a request
 	Idle           Kind = "idle"    // outside tasks, for a lock or for want of work
 	OffCPU         Kind = "off-cpu" // inside tasks, blocked or kept from a CPU
 )
@@ -85,18 +87,19 @@ var titles = map[Kind]string{
 	Stage:          "a slow stage of a pipeline",
 	ClassLimit:     "a class at its limit",
 	SmallTasks:     "tasks too small",
-	Blocking:       "tasks block their worker",
+	Blocking:       "blocking calls",
 	Collector:      "the garbage collector",
 	Oversubscribed: "oversubscribed",
 	Quota:          "a CPU quota",
 	OtherProcess:   "another process on our CPUs",
-	Interference:   "tasks slow each other down",
+	Interference:   "work that slows other work down",
 	Imbalance:      "uneven work between localities",
 	Network:        "waiting for the network",
 	Scheduling:     "scheduling",
 	Stolen:         "taken by the hypervisor",
+	NoWork:         "nothing to do",
 	Idle:           "idle, for an unknown reason",
-	OffCPU:         "in tasks, but not on a CPU",
+	OffCPU:         "ready or in tasks, but not on a CPU",
 }
 
 // Title returns the kind in a few words, as for a legend.

@@ -5,6 +5,8 @@ import (
 	"slices"
 )
 
+const blockedTime = "/threads/time/overhead/blocked"
+
 // A split divides one run's workers × wall time. Its rules only move time from
 // one part to another, so the parts always add up.
 type split struct {
@@ -18,6 +20,8 @@ type split struct {
 	span       *figures // the run that measured the span, or nil; it may be another one
 	base       *split   // the run with the fewest workers, or nil if this is it
 
+	goroutines float64 // the useful work that no task did
+
 	localities []*split // of a job
 	uneven     float64  // the part of its imbalance that shows in their totals
 }
@@ -30,10 +34,12 @@ func newSplit(f *figures, repeats int, base *split) *split {
 		s.move(f.task, Useful, Idle)
 		s.splitOverhead()
 		s.splitOffCPU()
+		s.creditGoroutines()
 		s.findSmallTasks()
 		s.findClassLimit()
 		s.findLongTask()
 		s.findSaturatedLock()
+		s.addTimeOutside()
 	}
 	s.work = s.parts[Useful]
 	if base != nil && s.measuredSpan() == base.measuredSpan() && s.knowsCPU() == base.knowsCPU() {
@@ -49,9 +55,25 @@ func (s *split) findInterference() {
 	}
 	// Some kernels book stolen time as CPU time of the thread that lost it.
 	work := s.work - (s.stolen() - s.parts[Stolen])
-	if ratio(work, s.base.work) >= least {
+	if slowdown := ratio(work, s.base.work); slowdown >= least && !s.didMore(slowdown) {
 		s.move(work-s.base.work, Interference, Useful)
 	}
+}
+
+// didMore reports whether the tasks grew in number as the work did, within the same
+// wall time: a benchmark whose b.N follows its speed.
+func (s *split) didMore(work float64) bool {
+	near := func(x float64) bool { return x > 1/listedSlowdown && x < listedSlowdown }
+	return near(ratio(ratio(s.tasks(), s.base.tasks()), work)) && s.base.tasks() > 0 && ratio(s.tasks(), s.base.tasks()) >= listedSlowdown
+}
+
+// addTimeOutside widens the split from the life of the runtime to that of the process.
+func (s *split) addTimeOutside() {
+	whole := *s.figures
+	whole.wall += whole.wallOutside
+	s.figures = &whole
+	s.parts[Useful] += s.cpuOutside
+	s.parts[Serial] += s.wallOutside*float64(s.workers) - s.cpuOutside
 }
 
 // move takes up to amount from the parts, in their order, and returns what it got.
@@ -74,6 +96,7 @@ func (s *split) splitOverhead() {
 	case s.knowsOverhead():
 		s.move(s.get("/threads/time/overhead/scheduling"), Scheduling, Idle)
 		s.move(s.get("/threads/time/overhead/locks"), LockWait, Idle)
+		s.move(s.get(blockedTime), Blocking, Idle)
 		s.move(s.parts[Idle], Serial, Idle)
 	case s.workers == 1 && s.parts[Idle] <= dearestPhase*s.phases(): // a lone worker waits for no other
 		s.move(s.parts[Idle], Scheduling, Idle)

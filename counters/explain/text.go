@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spindle/spindle/internal/text"
@@ -48,11 +49,19 @@ func (t *prose) line(format string, args ...any) {
 }
 
 func (t *prose) scaling(runs []Run) {
-	t.line("workers       wall  speed-up  efficiency   busy  mean task  verdict")
+	if runs[0].OfProcess {
+		t.line("   CPUs       wall  speed-up  efficiency   CPU time  verdict")
+	} else {
+		t.line("workers       wall  speed-up  efficiency   busy  mean task  verdict")
+	}
 	for _, run := range runs {
 		verdict := strings.ReplaceAll(string(run.Verdict.Outcome), "-", " ")
 		if run.Verdict.Outcome == Explained {
 			verdict = run.Verdict.Cause.Title()
+		}
+		if run.OfProcess {
+			t.line("%7d %10s %9.2f %11s %10s  %s", run.Workers, text.Duration(run.Wall), run.SpeedUp, text.Percent(run.Efficiency), text.Duration(run.CPU), verdict)
+			continue
 		}
 		t.line("%7d %10s %9.2f %11s %6.2f %10s  %s", run.Workers, text.Duration(run.Wall), run.SpeedUp, text.Percent(run.Efficiency), run.Busy, text.Duration(run.MeanTask), verdict)
 	}
@@ -60,7 +69,7 @@ func (t *prose) scaling(runs []Run) {
 }
 
 func (t *prose) run(run *Run) {
-	workers := text.Count(run.Workers, "worker")
+	workers := run.Width()
 	if run.Localities > 0 {
 		workers += fmt.Sprintf(" on %d localities", run.Localities)
 	}
@@ -80,10 +89,13 @@ func (t *prose) run(run *Run) {
 	t.line("")
 	for i, c := range run.Causes {
 		t.line("%d. %s: %s (%s)", i+1, c.title(), text.Duration(c.Cost), text.Percent(c.Share))
-		for _, sentence := range c.Evidence {
+		for _, sentence := range slices.Concat(c.Lines(), c.Evidence) {
 			t.line("   %s", sentence)
 		}
 		t.line("   Try: %s", c.Try)
+		if c.Gain > 0 {
+			t.line("   Gain: up to %.2f times as fast on %s.", c.Gain, run.Width())
+		}
 		t.line("")
 	}
 }
@@ -99,14 +111,26 @@ func (t *prose) bound(b *Bound) {
 	}
 	with, without := b.SpeedUp(manyWorkers), b.SpeedUpWithoutLock(manyWorkers)
 	switch {
+	case with == manyWorkers:
+		t.line("Neither the span nor a lock limits the speed-up on up to %d workers.", manyWorkers)
 	case without == with:
 		t.line("%d workers can give a speed-up of at most %.1f.", manyWorkers, with)
+	case b.Span > 0 && without == manyWorkers:
+		t.line("%d workers can give a speed-up of at most %.1f; without the lock %q, nothing measured limits it.", manyWorkers, with, b.Lock)
 	case b.Span > 0:
 		t.line("%d workers can give a speed-up of at most %.1f; without the lock %q, %.1f.", manyWorkers, with, b.Lock, without)
 	default:
 		t.line("While the lock %q admits one task at a time, %d workers can give a speed-up of at most %.1f.", b.Lock, manyWorkers, with)
 	}
 	t.line("")
+}
+
+// Width returns the number of workers or of CPUs, with its noun.
+func (run *Run) Width() string {
+	if run.OfProcess {
+		return text.Count(run.Workers, "CPU")
+	}
+	return text.Count(run.Workers, "worker")
 }
 
 func (c *Cause) title() string {

@@ -13,8 +13,9 @@ const (
 	mostStolen   = 0.50 // beyond which a run tells nothing of the program
 
 	// Shares of the CPU time that a limit allows, or of the time for which a lock can be held.
-	saturated = 0.85
-	crowded   = 0.50
+	saturated     = 0.85
+	saturatedHold = 1.10 // of the wall time: no one holder at a time can pass it, even as an estimate
+	crowded       = 0.50
 
 	// collectorReach is how long workers stand still for each second that the
 	// collector works beside them: handing a CPU over and back is not in Go's figure.
@@ -46,5 +47,15 @@ const (
 	longestTrip = 10e-3 // that the network can account for in one collective operation, besides its bytes
 	slowestLink = 100e6 // bytes a second
 
-	manyWorkers = 64 // for which the text gives the bound
+	// Those of a whole process, whose start and end are always serial.
+	processAccused   = 0.15 // share of one kind of loss
+	wellScaling      = 0.80 // efficiency from which the collector must take collectorAccused
+	collectorAccused = 0.25
+	inflated         = 1.15 // growth of the work that is shown
+	inflatedAccused  = 1.30 // and that is a fault: caches and clock rates explain less
+	tracedSlack      = 1.5  // by which idle time may exceed that of the traced run and still be divided like it
+	quietService     = 0.20 // share with nothing to do, from which idle CPUs mean few requests
+
+	mostGain    = 100 // that is predicted
+	manyWorkers = 64  // for which the text gives the bound
 )

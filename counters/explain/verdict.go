@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	measureAll = "Run the program with --explain, or with spindle scale, which record every counter that the rules read."
-	runAgain   = "Run it again, or on a machine whose CPUs are its own."
-	runLonger  = "Give it a problem that takes 0.2 s or more."
+	measureAll  = "Run the program with --explain, or with spindle scale, which record every counter that the rules read."
+	runAgain    = "Run it again, or on a machine whose CPUs are its own."
+	findTheLine = "spindle scale -- go run PACKAGE names the line."
+	runLonger   = "Give it a problem that takes 0.2 s or more."
 )
 
 // judge returns the verdict, and the causes that go with it.
@@ -17,8 +18,8 @@ func (s *split) judge(locks []Lock) (Verdict, []Cause) {
 	if s.wall < shortestRun {
 		return undecided(runLonger, "the run took %s, so starting and waking the workers hide all else", text.Duration(s.wall)), nil
 	}
-	if s.task == 0 && s.parts[LockWait] == 0 {
-		return undecided("Check that the program starts its tasks on this runtime.", "no task ran"), nil
+	if s.parts[Useful] < listedShare*s.total() && s.share(Serial)+s.share(Idle) > 1-accusedShare {
+		return undecided("Measure while it is under load. "+findTheLine, "the process was idle: it used %.2f CPUs, and waited for requests, input or timers", s.processCPU()/s.wall), nil
 	}
 	stolen := s.share(Stolen)
 	if stolen >= mostStolen {
@@ -46,9 +47,7 @@ func (s *split) judge(locks []Lock) (Verdict, []Cause) {
 	case accused && stolen >= listedShare && worst < accusedShare+stolen: // a worker that stands still holds up others
 		return undecided(runAgain, "the hypervisor took %s of the time, which may be the reason for the other losses", text.Percent(stolen)), causes
 	case accused:
-		c := causes[0]
-		return Verdict{Outcome: Explained, Cause: c.Kind, Summary: fmt.Sprintf("Worst cause: %s, which costs %s of the time of %s.",
-			c.title(), text.Percent(c.Share), text.Count(s.workers, "worker"))}, causes
+		return accuse(causes[0], text.Count(s.workers, "worker")), causes
 	case !sound:
 		return undecided("Measure a longer run, on several numbers of workers.", "only %s of the time is useful work, but no one cause stands out", text.Percent(s.share(Useful))), causes
 	case !s.knowsCPU() && s.base == nil:
@@ -56,6 +55,9 @@ func (s *split) judge(locks []Lock) (Verdict, []Cause) {
 			"the workers were in tasks for %s of the time, but without CPU times a blocked task looks busy", text.Percent(s.share(Useful))), nil
 	}
 	v := Verdict{Outcome: Healthy, Summary: fmt.Sprintf("Healthy: %s of the time of %s is useful work.", text.Percent(s.share(Useful)), text.Count(s.workers, "worker"))}
+	if s.base == nil {
+		v = noLossSeen(s.share(Useful), text.Count(s.workers, "worker"))
+	}
 	if stolen >= listedShare {
 		v.Summary += fmt.Sprintf(" The hypervisor took %s, which is not the program's doing.", text.Percent(stolen))
 	}
@@ -87,6 +89,38 @@ func (s *split) unexplained() Verdict {
 	}
 	return v
 }
+
+func accuse(c Cause, whole string) Verdict {
+	title := c.title()
+	if c.Place != nil {
+		title += ", " + c.Place.phrase()
+	}
+	return Verdict{Outcome: Explained, Cause: c.Kind, Place: c.Place, Summary: fmt.Sprintf("Worst cause: %s, which costs %s of the time of %s.", title, text.Percent(c.Share), whole)}
+}
+
+func noLossSeen(useful float64, whole string) Verdict {
+	return Verdict{
+		Outcome: NoLossSeen,
+		Summary: fmt.Sprintf("No loss seen: %s of the time of %s is work. That rules out locks, serial phases, blocking and the collector.", text.Percent(useful), whole),
+		Next:    []string{"One run cannot show work that costs more on more CPUs, as with a shared atomic or spinning. spindle scale -- go run PACKAGE does."},
+	}
+}
+
+// predict adds the gains. Work that no longer waits spreads over all the workers.
+func (run *Run) predict() {
+	gain := func(share float64) float64 { return 1 / max(1-share, 1.0/mostGain) }
+	var all float64
+	for i := range run.Causes {
+		if c := &run.Causes[i]; !c.Kind.ofTheMachine() {
+			c.Gain, all = gain(c.Share), all+c.Share
+		}
+	}
+	if run.Verdict.Outcome == Explained && all > 0 {
+		run.Verdict.Gain = gain(all)
+	}
+}
+
+func (k Kind) ofTheMachine() bool { return k == OtherProcess || k == Quota || k == Oversubscribed }
 
 func undecided(next, format string, args ...any) Verdict {
 	return Verdict{Outcome: CannotDecide, Summary: "Cannot decide: " + fmt.Sprintf(format, args...) + ".", Next: []string{next}}

@@ -26,8 +26,14 @@ const (
 //
 // The process must start no other child during the call.
 func Run(ctx context.Context, cmd *exec.Cmd, hurry <-chan struct{}) error {
+	_, err := Timed(ctx, cmd, hurry)
+	return err
+}
+
+// Timed is [Run], and also returns for how long the program ran, if it ended by itself.
+func Timed(ctx context.Context, cmd *exec.Cmd, hurry <-chan struct{}) (time.Duration, error) {
 	if ctx.Err() != nil {
-		return context.Cause(ctx)
+		return 0, context.Cause(ctx)
 	}
 	// Linux sends the signal for a parent's death when the thread that forked ends.
 	runtime.LockOSThread()
@@ -36,8 +42,9 @@ func Run(ctx context.Context, cmd *exec.Cmd, hurry <-chan struct{}) error {
 	cmd.WaitDelay = drain
 	family, err := start(cmd)
 	if err != nil {
-		return err
+		return 0, err
 	}
+	began := time.Now()
 	defer family.bury()
 	ended := make(chan struct{}) // closed once err is set
 	go func() {
@@ -48,19 +55,19 @@ func Run(ctx context.Context, cmd *exec.Cmd, hurry <-chan struct{}) error {
 	select {
 	case <-ended:
 		if errors.Is(err, exec.ErrWaitDelay) {
-			return nil
+			return time.Since(began) - drain, nil
 		}
-		return err
+		return time.Since(began), err
 	case <-ctx.Done():
 	}
 	family.interrupt()
 	select {
 	case <-ended:
-		return context.Cause(ctx)
+		return 0, context.Cause(ctx)
 	case <-hurry:
 	case <-time.After(grace):
 	}
 	family.kill()
 	<-ended
-	return context.Cause(ctx)
+	return 0, context.Cause(ctx)
 }
