@@ -26,7 +26,8 @@ type Flags struct{ flags *config.Flags }
 // RegisterFlags adds --threads, --print-counters and Spindle's other flags to
 // fs, for a program that owns its main function. Call it after defining the
 // program's own flags: where a name is taken, the program keeps it, and
-// Spindle's flag is still there as --hpx:NAME.
+// Spindle's flag is still there as --hpx:NAME. It wraps fs.Usage, so that -h shows
+// only a few of Spindle's flags, and -help=all the rest.
 func RegisterFlags(fs *flag.FlagSet) *Flags {
 	if fs == nil {
 		panic("sched: RegisterFlags with a nil set; package flag's own is flag.CommandLine")

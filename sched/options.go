@@ -107,7 +107,7 @@ func OnFailure(handle func(error)) Option {
 }
 
 // Setting gives any setting a value, as its flag would: Setting("clock", "^tsc") stands
-// for --clock=^tsc, and Setting("config", path) names a file. docs/flags.md lists them.
+// for --clock=^tsc, and Setting("config", path) names a file. docs/reference.md lists them.
 func Setting(name, value string) Option {
 	return option(func(c *setup) error { return inOption("Setting("+text.Quote(name)+")", c.Set(name, value)) })
 }

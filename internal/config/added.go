@@ -42,7 +42,7 @@ func partRows[T any](p *parts.Part[T]) []Row {
 	rows := []Row{{Name: p.Name, Usage: p.Help(), Default: parts.Auto, Check: p.Check, explain: p.Explain}}
 	for _, c := range p.Candidates {
 		for _, t := range c.Tunables {
-			row := Row{Name: p.Setting(c.Name, t.Name), Usage: t.Usage, Kind: Number, Default: t.Default(), Check: t.Check}
+			row := Row{Name: p.Setting(c.Name, t.Name), Usage: t.Help(), Kind: Number, Default: t.Default(), Check: t.Check}
 			if t.IsDuration {
 				row.Kind = Duration
 			} else if t.IsSwitch {

@@ -35,7 +35,7 @@ func (s *Settings) load(skipOthersTables bool) ([]assignment, error) {
 	}
 	// Before any other check, since a later format has other keys.
 	if given, ok := d.values["version"]; ok && given != any(version) {
-		return nil, fmt.Errorf("%s: the file has version %#v, and this release of Spindle reads only version %d", d.where("version"), given, version)
+		return nil, fmt.Errorf("%s: the file has version %#v, and this release of Spindle reads only version = %d", d.where("version"), given, version)
 	}
 	if _, ok := d.values[configFile]; ok {
 		return nil, fmt.Errorf("%s: config: a file cannot name another; use --config or SPINDLE_CONFIG", d.where(configFile))

@@ -193,7 +193,7 @@ func TestMistakesInTheFileNameLineAndCure(t *testing.T) {
 		"clock = 'tcs'":                               `1: clock: there is no clock "tcs"; the nearest is tsc`,
 		"clock-tsc-calibration = '1h'":                `1: clock-tsc-calibration: "1h" is not a time from 100µs to 1s`,
 		"config = 'g.toml'":                           "1: config: a file cannot name another",
-		"future = 1\nversion = 2":                     "2: the file has version 2, and this release of Spindle reads only version 1",
+		"future = 1\nversion = 2":                     "2: the file has version 2, and this release of Spindle reads only version = 1",
 		"version = '1'":                               `1: the file has version "1"`,
 		"class = 1":                                   `1: wrong type: give tables, as in [class.NAME]`,
 		"[class]\nweight = 1":                         `2: wrong type: give class.weight a table`,

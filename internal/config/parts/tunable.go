@@ -40,6 +40,14 @@ func Switch(name string, usual bool, usage string) Tunable {
 // Default returns the value that holds unless another is given.
 func (t Tunable) Default() string { return t.format(t.usual) }
 
+// Help describes the tunable's setting.
+func (t Tunable) Help() string {
+	if t.IsSwitch {
+		return t.Usage
+	}
+	return fmt.Sprintf("%s; from %s to %s", t.Usage, t.format(t.least), t.format(t.most))
+}
+
 // Check returns an error if text is no value for t.
 func (t Tunable) Check(text string) error {
 	_, err := t.parse(text)
