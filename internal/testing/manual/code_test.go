@@ -150,7 +150,7 @@ func TestGoCodeCompiles(t *testing.T) {
 	c := newChecker(t)
 	for _, page := range manual.Read(t, root) {
 		if err := c.check(page); err != nil {
-			t.Errorf("%v\n(a fragment may use the names in %s)", err, filepath.Join("internal", "manual", given))
+			t.Errorf("%v\n(a fragment may use the names in %s)", err, filepath.Join("internal", "testing", "manual", given))
 		}
 	}
 

@@ -48,7 +48,7 @@ var (
 	photos         []string
 )
 
-// exporting.md, flags.md, logs.md and own-counters.md
+// exporting.md, configuration.md, logs.md and own-counters.md
 var (
 	mux         *http.ServeMux
 	root        *cobra.Command
