@@ -3,6 +3,7 @@ package manual_test
 import (
 	"errors"
 	"flag"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -70,6 +71,7 @@ func checkFlags(t *testing.T, page manual.Page) (checked int, errs error) {
 		// A file that a command names is the reader's own.
 		args := slices.DeleteFunc(command.Words[at+1:], func(arg string) bool { return strings.HasPrefix(arg, "--config=") })
 		set := flagsOf(t, programName.FindStringSubmatch(command.Words[at])[1])
+		set.SetOutput(io.Discard)
 		flags := config.Register(set)
 		err := config.Parse(set, args)
 		if err == nil {
@@ -78,7 +80,7 @@ func checkFlags(t *testing.T, page manual.Page) (checked int, errs error) {
 				err = given.Print.Check(counters.Read)
 			}
 		}
-		if checked++; err != nil {
+		if checked++; err != nil && !errors.Is(err, flag.ErrHelp) {
 			errs = errors.Join(errs, command.Errorf("%w", err))
 		}
 	}
