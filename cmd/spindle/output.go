@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spindle/spindle/cmd/spindle/internal/page"
 	"github.com/spindle/spindle/counters/explain"
+	"github.com/spindle/spindle/internal/report/page"
 	"github.com/spindle/spindle/internal/text"
 )
 

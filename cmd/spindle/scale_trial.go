@@ -19,10 +19,10 @@ import (
 
 	"github.com/spindle/spindle/cmd/spindle/internal/child"
 	"github.com/spindle/spindle/cmd/spindle/internal/gobuild"
-	"github.com/spindle/spindle/cmd/spindle/internal/page"
 	"github.com/spindle/spindle/counters/explain"
 	"github.com/spindle/spindle/counters/logs"
 	"github.com/spindle/spindle/internal/report/blame"
+	"github.com/spindle/spindle/internal/report/page"
 	"github.com/spindle/spindle/internal/text"
 )
 

@@ -108,7 +108,13 @@ func noLossSeen(useful float64, whole string) Verdict {
 
 // predict adds the gains. Work that no longer waits spreads over all the workers.
 func (run *Run) predict() {
-	gain := func(share float64) float64 { return 1 / max(1-share, 1.0/mostGain) }
+	own := 1.0 // what the machine took would shrink with the rest
+	for _, part := range run.Split {
+		if part.Kind.ofTheMachine() || part.Kind == Stolen || part.Kind == OffCPU {
+			own -= part.Share
+		}
+	}
+	gain := func(share float64) float64 { return 1 / max(1-ratio(share, own), 1.0/mostGain) }
 	var all float64
 	for i := range run.Causes {
 		if c := &run.Causes[i]; !c.Kind.ofTheMachine() {

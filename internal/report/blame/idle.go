@@ -1,6 +1,10 @@
 package blame
 
-import "github.com/spindle/spindle/counters/explain"
+import (
+	"strings"
+
+	"github.com/spindle/spindle/counters/explain"
+)
 
 const (
 	// shortRun is the mean time on a CPU below which goroutines are idle for their
@@ -101,7 +105,7 @@ func (s *sweep) chargeCode(l ledger, locks locks, idle float64) {
 		// The phase is the outermost function that does not coordinate. If that is a
 		// helper which the parallel part uses too, it is the line that calls it.
 		phase := max(0, at.task-1)
-		for phase > 0 && s.coordinators[at.frames[phase].Function] {
+		for phase > 0 && s.coordinates(at.frames[phase].Function, kind) {
 			if inner := at.frames[phase-1].Function; kind == explain.Serial && alone[inner] < mostlyAlone*count[inner] {
 				break
 			}
@@ -117,6 +121,12 @@ func (s *sweep) chargeCode(l ledger, locks locks, idle float64) {
 			c.relate(explain.Starts, origin.stack, 0, time)
 		}
 	}
+}
+
+// coordinates reports whether a function calls the phases of a program, and is none itself.
+// A straggler's function literal is where the work was divided, and so the place to change.
+func (s *sweep) coordinates(function string, kind explain.Kind) bool {
+	return s.coordinators[function] || function == "main.main" || kind != explain.LongTask && strings.Contains(function, ".func")
 }
 
 // kindOfCode says why the other CPUs have nothing to do while a stack runs.

@@ -109,7 +109,7 @@ func (t *stacks) reduce(frames iter.Seq[trace.StackFrame]) *stack {
 			if f.Func != "runtime.goexit" && f.Func != "runtime.asyncPreempt" && !strings.Contains(f.Func, ".gowrap") {
 				beneath = f.Func
 			}
-		case who == scheduler && s.task == 0:
+		case who == scheduler && s.task == 0 && !hasPrefix(f.Func, spindle+"lock", spindle+"sched.(*Local"):
 			s.task = len(s.frames)
 		}
 	}

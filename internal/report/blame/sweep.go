@@ -149,7 +149,7 @@ type sweep struct {
 	stacks
 
 	now      trace.Time
-	from     trace.Time // where Since lies, until the sweep has passed it
+	from     trace.Time // where Since lies
 	startUp  float64    // from Launched to the first event
 	cpus     int
 	stopped  state // the world, for the collector or the runtime; otherwise waiting
@@ -243,6 +243,11 @@ func (s *sweep) idleNow() (idle idleCPUs) {
 }
 
 func (s *sweep) advance(to trace.Time) {
+	if s.now < s.from && to >= s.from {
+		for _, site := range s.sites {
+			site.waits, site.outside = 0, 0
+		}
+	}
 	elapsed := to.Sub(max(s.now, s.from)).Seconds()
 	if s.now = to; elapsed <= 0 || s.cpus == 0 {
 		return

@@ -33,11 +33,11 @@ func TestEveryTextIsEscaped(t *testing.T) {
 		Bound:   &explain.Bound{Work: 9, Span: 1, Lock: bad, LockHold: 5, CriticalPath: []explain.Step{{Name: bad}}},
 		Runs: []explain.Run{{
 			Workers: 2,
-			Causes:  []explain.Cause{{Where: bad, Evidence: []string{bad}, Try: bad}},
+			Causes:  []explain.Cause{{Where: bad, Evidence: []string{bad}, Try: bad, Location: explain.Location{Place: &explain.Place{Function: bad, File: bad}}}},
 			Locks:   []explain.Lock{{Name: bad, HeldAt: []explain.Site{{Line: bad}}, WaitedAt: []explain.Site{{Line: bad}}}},
 		}},
 	}})
-	require.Equal(t, 14, strings.Count(page, `&lt;script&gt;\x1b\u202e\xff`))
+	require.Equal(t, 16, strings.Count(page, `&lt;script&gt;\x1b\u202e\xff`))
 	require.NotContains(t, page, "<script")
 	require.NotContains(t, page, "\x1b")
 }

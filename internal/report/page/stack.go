@@ -10,7 +10,6 @@ import (
 	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/explain"
 	"github.com/spindle/spindle/counters/logs"
-	"github.com/spindle/spindle/internal/text"
 )
 
 const (
@@ -18,6 +17,7 @@ const (
 	overheadTime   = "/threads/time/cumulative-overhead"
 	schedulingTime = "/threads/time/overhead/scheduling"
 	lockTime       = "/threads/time/overhead/locks"
+	blockedTime    = "/threads/time/overhead/blocked"
 	noWorkTime     = "/threads/time/overhead/no-work"
 	idleRate       = "/threads/idle-rate"
 
@@ -73,7 +73,7 @@ func splitStack(runs []explain.Run) *stack {
 		for _, p := range run.Split {
 			parts = append(parts, part{use: use{string(p.Kind), p.Kind.Title()}, Share: p.Share})
 		}
-		s.add(text.Count(run.Workers, "worker"), parts...)
+		s.add(run.Width(), parts...)
 	}
 	return s
 }
@@ -138,6 +138,7 @@ func workerParts(figures map[string]float64, wall float64) []part {
 		return []part{
 			inside(figures[taskTime]),
 			piece(explain.LockWait, explain.LockWait.Title(), figures[lockTime]),
+			piece(explain.Blocking, explain.Blocking.Title(), figures[blockedTime]),
 			piece(explain.Serial, "nothing to run", figures[noWorkTime]),
 			piece(explain.Scheduling, explain.Scheduling.Title(), figures[schedulingTime]),
 		}

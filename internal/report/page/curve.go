@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/spindle/spindle/counters/explain"
-	"github.com/spindle/spindle/internal/text"
 )
 
 // A curve is the speed-up by workers. Both axes are logarithmic, so that a
@@ -99,7 +98,7 @@ func newCurve(report *explain.Report) *curve {
 		measured = append(measured, at(n, run.SpeedUp))
 		c.Marks = append(c.Marks, mark{
 			point: at(n, run.SpeedUp), Low: at(n, run.SpeedUp*run.Wall/run.WallMax).Y, High: at(n, run.SpeedUp*run.Wall/run.WallMin).Y,
-			Label: fmt.Sprintf("%s: %.2f×", text.Count(run.Workers, "worker"), run.SpeedUp),
+			Label: fmt.Sprintf("%s: %.2f×", run.Width(), run.SpeedUp),
 		})
 	}
 	c.add("measured", "measured", measured...)

@@ -59,7 +59,6 @@ func Write(w io.Writer, content Content) error {
 		"text":     text.Printable,
 		"duration": text.Duration,
 		"percent":  text.Percent,
-		"count":    text.Count,
 		"spread":   Spread,
 		"share":    share,
 		"whole":    func(n int64) string { return numbers.Sprint(n) },
