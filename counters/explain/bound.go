@@ -28,11 +28,20 @@ func bound(splits []*split, f *figures) *Bound {
 	return b
 }
 
+// credible drops a span that the runs contradict: no speed-up exceeds the parallelism.
+func (r *Report) credible(span *figures) *figures {
+	if widest := r.Runs[len(r.Runs)-1]; span != nil && widest.SpeedUp > listedSlowdown*span.parallelism() {
+		r.note("The span is left out: it allows a speed-up of %.1f, and %.1f was measured.", span.parallelism(), widest.SpeedUp)
+		return nil
+	}
+	return span
+}
+
 // serialShare returns the share of the work that one instance of a lock forces
 // into a row. The hottest instance is held at least as long as the mean one.
 func (s *split) serialShare(l Lock) float64 {
 	hold := l.Hold / float64(l.Instances)
-	if hold > saturatedHold*s.wall || l.Acquired > 0 && l.Contended == 0 {
+	if s.at("/locks/count/permits", l.Name) > float64(l.Instances) || hold > saturatedHold*s.wall || l.Acquired > 0 && l.Contended == 0 {
 		return 0 // several hold it at once, or nothing shows that they could not
 	}
 	if hottest := ratio(s.at("/locks/time/wait-hottest-instance", l.Name), l.Wait); l.Instances > 1 && hottest > 0.5 {

@@ -52,7 +52,7 @@ func (r *Report) explainCounters(inputs []Input) {
 	r.noteMissing(splits[len(splits)-1].figures)
 	r.notePools(splits[len(splits)-1].figures)
 	r.Verdict = r.Runs[len(r.Runs)-1].Verdict
-	r.Bound = bound(splits, span)
+	r.Bound = bound(splits, r.credible(span))
 }
 
 func (r *Report) note(format string, args ...any) {

@@ -168,6 +168,13 @@ func (f *figures) total() float64   { return float64(f.workers) * f.wall }
 func (f *figures) elapsed() float64 { return f.wall + f.wallOutside }
 func (f *figures) tasks() float64   { return f.get("/threads/count/cumulative") }
 
+func (f *figures) waitsForSignals() (count float64) {
+	for _, step := range f.ranked("/waits/count/waited") {
+		count += step.Time
+	}
+	return count
+}
+
 // phases counts the times that a task was started or resumed.
 func (f *figures) phases() float64 { return max(f.tasks(), f.get("/threads/count/cumulative-phases")) }
 

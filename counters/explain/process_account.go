@@ -167,6 +167,14 @@ func (a *account) heedCounters() {
 		e.Time += a.take(l.Cost-e.Time, Serial, LongTask, Stage, NoWork, Scheduling, Idle, OffCPU)
 		a.entries, a.named[e.Place] = append(a.entries, e), l
 	}
+	// Tasks that live long and wait often are the stages of a pipeline.
+	if slowest := a.largest(Serial); s.tasks() > 0 && s.waitsForSignals() >= stageWaits*s.tasks() {
+		for i, e := range a.entries {
+			if e.Kind == Serial && e.Place == slowest.Place {
+				a.entries[i].Kind = Stage
+			}
+		}
+	}
 	if limit := s.parts[ClassLimit]; limit > 0 {
 		a.move(limit, Entry{Kind: ClassLimit, Location: a.largest(Serial, LongTask).Location}, Serial, LongTask, Idle)
 	}

@@ -77,7 +77,7 @@ func (r *Report) explainProcesses(inputs []Input) {
 		r.note("The trace has no CPU samples, so running code is seen only where Go preempted it. Record a CPU profile at the same time.")
 	}
 	if widest.counters != nil && widest.counters.task > widest.CPU/2 {
-		r.Bound = bound(splits, span)
+		r.Bound = bound(splits, r.credible(span))
 	}
 	r.Verdict = r.Runs[len(r.Runs)-1].Verdict
 }
@@ -144,6 +144,7 @@ func (a *account) judge() (Verdict, []Cause) {
 	scales := a.base != nil && a.efficiency() >= wellScaling
 	causes := a.causes(own)
 	var worst, all float64
+	var firm []Cause // which are worth listing even without a verdict
 	for _, c := range causes {
 		share := ratio(a.time(c.Kind), own)
 		switch {
@@ -157,21 +158,24 @@ func (a *account) judge() (Verdict, []Cause) {
 		if worst = max(worst, share); share > 0 {
 			all += c.Cost
 		}
+		if share >= processAccused {
+			firm = append(firm, c)
+		}
 	}
 	unknown := a.time(Idle) + a.time(OffCPU)
 	accused := worst >= processAccused || worst >= accusedShare && !scales && all >= (1-healthyShare)*own
 	switch {
 	case accused && worst*own/float64(a.CPUs) < hiccup:
-		return undecided(runLonger, "the worst loss is %s for each CPU, which starting up can cost", text.Duration(worst*own/float64(a.CPUs))), causes
+		return undecided(runLonger, "the worst loss is %s for each CPU, which starting up can cost", text.Duration(worst*own/float64(a.CPUs))), firm
 	case accused && worst*own >= unknown/2:
 		return accuse(causes[0], cpus), causes
 	case machine >= accusedShare*a.total() && machine > unknown:
 		causes = slices.DeleteFunc(causes, func(c Cause) bool { return !c.Kind.ofTheMachine() })
 		return accuse(causes[0], cpus), causes
 	case unknown >= processAccused*own && a.traced == nil:
-		return undecided(findTheLine, "the process used %.2f of %s. A lock, a serial phase or blocking calls may be the reason; times alone cannot tell which", a.CPU/a.Wall, cpus), causes
+		return undecided(findTheLine, "the process used %.2f of %s. A lock, a serial phase or blocking calls may be the reason; times alone cannot tell which", a.CPU/a.Wall, cpus), firm
 	case unknown >= processAccused*own:
-		return undecided(runAgain, "for %s of the time CPUs were idle for a reason that the trace does not show", text.Percent(unknown/a.total())), causes
+		return undecided(runAgain, "for %s of the time CPUs were idle for a reason that the trace does not show", text.Percent(unknown/a.total())), firm
 	case a.base == nil:
 		v := noLossSeen(ratio(a.time(Useful), own), cpus)
 		if a.time(NoWork) >= quietService*a.total() {
@@ -182,7 +186,7 @@ func (a *account) judge() (Verdict, []Cause) {
 		return undecided("Repeat it more often, with a larger problem or on a quieter machine.", "the repeats took from %s to %s on %s, and no difference stands out from that noise",
 			text.Duration(a.process(0).Wall), text.Duration(a.process(len(a.timed)-1).Wall), cpus), nil
 	case !scales:
-		return undecided("Measure a longer run, on a quiet machine.", "%s give a speed-up of only %.2f, but no one cause stands out", cpus, a.efficiency()*float64(a.CPUs)), causes
+		return undecided("Measure a longer run, on a quiet machine.", "%s give a speed-up of only %.2f, but no one cause stands out", cpus, a.efficiency()*float64(a.CPUs)), firm
 	}
 	return Verdict{Outcome: Healthy, Summary: fmt.Sprintf("Healthy: %s give a speed-up of %.2f, and no loss stands out.", cpus, a.efficiency()*float64(a.CPUs))}, nil
 }
