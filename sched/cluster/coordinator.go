@@ -10,7 +10,7 @@ import (
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
 )
 
-// A coordinator is how locality 0 starts and ends the job. It and each other locality take
+// A coordinator is how locality 0 starts and ends the job. That and each other locality take
 // turns to send a note. Unlike a collective, it goes on without those that are lost.
 //
 // One goroutine uses it at a time.

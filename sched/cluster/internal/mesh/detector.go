@@ -40,8 +40,8 @@ type detector struct {
 	now      time.Duration // that it has listened for
 	renewal  uint64        // the number of the one that it has asked for, or 0
 	renewals uint64
-	overdue  bool          // a heartbeat was overdue at the last tick
-	askedAt  time.Duration // when it asked for that
+	askedAt  time.Duration // for the present one
+	overdue  bool          // a heartbeat was, at the last tick
 	stall    time.Duration // the longest since the last grant
 
 	taken, arrived int64         // frames of all links, at the last tick

@@ -70,7 +70,7 @@ func TestAMalformedFrameHasNoEffect(t *testing.T) {
 	}
 }
 
-func TestDamagedFramesKeepTheBooksTrue(t *testing.T) {
+func TestDamagedFramesKeepTheCountsTrue(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
 		first := body(status{}, whole, begun)

@@ -12,7 +12,7 @@ import (
 
 // protocol is the version of everything but greetings, which must stay readable so
 // that a difference can be reported. Raise it with any change to frames or notices.
-const protocol = 1
+const protocol = 2
 
 const (
 	maxProgram = 200  // bytes of a program's description
@@ -47,15 +47,17 @@ func (m *Mesh) hello() greeting {
 	return greeting{Protocol: protocol, Rank: m.Rank(), Size: m.Size(), Program: string([]rune(program))}
 }
 
-func signature(secret, subject string, body []byte) []byte {
-	mac := hmac.New(sha256.New, derive(secret, "handshake", subject))
-	mac.Write(body)
-	return mac.Sum(nil)
+// mac is part of the handshake, and so must stay as it is.
+func mac(key, purpose string, data []byte) []byte {
+	h := hmac.New(sha256.New, []byte(key))
+	h.Write([]byte(purpose + "\x00"))
+	h.Write(data)
+	return h.Sum(nil)
 }
 
 func (g greeting) sign(secret, subject string) []byte {
 	body, _ := json.Marshal(g) // numbers and strings cannot fail
-	return append(signature(secret, subject, body), body...)
+	return append(mac(secret, "greeting "+subject, body), body...)
 }
 
 func (m *Mesh) greet(subject string, g greeting) {
@@ -66,7 +68,7 @@ func (m *Mesh) greet(subject string, g greeting) {
 func (m *Mesh) readGreeting(message *nats.Msg) (g greeting, ok bool) {
 	if data := message.Data; len(data) > sha256.Size && len(data) <= minPayload {
 		given, body := data[:sha256.Size], data[sha256.Size:]
-		ok = hmac.Equal(given, signature(m.config.Secret, message.Subject, body)) && json.Unmarshal(body, &g) == nil
+		ok = hmac.Equal(given, mac(m.config.Secret, "greeting "+message.Subject, body)) && json.Unmarshal(body, &g) == nil
 	}
 	if !ok {
 		m.refused.Add(1)

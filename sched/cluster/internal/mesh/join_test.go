@@ -59,7 +59,7 @@ func TestAnotherProtocolIsRefused(t *testing.T) {
 		return len(root) > 0
 	})
 	for _, result := range []<-chan error{root, member} {
-		require.ErrorContains(t, next(t, result), "locality 2 speaks protocol version 2, and locality 0 version 1")
+		require.ErrorContains(t, next(t, result), "locality 2 speaks protocol version 3, and locality 0 version 2")
 	}
 }
 

@@ -11,7 +11,7 @@ type notice struct {
 
 	Renewal   uint64 `json:"renewal,omitempty"`   // in a heartbeat, asks for a grant, which repeats it
 	Busy      bool   `json:"busy,omitempty"`      // in a heartbeat: the sender is working through a backlog
-	Evictions int    `json:"evictions,omitempty"` // from locality 0: how many it has given before
+	Evictions int    `json:"evictions,omitempty"` // from locality 0: how many came before this notice
 	Leaving   bool   `json:"leaving,omitempty"`   // to locality 0
 }
 

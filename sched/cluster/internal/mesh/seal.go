@@ -70,8 +70,7 @@ func (s seal) open(frame []byte) (e envelope, body []byte, ok bool) {
 type subjects struct{ public, private string }
 
 func newSubjects(job, secret string) subjects {
-	name := sha256.Sum256([]byte(job))
-	public := "spindle." + hex.EncodeToString(name[:8]) + "."
+	public := "spindle." + hex.EncodeToString(mac("", "job", []byte(job))[:8]) + "."
 	return subjects{public, public + hex.EncodeToString(derive(secret, "subjects", job)[:6]) + "."}
 }
 
