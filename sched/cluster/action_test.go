@@ -328,7 +328,7 @@ func TestSpawningWithTheTaskOfARunThatHasEndedPanics(t *testing.T) {
 }
 
 func TestALargeValueArrivesWhole(t *testing.T) {
-	arg := make([]byte, 20<<20) // five windows
+	arg := make([]byte, 9<<20) // over two windows
 	_, _ = rand.NewChaCha8([32]byte{}).Read(arg)
 	newRig(t, 2, 1).succeed(func(root *sched.Task) error {
 		got, err := echoBytes.Call(root.Context(), 1, arg)

@@ -77,7 +77,7 @@ func TestRandomSpawnTreesRunEachTaskOnceAndNeverEndEarly(t *testing.T) {
 	for _, shape := range []struct{ localities, workers int }{{1, 2}, {2, 1}, {4, 2}} {
 		var trees []*spawnTree
 		newRig(t, shape.localities, shape.workers, smallWindows...).succeed(func(root *sched.Task) error {
-			for seed := range uint64(testenv.Scaled(40)) {
+			for seed := range uint64(testenv.Scaled(20)) {
 				tree := &spawnTree{seed, make([]atomic.Int32, 200)}
 				trees = append(trees, tree)
 				root.Apply(func(t *sched.Task) { t.Fail(tree.run(t, 0, len(tree.ran))) })

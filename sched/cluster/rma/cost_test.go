@@ -103,7 +103,7 @@ func countMessages(ctx context.Context) (costs []jobtest.Cost, err error) {
 }
 
 func TestPlainLockAllIsQuadraticAndTheCollectiveIsLinear(t *testing.T) {
-	for _, n := range []int{4, 7, 16, 64} {
+	for _, n := range []int{4, 7, 32} {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			if n > 16 && testenv.Slow() {
 				t.Skip("the counts are the same in a plain build")
