@@ -7,9 +7,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spindle/spindle/cmd/spindle/internal/gobuild"
+	"github.com/spindle/spindle/counters"
 	"github.com/spindle/spindle/counters/explain"
 	"github.com/spindle/spindle/internal/text"
 )
@@ -134,7 +136,7 @@ func (s *study) try(ctx context.Context, t trial) error {
 		if s.used[workers] = true; workers != t.workers {
 			s.warn("Asked for %s, the program used %d: it has named pools too, or a flag or an option of its own overrides SPINDLE_THREADS.", text.Count(t.workers, "worker"), workers)
 		}
-		if t.span && (report.Bound == nil || report.Bound.Span == 0) {
+		if t.span && !slices.ContainsFunc(result.Samples, func(s counters.Sample) bool { return strings.HasPrefix(s.Name, "/span") && s.Value > 0 }) {
 			s.warn("The program did not measure its span. It may be built with an older Spindle, or ask for counters of its own.")
 			return nil // or it would count as a timed run
 		}

@@ -1,6 +1,10 @@
 package explain
 
-import "math"
+import (
+	"math"
+
+	"github.com/spindle/spindle/internal/text"
+)
 
 const unnamedTasks = "(unnamed tasks)"
 
@@ -28,10 +32,15 @@ func bound(splits []*split, f *figures) *Bound {
 	return b
 }
 
-// credible drops a span that the runs contradict: no speed-up exceeds the parallelism.
+// credible drops a span that only mirrors the number of workers. A task for each worker
+// that takes items from a queue has that, however independent the items are.
 func (r *Report) credible(span *figures) *figures {
-	if widest := r.Runs[len(r.Runs)-1]; span != nil && widest.SpeedUp > listedSlowdown*span.parallelism() {
-		r.note("The span is left out: it allows a speed-up of %.1f, and %.1f was measured.", span.parallelism(), widest.SpeedUp)
+	if span == nil || span.workers == 1 {
+		return span
+	}
+	if perWorker := span.parallelism() / float64(span.workers); perWorker >= healthyShare && perWorker <= saturatedHold {
+		r.note("The span is left out: a parallelism of %.1f on %s may only mean that each worker has one long task, as in a sequence of package par.",
+			span.parallelism(), text.Count(span.workers, "worker"))
 		return nil
 	}
 	return span

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -14,10 +15,10 @@ type account struct {
 	base     *account // the one with the fewest CPUs, or nil if this is it
 	counters *split   // nil if the program has none
 
-	entries []Entry          // their sum is always the total
-	work    map[string]Entry // the useful time of each function, before runs are compared
-	growth  float64          // of the work against the base, if that stands out from the noise
-	named   map[*Place]Lock  // the locks of Spindle among the entries
+	entries []Entry            // their sum is always the total
+	work    map[string]float64 // the useful time of each function, before runs are compared
+	growth  float64            // of the work against the base, if that stands out from the noise
+	named   map[*Place]Lock    // the locks of Spindle among the entries
 }
 
 func newAccount(s *series, base *account, span *figures) *account {
@@ -96,10 +97,10 @@ func (a *account) divideCPU() {
 		profile := a.traced.Profile
 		a.add(profile.Running, cpu*min(1, ratio(timeOf(profile.Running), profile.CPU)))
 	}
-	a.work = map[string]Entry{}
+	a.work = map[string]float64{}
 	for _, e := range a.entries {
 		if e.Kind == Useful {
-			a.work[e.function()] = e
+			a.work[e.function()] += e.Time
 		}
 	}
 }
@@ -221,13 +222,11 @@ func (a *account) findInflation() {
 		return
 	}
 	var work, before, grown float64
-	for function, e := range a.work {
-		work += e.Time
-		grown += max(0, e.Time-a.base.work[function].Time)
+	growth := func(function string) float64 { return max(0, a.work[function]-a.base.work[function]) }
+	for _, function := range slices.Sorted(maps.Keys(a.work)) {
+		work, grown = work+a.work[function], grown+growth(function)
 	}
-	for _, e := range a.base.work {
-		before += e.Time
-	}
+	before = sum(slices.Sorted(maps.Values(a.base.work)))
 	least, _ := a.extremes(cpuOf)
 	_, most := a.base.extremes(cpuOf)
 	line := inflated
@@ -242,7 +241,7 @@ func (a *account) findInflation() {
 		if e.Kind != Useful {
 			continue
 		}
-		e.Kind, e.Time = Interference, (work-before)*max(0, e.Time-a.base.work[e.function()].Time)/grown
+		e.Kind, e.Time = Interference, e.Time*ratio(growth(e.function()), a.work[e.function()])*(work-before)/grown
 		a.entries[i].Time -= e.Time
 		// Data that passes from CPU to CPU with a lock or a small task is part of their price.
 		if j := slices.IndexFunc(a.entries, func(other Entry) bool { return other.movesData(e) }); j >= 0 {

@@ -162,6 +162,12 @@ func TestOnlyAnExclusiveLockBounds(t *testing.T) {
 	require.NotContains(t, explained(t, healthy.with(run{"/span/time/work": 1100 * ms, "/span/time/span": ms})).String(), "64.0")
 }
 
+func TestASpanThatMirrorsTheWorkersBoundsNothing(t *testing.T) {
+	report := explained(t, healthy.with(run{"/span/time/work": 1960 * ms, "/span/time/span": 990 * ms}))
+	require.Nil(t, report.Bound)
+	require.Contains(t, report.String(), "The span is left out")
+}
+
 func TestALargerBenchmarkCountIsNoInterference(t *testing.T) {
 	require.Equal(t, "healthy", answer(explained(t, healthy, alone.computing(980*ms).with(run{overall: 1000 * ms, tasks: 10000}))))
 }
