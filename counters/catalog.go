@@ -17,12 +17,13 @@ const (
 
 const (
 	exact          = "exact"
-	exactButSplit  = "exact; the split between task and scheduling time is estimated while tasks average under about 40 µs"
+	exactButSplit  = "exact, but for the blocked time, which is sampled, and the split between task and scheduling time while tasks average under about 16 µs"
 	exactButAdded  = "exact as that sum; nothing is counted at the queue itself"
 	exactByKernel  = "exact, to the kernel's accounting"
 	exactButSpan   = "exact; of the instances that have been freed, the 64 hottest are remembered"
-	sampledTasks   = "sampled, within 0.8%"
-	sampledLongest = "sampled; misses no task above 30 ms, and normally none above 100 µs"
+	sampledBlocks  = "sampled, 2,500 times a second while tasks block"
+	sampledTasks   = "sampled without bias while tasks average under about 16 µs; buckets are within 0.8%"
+	sampledLongest = "sampled; misses no task above 30 ms, and none at all while tasks average over about 16 µs"
 	sampledQueue   = "sampled while a worker spawns more often than every 80 µs; after a burst, its next 3,000 tasks may have no sample"
 	sampledWaits   = "sampled, within 6.3%"
 	sampledHolds   = "exact while holds average 24 µs or begin 64 µs apart; otherwise sampled, with rare long holds found by the time that they take"
@@ -34,6 +35,7 @@ func signalRows(p *reading.Process) []reading.Lock { return p.Waits }
 
 var (
 	workerTime   = family{scope: onWorkers, needsWorkers: true, lacks: untimed}
+	sampledTime  = family{scope: onWorkers, needsWorkers: true, lacks: unsampled}
 	taskCount    = family{scope: everywhere, needsWorkers: true, lacks: untimed}
 	queueCount   = family{scope: everywhere, needsWorkers: true}
 	workerCount  = family{scope: onWorkers, needsWorkers: true}
@@ -66,16 +68,18 @@ var catalog = slices.Concat(workerKinds, classKinds, spanKinds, runtimeKinds(), 
 var workerKinds = []*kind{
 	{workerTime.summed(), "/threads/time/overall", unitNanos, overall,
 		exact, "Wall time since the worker started."},
-	{timeByName.summed(), "/threads/time/cumulative", unitNanos, taskTime,
-		exactButSplit, "Time inside task code: not suspended, not spinning for a lock."},
+	{countByName.summed(), "/threads/time/cumulative", unitNanos, cumulativeTime,
+		exactButSplit, "Time inside task code: not suspended, not blocked, not spinning for a lock. A name's total includes its external time; the total of all tasks covers the workers only."},
 	{workerTime.summed(), "/threads/time/cumulative-overhead", unitNanos, overhead,
-		exactButSplit, "Time outside tasks, idleness included: overall less cumulative, and the sum of the three parts of overhead."},
+		exactButSplit, "Time outside tasks, idleness included: overall less cumulative, and the sum of the four parts of overhead."},
 	{workerTime.summed(), "/threads/time/overhead/scheduling", unitNanos, sumWorkers(func(m member) int64 { return m.Scheduling }),
 		exactButSplit, "Time spent taking, stealing and switching tasks."},
 	{workerTime.summed(), "/threads/time/overhead/locks", unitNanos, sumWorkers(func(m member) int64 { return m.Locks }),
 		exact, "Time spent spinning for a lock, or idle for want of a task that waits for one; at most one idle worker is charged for each waiter."},
+	{sampledTime.summed(), "/threads/time/overhead/blocked", unitNanos, sumWorkers(func(m member) int64 { return m.Blocked }),
+		sampledBlocks, "Time held by a task that is blocked on something not Spindle's, such as a sync.Mutex, a channel, a sleep or I/O; or idle for want of such a task, at most one worker for each."},
 	{workerTime.summed(), "/threads/time/overhead/no-work", unitNanos, sumWorkers(func(m member) int64 { return m.NoWork }),
-		exact, "Time with nothing to run, for any reason but a lock."},
+		exact, "Time with nothing to run, for any other reason."},
 	{workerTime.summed(), "/threads/time/spinning", unitNanos, sumWorkers(func(m member) int64 { return m.Spinning }),
 		exact, "The part of overhead/locks and overhead/no-work that burned CPU."},
 	{workerTime.summed(), "/threads/time/parked", unitNanos, sumWorkers(member.Parked),
@@ -83,9 +87,9 @@ var workerKinds = []*kind{
 	{workerTime, "/threads/time/idle-tail", unitNanos, sumWorkers(func(m member) int64 { return m.IdleTail }),
 		exact, "For how long the worker has been out of work now. It grows with overhead/no-work, and falls 16 times as fast inside tasks."},
 	{threadTime.summed(), "/threads/time/cpu-user", unitNanos, sumWorkers(func(m member) int64 { return m.CPUUser }),
-		exactByKernel, "CPU time of the worker's thread in user mode. Only a pinned worker has it."},
+		exactByKernel, "CPU time of the worker's thread in user mode. Only a worker that was pinned for 95% of the time has it."},
 	{threadTime.summed(), "/threads/time/cpu-system", unitNanos, sumWorkers(func(m member) int64 { return m.CPUSystem }),
-		exactByKernel, "CPU time of the worker's thread in the kernel. Only a pinned worker has it."},
+		exactByKernel, "CPU time of the worker's thread in the kernel. Only a worker that was pinned for 95% of the time has it."},
 	{threadTurns.summed(), "/threads/time/run-queue-delay", unitNanos, sumWorkers(func(m member) int64 { return m.CPUDelay }),
 		exactByKernel, "Time for which the worker's thread was ready and the kernel ran something else on its CPU. Only a pinned worker has it."},
 	{timeByName, "/threads/time/average", unitNanos, mean(taskTime, tasks),
@@ -116,35 +120,39 @@ var workerKinds = []*kind{
 	{countByName.summed(), "/threads/count/cumulative", unitCount, countWork(tasksOf),
 		exact, "Tasks finished, the root included."},
 	{countByName.summed(), "/threads/count/cumulative-phases", unitCount, countWork(phasesOf),
-		exact, "Phases ended. A phase is one stretch of a task on a worker, so a task that suspends once has two."},
-	{taskCount.summed(), "/threads/count/inlined", unitCount, sumWithSpares(func(m member) int64 { return m.Inlined }),
+		exact, "Phases ended. A phase is one run of a task between two waits, so a task that suspends once has two."},
+	{taskCount.summed(), "/threads/count/inlined", unitCount, sumEverywhere(func(m member) int64 { return m.Inlined }),
 		exact, "Forks that ran as plain calls. They are not tasks, and their time is that of the task that forked."},
 	{countByName.summed(), "/threads/count/cancelled", unitCount, countWork(cancelledOf),
 		exact, "Futures and pieces of loops that were dropped before they started."},
-	{poolCount.summed(), "/threads/count/spares", unitCount, sparesStarted,
-		exact, "Spare workers started because tasks blocked their workers. What they did is external."},
+	{poolCount.summed(), "/threads/count/spares", unitCount, handoffs,
+		exact, "Times that a worker went on with a new goroutine, and left a blocked task the old one."},
 	{poolCount.summed(), "/threads/count/seen-blocked", unitCount, seenBlocked,
-		"sampled; it shows that tasks block, not for how long", "Times that a worker was seen inside a task that waits in Go or is in a system call. The runtime looks every 1 to 10 ms while no worker is idle, and does not count during a garbage collection."},
-	{queueCount.summed(), "/threads/count/stolen-to-pending", unitCount, sumWithSpares(func(m member) int64 { return m.StolenTo }),
+		"sampled; it shows that tasks block, not for how long", "Times that a worker was seen inside a task that waits in Go or is in a system call. The runtime looks every 1 to 10 ms while any worker is busy."},
+	{queueCount.summed(), "/threads/count/stolen-to-pending", unitCount, sumEverywhere(func(m member) int64 { return m.StolenTo }),
 		exact, "Tasks that the worker took from other workers."},
-	{queueCount.summed(), "/threads/count/stolen-from-pending", unitCount, sumWithSpares(func(m member) int64 { return m.StolenFrom }),
+	{queueCount.summed(), "/threads/count/stolen-from-pending", unitCount, sumEverywhere(func(m member) int64 { return m.StolenFrom }),
 		exact, "Tasks that other workers took from the worker."},
 	{queueCount.summed(), "/threads/count/wake-ups", unitCount, sumWorkers(func(m member) int64 { return m.Wakeups }),
 		exact, "Times that the worker was woken from sleep."},
-	{workerTime.summed(), "/threads/count/pending-accesses", unitCount, add(phases, misses),
+	{workerTime.summed(), "/threads/count/pending-accesses", unitCount, add(sumWork(phasesOf), misses),
 		exactButAdded, "The worker's cumulative-phases plus its pending-misses, which stands for HPX's looks into the queue. A task that it found after a miss adds two."},
 	{workerCount.summed(), "/threads/count/pending-misses", unitCount, misses,
 		exact, "Times that the worker went for a task and found its own queue empty. The search that follows counts once, however long."},
 	{threadTurns.summed(), "/threads/count/context-switches", unitCount, sumWorkers(func(m member) int64 { return m.Switches }),
 		exactByKernel, "Times that the kernel put the worker's thread back on its CPU, after a sleep or a preemption. Only a pinned worker has it."},
 	{taskCount, "/threads/count/instantaneous/active", unitCount, active,
-		exact, "Tasks running now. Those on spare workers are external."},
+		exact, "Tasks running now. Those on no worker are external."},
 	{queueCount, "/threads/count/instantaneous/pending", unitCount, pending,
 		exact, "Tasks ready to run now. Those in no worker's queue are external."},
 	{queueCount, "/threads/count/instantaneous/suspended", unitCount, suspended,
 		exact, "Tasks waiting now. They hold no worker, so all of them are external."},
 	{taskCount, "/threads/count/instantaneous/all", unitCount, add(active, pending, suspended),
 		exact, "Tasks active, pending or suspended now."},
+	{workerCount.summed(), "/threads/time/pinned", unitNanos, sumWorkers(func(m member) int64 { return m.Pinned }),
+		exact, "Time for which the worker has been pinned."},
+	{workerCount.summed(), "/threads/count/unpinned", unitCount, sumWorkers(func(m member) int64 { return m.Unpins }),
+		exact, "Times that the worker let go of its pin. While it has none, asking for /threads/bind/cpu gives the reason."},
 	{threadFact, "/threads/bind/cpu", unitCount, sumWorkers(func(m member) int64 { return int64(m.CPU) }),
 		exact, "The CPU to which the worker is pinned. Only a pinned worker has it."},
 	{queueCount, "/threadqueue/length", unitCount, pending,
@@ -152,7 +160,7 @@ var workerKinds = []*kind{
 	{poolState, "/scheduler/utilization/instantaneous", unitPercent, activeShare,
 		exact, "The share of the open runtimes' workers that are inside a task now."},
 	{poolFact, "/scheduler/count/workers", unitCount, sumWorkers(func(member) int64 { return 1 }),
-		exact, "The number of workers, without spare ones."},
+		exact, "The number of workers."},
 }
 
 var lockKinds = []*kind{

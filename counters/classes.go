@@ -70,7 +70,7 @@ func sumClasses(figure func(reading.Class) int64) formula {
 
 func classTasks(c counter) int64 {
 	return sum(c.place.members, func(m member) int64 { return c.inClass(m.Worker).Tasks }) +
-		sumLarge(c.poolsOffWorkers(), func(p *reading.Pool) int64 { return c.inClass(&p.Spares).Tasks })
+		sumLarge(c.poolsOffWorkers(), func(p *reading.Pool) int64 { return c.inClass(&p.External).Tasks })
 }
 
 func classQueueWait(c counter) int64 {

@@ -80,8 +80,8 @@ func (c counter) absence() error {
 
 func unpinned(c counter) error {
 	for _, m := range c.place.members {
-		if m.Unpinned != "" {
-			return absence("worker " + strconv.Itoa(m.id.Index) + " of pool " + m.pool.Name + " is not pinned: " + m.Unpinned)
+		if why := m.LacksThread(); why != "" {
+			return absence("worker " + strconv.Itoa(m.id.Index) + " of pool " + m.pool.Name + " " + why)
 		}
 	}
 	return nil
@@ -89,11 +89,23 @@ func unpinned(c counter) error {
 
 func roaming(c counter) error {
 	for _, m := range c.place.members {
-		if m.Unpinned == "" && m.CPU < 0 {
-			return absence("worker " + strconv.Itoa(m.id.Index) + " of pool " + m.pool.Name + " is bound to several CPUs")
+		switch worker := "worker " + strconv.Itoa(m.id.Index) + " of pool " + m.pool.Name; {
+		case m.Unpinned != "":
+			return absence(worker + " is not pinned: " + m.Unpinned)
+		case m.CPU < 0:
+			return absence(worker + " is bound to several CPUs")
 		}
 	}
-	return unpinned(c)
+	return nil
+}
+
+func unsampled(c counter) error {
+	for _, m := range c.place.members {
+		if m.pool.Unsampled {
+			return absence("goroutines cannot be sampled in this build, on this CPU or in a synctest bubble")
+		}
+	}
+	return untimed(c)
 }
 
 func unscheduled(c counter) error {

@@ -121,13 +121,13 @@ func withNames() *reading.Process {
 	first.Workers[1].Named = map[string]reading.Named{
 		"parse": {Task: 400, Tasks: 4, Phases: 5, Cancelled: 1, Durations: durations(hist.Fine, map[int64]int64{25: 150, 30: 45, 35: 4, 45: 1})},
 	}
-	first.SparesStarted, first.SparesActive = 3, 2
-	first.Spares = reading.Worker{
+	first.Handoffs, first.ExternalActive = 3, 2
+	first.External = reading.Worker{
 		Tasks: 200, Phases: 230, Inlined: 17, Cancelled: 9, StolenTo: 21, StolenFrom: 13, Queued: 6,
 		Named: map[string]reading.Named{"parse": {Tasks: 100, Phases: 110, Cancelled: 2}},
 	}
-	second.SparesStarted = 1
-	second.Spares = reading.Worker{Tasks: 7, Phases: 8, Named: map[string]reading.Named{"fetch": {Tasks: 7, Phases: 8}}}
+	second.Handoffs = 1
+	second.External = reading.Worker{Tasks: 7, Phases: 8, Named: map[string]reading.Named{"fetch": {Tasks: 7, Phases: 8}}}
 	return p
 }
 

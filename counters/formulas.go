@@ -15,15 +15,23 @@ type formula func(counter) int64
 // hundredPercent is in the unit 0.01%.
 const hundredPercent = 10000
 
-// The sums that HPX calls T, E, T − E, N and P. They cover the workers only,
-// since a spare worker has no times to set against its counts.
+// The sums that HPX calls T, E, T − E, N and P. The first and the third cover the workers only.
 var (
 	overall  = sumWorkers(member.Overall)
-	taskTime = sumWork(func(n reading.Named) int64 { return n.Task })
+	taskTime = countWork(func(n reading.Named) int64 { return n.Task })
 	overhead = sumWorkers(member.Overhead)
-	tasks    = sumWork(tasksOf)
-	phases   = sumWork(phasesOf)
+	tasks    = countWork(tasksOf)
+	phases   = countWork(phasesOf)
 )
+
+// cumulativeTime leaves the time on no worker out of the total, where the time rows must add up.
+// A name's time has it all.
+func cumulativeTime(c counter) int64 {
+	if c.task == nil && c.place.level == levelProcess {
+		return sumWorkers(func(m member) int64 { return m.Task })(c)
+	}
+	return taskTime(c)
+}
 
 var (
 	dequeued = sumWorkers(func(m member) int64 { return m.Dequeued })
@@ -41,9 +49,9 @@ var (
 		}
 		return 0
 	})
-	active  = add(activeOnWorkers, sumOffWorkers(func(p *reading.Pool) int64 { return p.SparesActive }))
+	active  = add(activeOnWorkers, sumOffWorkers(func(p *reading.Pool) int64 { return p.ExternalActive }))
 	pending = add(
-		sumWithSpares(func(m member) int64 { return m.Queued }),
+		sumEverywhere(func(m member) int64 { return m.Queued }),
 		sumOffWorkers(func(p *reading.Pool) int64 { return p.Queued }))
 	suspended = sumOffWorkers(func(p *reading.Pool) int64 { return p.Suspended })
 )
@@ -80,9 +88,9 @@ func sumOffWorkers(figure func(*reading.Pool) int64) formula {
 	return func(c counter) int64 { return sumLarge(c.poolsOffWorkers(), figure) }
 }
 
-// sumWithSpares adds up a count that spare workers have too.
-func sumWithSpares(figure func(member) int64) formula {
-	return add(sumWorkers(figure), sumOffWorkers(func(p *reading.Pool) int64 { return figure(member{Worker: &p.Spares}) }))
+// sumEverywhere adds up a count that tasks on no worker have too.
+func sumEverywhere(figure func(member) int64) formula {
+	return add(sumWorkers(figure), sumOffWorkers(func(p *reading.Pool) int64 { return figure(member{Worker: &p.External}) }))
 }
 
 // sumWork adds up a figure of the counter's tasks over the workers.
@@ -96,12 +104,12 @@ func sumWork(figure func(reading.Named) int64) formula {
 func countWork(count func(reading.Named) int64) formula {
 	onWorkers := sumWork(count)
 	return func(c counter) int64 {
-		return onWorkers(c) + sumLarge(c.poolsOffWorkers(), func(p *reading.Pool) int64 { return count(c.work(&p.Spares)) })
+		return onWorkers(c) + sumLarge(c.poolsOffWorkers(), func(p *reading.Pool) int64 { return count(c.work(&p.External)) })
 	}
 }
 
-func sparesStarted(c counter) int64 {
-	return sumLarge(c.place.pools, func(p *reading.Pool) int64 { return p.SparesStarted })
+func handoffs(c counter) int64 {
+	return sumLarge(c.place.pools, func(p *reading.Pool) int64 { return p.Handoffs })
 }
 
 func seenBlocked(c counter) int64 {
@@ -181,8 +189,8 @@ func mergeDurations(c counter) hist.Counts {
 	for _, m := range c.place.members {
 		parts = append(parts, c.work(m.Worker).Durations)
 	}
-	for i := range c.place.pools { // spares add only their longest task
-		parts = append(parts, c.work(&c.place.pools[i].Spares).Durations)
+	for i := range c.place.pools {
+		parts = append(parts, c.work(&c.place.pools[i].External).Durations)
 	}
 	return hist.Merge(parts...)
 }

@@ -110,7 +110,7 @@ func (f family) names(p *reading.Process) (names []string) {
 func taskNames(p *reading.Process) (names []string) {
 	for at := range p.Pools {
 		pool := &p.Pools[at]
-		names = slices.AppendSeq(names, maps.Keys(pool.Spares.Named))
+		names = slices.AppendSeq(names, maps.Keys(pool.External.Named))
 		for i := range pool.Workers {
 			names = slices.AppendSeq(names, maps.Keys(pool.Workers[i].Named))
 		}

@@ -46,7 +46,7 @@ func (c *changingProcess) next(t *testing.T) *counters.Snapshot {
 		if shape.IntN(3) == 0 {
 			continue
 		}
-		pool := reading.Pool{ID: id, Name: fmt.Sprint("p", id+3*shape.IntN(2)), Spares: c.worker(shape), SparesStarted: c.figure()}
+		pool := reading.Pool{ID: id, Name: fmt.Sprint("p", id+3*shape.IntN(2)), External: c.worker(shape), Handoffs: c.figure()}
 		for range 1 + shape.IntN(2) {
 			pool.Workers = append(pool.Workers, c.worker(shape))
 		}

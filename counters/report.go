@@ -18,7 +18,7 @@ var (
 	}
 	totalReport = slices.Concat(workerReport, []string{
 		"/threads/time/average", "/threads/time/overall",
-		"/threads/time/overhead/scheduling", "/threads/time/overhead/locks", "/threads/time/overhead/no-work",
+		"/threads/time/overhead/scheduling", "/threads/time/overhead/locks", "/threads/time/overhead/blocked", "/threads/time/overhead/no-work",
 	})
 	networkReport = []string{
 		"/network/count/localities", "/parcels/count/nats/sent", "/data/count/nats/sent", "/network/count/collectives",
@@ -34,7 +34,7 @@ var (
 )
 
 // WriteTo writes the report of --print-counters in one call of w, a [Sample] a
-// line: each worker, each pool if there are several, the spare workers and the classes
+// line: each worker, each pool if there are several, the tasks on no worker and the classes
 // if there are any, the total, and then the ten locks that cost the most. The worst lock comes
 // last, where a terminal still shows it. Of several localities come all workers, then
 // all totals with their traffic, and the ten worst locks of them all. If some figures
@@ -87,8 +87,8 @@ func (r report) evaluate(v view, d depth) (found outcome, _ error) {
 		for pools := total.process.Pools; len(pools) > 0 && len(total.process.Pools) > 1; pools = pools[1:] {
 			add(counter{process: total.process, place: new(poolPlace(pools[:1]))}, workerReport...)
 		}
-		add(counter{process: total.process, place: new(externalPlace(true))}, "/threads/count/cumulative")
-		if sparesStarted(total) != 0 {
+		add(counter{process: total.process, place: new(externalPlace(true))}, "/threads/count/cumulative", "/threads/time/cumulative")
+		if handoffs(total) != 0 {
 			add(total, "/threads/count/spares")
 		}
 		for _, class := range classNames(total.process) {

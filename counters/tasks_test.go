@@ -64,8 +64,8 @@ func TestSinceKeepsANamesNewWork(t *testing.T) {
 	earlier, later := withNames(), withNames()
 	later.To += 1000
 	earlier.Pools[0].Workers[0].Named = nil
-	earlier.Pools[0].Spares.Named = nil
-	earlier.Pools[0].SparesStarted = 1
+	earlier.Pools[0].External.Named = nil
+	earlier.Pools[0].Handoffs = 1
 	s := snapshotOf(later).Since(snapshotOf(earlier))
 	assert.Equal(t, 112.0, value(t, s, "/threads/count/cumulative@parse"))
 	assert.Equal(t, 500.0, value(t, s, "/threads/time/average@parse"))

@@ -1,11 +1,15 @@
 package sched
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
+
+	"github.com/spindle/spindle/internal/engine"
 
 	"github.com/spindle/spindle/internal/config"
 	"github.com/spindle/spindle/internal/machine"
@@ -13,8 +17,7 @@ import (
 
 var saidUnpinned sync.Once
 
-// placing is where a runtime's workers go. A runtime that has started by itself
-// has the zero value: it is unpinned, and reads nothing of the machine.
+// placing is where a runtime's workers go.
 type placing struct {
 	plan    *machine.Plan
 	cannot  error // why no worker can be pinned here, whatever the plan
@@ -30,7 +33,7 @@ func (c *setup) place() (err error) {
 	p.cannot = c.binder.Cannot
 	request := machine.Request{
 		Threads: c.Threads, Bind: c.Bind, BindTo: c.BindTo, Pools: c.poolRequests(),
-		Procs: defaultWorkers(), ProcsGiven: os.Getenv("GOMAXPROCS") != "", Cooperate: c.binder.Cooperate,
+		Procs: engine.DefaultWorkers(), ProcsGiven: os.Getenv("GOMAXPROCS") != "", Cooperate: c.binder.Cooperate,
 	}
 	if p.cannot == nil {
 		p.plan, p.release, err = machine.Claim(request)
@@ -52,62 +55,49 @@ func (p placing) end() {
 
 // unpinned returns why no worker is to be pinned, and whether that is by choice.
 func (p placing) unpinned() (chosen bool, why error) {
-	switch {
-	case p.plan == nil:
-		return true, machine.ErrNone
-	case p.plan.Unpinned != nil:
+	if p.plan.Unpinned != nil {
 		return true, p.plan.Unpinned
 	}
 	return errors.Is(p.cannot, config.ErrNoBinder), p.cannot
 }
 
-// startWorkers returns when each worker runs and knows whether it is pinned.
-func (rt *Runtime) startWorkers() {
-	plan := rt.config.placing.plan
-	chosen, unpinned := rt.config.placing.unpinned()
-	if unpinned == nil {
-		rt.introduceNeighbours(plan.Circles())
+func (c *setup) describePlacing(pool *engine.PoolConfig) {
+	plan := c.placing.plan
+	pool.Tight = plan.Tight
+	if _, pool.Unpinned = c.placing.unpinned(); pool.Unpinned != nil {
+		return
 	}
-	var started sync.WaitGroup
-	started.Add(len(rt.workers))
-	for i, w := range rt.workers {
-		if unpinned != nil {
-			rt.threads.Go(func() { w.carry(nil, unpinned, started.Done) })
-			continue
-		}
-		rt.threads.Add(1)
-		carry := func(thread *machine.Thread, refused error) { w.carry(thread, refused, started.Done) }
-		machine.Go(plan.Masks[i], carry, rt.threads.Done)
+	pool.Masks, pool.Circles = plan.Masks, plan.Circles()
+	pool.Leased = cmp.Or(Binding(c.Bind), BindAuto) == BindAuto && c.BindTo == "" && !c.binder.Forced
+	if c.PrintBind {
+		pool.TellPin = func(change string) { fmt.Fprintln(os.Stderr, "spindle:", change) }
 	}
-	started.Wait()
-	for _, w := range rt.workers {
-		if w.thread == nil && !chosen && !rt.config.binder.Forced {
+}
+
+// checkPinned returns an error if a forced binder has passed its probe and then failed. Of any
+// other failure to pin it tells once.
+func (rt *Runtime) checkPinned() error {
+	chosen, _ := rt.config.placing.unpinned()
+	for w := 0; w < rt.Workers() && !chosen; w++ {
+		switch why := rt.pool.Refusal(w); {
+		case why == nil:
+		case rt.config.binder.Forced:
+			return rt.config.BlameBinder(why)
+		default:
 			saidUnpinned.Do(func() {
-				fmt.Fprintf(os.Stderr, "spindle: running unpinned: %v (--bind=none asks for that, without this note)\n", w.unpinned)
+				fmt.Fprintf(os.Stderr, "spindle: running unpinned: %v (--bind=none asks for that, without this note)\n", why)
 			})
 		}
 	}
-}
-
-func (rt *Runtime) introduceNeighbours(circles [][]int) {
-	for _, circle := range circles {
-		group := make([]*worker, len(circle))
-		for i, index := range circle {
-			group[i] = rt.workers[index]
-			group[i].near = append(group[i].near, group)
-		}
-	}
+	return nil
 }
 
 func (rt *Runtime) printBinding(out, notes io.Writer) error {
-	lines, remarks := rt.config.placing.plan.ReportAll(func(pool, i int) ([]int, error) {
-		w := rt.members[pool].workers[i]
-		if w.thread == nil {
-			return nil, w.unpinned
-		}
-		return w.thread.CPUs(), nil
-	})
+	lines, remarks := rt.config.placing.plan.ReportAll(func(pool, i int) ([]int, error) { return rt.pools[pool].pool.Binding(i) })
 	_, err := io.WriteString(out, lines)
+	if slices.ContainsFunc(rt.pools, func(p *Runtime) bool { return p.pool.Leased() }) && engine.PinHazard() == nil {
+		remarks = append(remarks, "workers take these CPUs while that pays, and each change is told here (--bind=balanced keeps them pinned)")
+	}
 	for _, remark := range remarks {
 		fmt.Fprintln(notes, "spindle:", remark)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"runtime/pprof"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -73,7 +74,7 @@ func TestTasksThatBlockTheirWorkersFinish(t *testing.T) {
 			<-released
 			stop.Store(true)
 		}, -1},
-		"left in the queue of a spare that retires": {func(task *sched.Task) {
+		"left behind by a task that goes on": {func(task *sched.Task) {
 			var stop atomic.Bool
 			released := make(chan struct{})
 			task.Apply(func(task *sched.Task) {
@@ -103,60 +104,21 @@ func TestTasksThatBlockTheirWorkersFinish(t *testing.T) {
 	}
 }
 
-func TestSleepingTasksOverlapAndTheirSparesRetire(t *testing.T) {
-	pinnedOrNot(t, 1, func(t *testing.T, rt *sched.Runtime) {
-		goroutines := testenv.Goroutines()
-		var asleep, most, onSpares atomic.Int64
+func TestAnyNumberOfTasksMayBeBlocked(t *testing.T) {
+	everywhere(t, func(t *testing.T, rt *sched.Runtime, workers int) {
+		const tasks = 3000
+		goroutines, threads := testenv.Goroutines(), pprof.Lookup("threadcreate").Count()
+		var all sync.WaitGroup
+		all.Add(tasks)
 		run(t, rt, func(task *sched.Task) {
-			applyMany(task, 1000, func(task *sched.Task) {
-				most.Store(max(most.Load(), asleep.Add(1)))
-				time.Sleep(100 * time.Millisecond)
-				asleep.Add(-1)
-				if task.Worker() < 0 {
-					onSpares.Add(1)
-				}
-			})
+			applyMany(task.Named("blocks"), tasks, func(*sched.Task) { all.Done(); all.Wait() })
 		})
-		require.Greater(t, most.Load(), int64(20))
 		s := rt.Snapshot()
-		require.Equal(t, onSpares.Load(), testenv.Value(t, s, "/threads{locality#0/external/total}/count/cumulative"))
-		require.GreaterOrEqual(t, total(t, s, "count/spares"), most.Load()-1)
-		testenv.Await(t, "the spares have ended", func() bool { return testenv.Goroutines() <= goroutines+1 })
-	})
-}
-
-// requireNoSpare runs root on new runtimes until one starts no spare. On a stalled machine
-// Go's own locks raise a false alarm now and then, but not three times in a row.
-func requireNoSpare(t *testing.T, workers int, root func(*sched.Task)) {
-	t.Helper()
-	for _, bind := range []sched.Binding{sched.BindScatter, sched.BindNone} {
-		for try := 1; ; try++ {
-			rt := open(t, workers, sched.Bind(bind))
-			run(t, rt, root)
-			require.NoError(t, rt.Close())
-			if total(t, rt.Snapshot(), "count/spares") == 0 {
-				break
-			}
-			require.Less(t, try, 3, "each run on %d workers with binding %s has started a spare", workers, bind)
-		}
-	}
-}
-
-func TestComputingStartsNoSpare(t *testing.T) {
-	for _, workers := range []int{1, 2} {
-		requireNoSpare(t, workers, func(task *sched.Task) {
-			applyMany(task, 3*workers, func(*sched.Task) { testenv.Burn(60 * time.Millisecond) })
-		})
-	}
-}
-
-func TestSwitchingStartsNoSpare(t *testing.T) {
-	requireNoSpare(t, 1, func(task *sched.Task) {
-		applyMany(task, 4, func(*sched.Task) {
-			for start := time.Now(); time.Since(start) < 300*time.Millisecond; {
-				sched.Yield()
-			}
-		})
+		require.EqualValues(t, tasks, total(t, s, "count/cumulative@blocks"))
+		require.GreaterOrEqual(t, testenv.Value(t, s, "/threads{locality#0/external/total}/count/cumulative"), int64(tasks-workers))
+		require.Less(t, pprof.Lookup("threadcreate").Count(), threads+16*workers+64)
+		requireRowsAddUp(t, s, workers)
+		testenv.Await(t, "their goroutines have ended", func() bool { return testenv.Goroutines() <= goroutines+workers+2 })
 	})
 }
 
@@ -221,44 +183,14 @@ func TestYieldRunsTheQueuedTaskFirst(t *testing.T) {
 	})
 }
 
-func TestWorkersDoNotHoldBackWhileTheHolderHasYielded(t *testing.T) {
-	// A stalled machine can call in a spare, and the worker may then idle with reason.
-	testenv.Await(t, "a run needs no spare", func() bool {
-		rt := open(t, 1)
-		var mu lock.Mutex
-		run(t, rt, func(task *sched.Task) {
-			applyMany(task, 300, func(*sched.Task) { mu.Lock(); sched.Yield(); mu.Unlock() })
-		})
-		require.NoError(t, rt.Close())
-		s := rt.Snapshot()
-		if total(t, s, "count/spares") > 0 {
-			return false
-		}
-		require.Zero(t, total(t, s, "time/overhead/locks"))
-		return true
-	})
-}
-
-func TestAThreadLockLeftBehindSparesLaterRuns(t *testing.T) {
+func TestAThreadLockLeftBehindReachesNoOtherTask(t *testing.T) {
 	pinnedOrNot(t, 1, func(t *testing.T, rt *sched.Runtime) {
 		run(t, rt, func(*sched.Task) { runtime.LockOSThread() })
-		run(t, rt, func(*sched.Task) { sched.Yield() })
-		require.EqualValues(t, 3, total(t, rt.Snapshot(), "count/cumulative-phases"))
+		run(t, rt, func(task *sched.Task) {
+			assert.NoError(t, sched.Run(task.Context(), func(*sched.Task) error { return nil }))
+			assert.Equal(t, 0, task.Worker(), "it could be suspended")
+		})
 	})
-}
-
-func TestTheLongestTaskMayEndOnASpare(t *testing.T) {
-	rt := open(t, 1)
-	var long time.Duration
-	run(t, rt, func(task *sched.Task) {
-		var blocking lock.Event
-		released := make(chan struct{})
-		task.Apply(func(*sched.Task) { blocking.Set(); <-released })
-		long = testenv.Burn(100 * time.Millisecond)
-		assert.NoError(t, blocking.Wait(task.Context()))
-		close(released)
-	})
-	require.Greater(t, total(t, rt.Snapshot(), "time/max"), int64(long)*99/100)
 }
 
 func TestThoseWhoWorkForATaskMayGoOnWhileTheRuntimeDrains(t *testing.T) {

@@ -1,16 +1,14 @@
 package sched
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/spindle/spindle/internal/engine"
 
 	"github.com/spindle/spindle/internal/config"
 	"github.com/spindle/spindle/internal/engine/share"
-	"github.com/spindle/spindle/internal/engine/sleep"
 	"github.com/spindle/spindle/internal/measure/reading"
 	"github.com/spindle/spindle/internal/text"
 )
@@ -34,7 +32,7 @@ type Class struct {
 	Weight int
 
 	// MaxConcurrent is the most tasks that run at once, or 0 for no cap. A task that
-	// waits in Spindle does not count; one that blocks its worker does.
+	// waits in Spindle does not count; one that blocks on anything else does.
 	MaxConcurrent int
 
 	// Workers lists the workers that may run the tasks, by their numbers from 0. Nil is
@@ -89,52 +87,13 @@ func valueOf[T any](setting *T) (value T) {
 	return value
 }
 
-// In returns a handle on the same Run whose tasks, and all that they spawn, are of a
-// [Class]. It panics if the runtime has no such class.
-func (t *Task) In(class string) *Task {
-	s := t.scope()
-	c, err := s.rt.classNamed(class)
-	if err != nil {
-		panic(err)
-	}
-	return &Task{label: s.labelOf(tags{t.label.name, c}), ctx: t.ctx}
-}
-
-type classKey struct{}
-
-// WithClass returns a context whose Runs, loops and submitted tasks are of a [Class].
-// They fail if their runtime has no such class. Without it they take the class of the
-// task that starts them.
-func WithClass(ctx context.Context, class string) context.Context {
-	return context.WithValue(ctx, classKey{}, class)
-}
-
-func (rt *Runtime) classNamed(name string) (*class, error) {
-	if c := rt.findClass(name); c != nil {
-		return c, nil
-	}
-	names := make([]string, len(rt.classes))
-	for i, c := range rt.classes {
-		names[i] = text.Quote(c.name)
-	}
-	return nil, fmt.Errorf("sched: there is no class %s; the nearest is %s (the option Classes declares them: %s)",
-		text.Quote(name), text.Nearest(name, names), strings.Join(names, ", "))
-}
-
-func (rt *Runtime) findClass(name string) *class {
-	if i := slices.IndexFunc(rt.classes, func(c *class) bool { return c.name == name }); i >= 0 {
-		return rt.classes[i]
-	}
-	return nil
-}
-
 // checkClasses is called once the number of workers is settled.
 func (c *setup) checkClasses() error {
 	if len(c.Classes) > share.MaxClasses {
 		return fmt.Errorf("there are %d classes beside the default one; the limit is %d", len(c.Classes)-1, share.MaxClasses-1)
 	}
 	for _, class := range c.Classes {
-		if len(workersOf(class, c.Threads)) > 0 {
+		if len(engine.WorkersOf(class, c.Threads)) > 0 {
 			continue
 		}
 		allowed := "all"
@@ -162,40 +121,4 @@ func withDefault(declared []config.Class) []config.Class {
 		}
 	}
 	return all
-}
-
-func workersOf(class config.Class, count int) (allowed []int) {
-	for w := range count {
-		if (class.Workers == nil || slices.Contains(class.Workers, w)) && !slices.Contains(class.Exclude, w) {
-			allowed = append(allowed, w)
-		}
-	}
-	return allowed
-}
-
-// makeClasses is called before the workers start. A runtime without classes has the
-// default one alone, and its workers never leave it.
-func (rt *Runtime) makeClasses() {
-	declared := withDefault(rt.config.Classes)
-	rt.classed = len(rt.config.Classes) > 0
-	var priorities, weights []int
-	for i, d := range declared {
-		c := &class{rt: rt, name: d.Name, number: i, cap: int64(valueOf(d.MaxConcurrent))}
-		if allowed := workersOf(d, len(rt.workers)); len(allowed) < len(rt.workers) {
-			c.confinedTo = map[sleep.Sleeper]bool{}
-			for _, w := range allowed {
-				c.confinedTo[rt.workers[w].sleeper] = true
-			}
-		}
-		if valueOf(d.SameWorker) {
-			c.homes = make([]resumable, len(rt.workers))
-		}
-		rt.confines = rt.confines || c.restricted()
-		rt.classes = append(rt.classes, c)
-		priorities, weights = append(priorities, valueOf(d.Priority)), append(weights, cmp.Or(valueOf(d.Weight), 1))
-	}
-	rt.ranks = share.Rank(priorities, weights)
-	for _, w := range rt.workers {
-		w.initTurns()
-	}
 }

@@ -35,7 +35,7 @@ func TestLongTasksThatRespawnDoNotStarveThoseFromOutside(t *testing.T) {
 			var stop atomic.Bool
 			defer stop.Store(true)
 			var ran atomic.Int64
-			long := func(*sched.Task) { work(time.Millisecond); ran.Add(1) }
+			long := func(*sched.Task) { testenv.Burn(time.Millisecond); ran.Add(1) }
 			start(t, rt, "default", func(task *sched.Task) {
 				flood(task, &stop, long)
 				for _, class := range classes {

@@ -164,7 +164,7 @@ func TestLongForksLoopsAndFuturesLetOtherClassesIn(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		_ = par.For(ctx, 1<<30, func(int) {
-			if work(10 * time.Microsecond); done.Load() {
+			if testenv.Burn(10 * time.Microsecond); done.Load() {
 				cancel()
 			}
 		})
@@ -198,7 +198,7 @@ func TestWeightsDivideAWorkersTime(t *testing.T) {
 		for i, class := range []string{"heavy", "light"} {
 			flood(task.In(class), &stop, func(*sched.Task) {
 				began := time.Now()
-				work([]time.Duration{100 * time.Microsecond, 5 * time.Millisecond}[i])
+				testenv.Burn([]time.Duration{100 * time.Microsecond, 5 * time.Millisecond}[i])
 				mu.Lock()
 				defer mu.Unlock()
 				took := time.Since(began)
@@ -305,13 +305,14 @@ func TestTheOnlyAllowedWorkerIsWoken(t *testing.T) {
 	}
 }
 
-func TestASpareTakesOverABlockedWorkersClasses(t *testing.T) {
+func TestABlockedWorkerGoesOnInItsClasses(t *testing.T) {
 	rt := open(t, 3, sched.Classes(sched.Class{Name: "first", Workers: []int{0}}, sched.Class{Name: "second", Workers: []int{1}}))
 	var over atomic.Bool
 	blocks := func(task *sched.Task) {
 		ran := make(chan int)
 		task.Apply(func(task *sched.Task) { ran <- task.Worker() })
-		assert.Contains(t, []int{task.Worker(), <-ran}, -1) // after a false alarm, the parent is on the spare
+		assert.Equal(t, 0, <-ran)
+		assert.Equal(t, -1, task.Worker())
 		over.Store(true)
 	}
 	run(t, rt, func(task *sched.Task) {

@@ -3,9 +3,6 @@ package sched
 import (
 	"context"
 	"errors"
-	"fmt"
-
-	"github.com/spindle/spindle/internal/wait"
 )
 
 // Close waits for every task and Run that the runtime has accepted, and for the
@@ -35,12 +32,9 @@ func (rt *Runtime) CloseContext(ctx context.Context) error {
 	if err := rt.checkClose(); err != nil {
 		return err
 	}
-	rt.refuseWork()
-	if err := rt.background.ended.Wait(ctx, wait.Current()); err != nil {
-		err = fmt.Errorf("sched: tasks were still running when the time to close ran out: %w", err)
-		rt.background.cancel(err)
+	if err := rt.engine.Drain(ctx); err != nil {
 		go func() {
-			rt.finishClosing()
+			rt.stop()
 			_ = rt.report() // it has said so on standard error
 		}()
 		return err
@@ -51,62 +45,25 @@ func (rt *Runtime) CloseContext(ctx context.Context) error {
 func (rt *Runtime) checkClose() error {
 	rt.mustExist()
 	switch {
-	case rt != rt.head:
+	case rt != rt.pools[0]:
 		return errClosePool
-	case rt.calledFromInside():
+	case rt.engine.CalledFromInside():
 		return errCloseInside
 	}
 	return nil
 }
 
-// shutDown closes the runtime. Its first caller gets the background's failure.
+// shutDown closes the runtime. Its first caller gets the first failure of a task outside any Run.
 func (rt *Runtime) shutDown() error {
-	rt.refuseWork()
-	rt.finishClosing()
+	rt.stop()
 	if rt.failureTaken.Swap(true) {
 		return nil
 	}
-	for _, pool := range rt.members {
-		if err := pool.background.err; err != nil {
-			return err
-		}
-	}
-	return nil
+	return rt.engine.Failure()
 }
 
-func (rt *Runtime) refuseWork() {
-	if !rt.closing.Swap(true) {
-		close(rt.refusing)
-		rt.background.release(1)
-	}
-}
-
-func (rt *Runtime) finishClosing() {
-	rt.background.ended.Await()
-	if rt.stopped.Swap(true) {
-		rt.closed.Await()
-		return
-	}
-	for _, pool := range rt.members {
-		pool.stopped.Store(true)
-		if pool.span != nil {
-			pool.span.Close() // ending the workers is no part of the program
-		}
-		pool.spares.stop()
-		pool.idle.Notify()
-	}
-	for _, pool := range rt.members {
-		pool.threads.Wait()
-		pool.stuck.tend()
-	}
-	rt.config.placing.end()
-	rt.entry.Close()
+func (rt *Runtime) stop() {
+	rt.engine.Close()
+	rt.released.Do(rt.config.placing.end)
 	defaultRuntime.CompareAndSwap(rt, nil)
-	rt.closed.Set()
-}
-
-// followClosing lets [Runtime.CloseContext] cancel the scope, until stop is called.
-func (s *scope) followClosing() (stop func() bool) {
-	closing := s.rt.background.ctx
-	return context.AfterFunc(closing, func() { s.cancel(context.Cause(closing)) })
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/spindle/spindle/internal/engine"
+
 	"github.com/spindle/spindle/internal/measure/span"
 )
 
@@ -49,7 +51,7 @@ func Then[A, R any](t *Task, after *Future[A], f func(*Task, A) (R, error)) *Fut
 		panic(errNilFunction("Then"))
 	}
 	checkFutures("Then", after)
-	t.count("Then")
+	label := t.check().Count("Then")
 	here := span.Here()
 	next := &Future[R]{body: func(t *Task) (R, error) {
 		span.Follow(here)
@@ -60,10 +62,11 @@ func Then[A, R any](t *Task, after *Future[A], f func(*Task, A) (R, error)) *Fut
 		}
 		return f(t, value)
 	}}
+	next.job = engine.Job{Run: runFuture[R], Label: label}
 	var queued atomic.Bool
 	queue := func() {
 		if !queued.Swap(true) {
-			t.label.submit(next.callAsTask)
+			next.job.Submit()
 		}
 	}
 	if after.Ready() {
@@ -71,8 +74,8 @@ func Then[A, R any](t *Task, after *Future[A], f func(*Task, A) (R, error)) *Fut
 		return next
 	}
 	// Queued by a cancellation, the task is dropped without looking at after.
-	stop, forget := context.AfterFunc(t.scope().ctx, queue), after.whenResolved(queue)
-	next.whenResolved(func() {
+	stop, forget := context.AfterFunc(label.Context(), queue), after.state.whenResolved(&next.state, queue)
+	next.state.whenResolved(nil, func() {
 		stop()
 		forget()
 	})
@@ -94,8 +97,8 @@ func WhenAll[R any](futures ...*Future[R]) *Future[[]R] {
 	}
 	all.follow(len(futures), func(i int) func() {
 		f := futures[i]
-		return f.whenResolved(func() {
-			s := f.status.Load()
+		return f.state.whenResolved(&all.future.state, func() {
+			s := f.state.status.Load()
 			if s.err != nil {
 				all.fulfilWith(nil, s)
 				return
@@ -118,7 +121,7 @@ func WhenAny[R any](futures ...*Future[R]) *Future[int] {
 		first.Fulfil(-1, errors.New("sched: WhenAny of no futures"))
 	}
 	first.follow(len(futures), func(i int) func() {
-		return futures[i].whenResolved(func() { first.fulfilWith(i, &status{path: futures[i].status.Load().path}) })
+		return futures[i].state.whenResolved(nil, func() { first.fulfilWith(i, &status{path: futures[i].state.status.Load().path}) })
 	})
 	return first.Future()
 }
@@ -129,7 +132,7 @@ func (p *Promise[R]) follow(n int, listen func(i int) (forget func())) {
 	for i := 0; i < n && !p.future.Ready(); i++ {
 		forgets = append(forgets, listen(i))
 	}
-	p.future.whenResolved(func() {
+	p.future.state.whenResolved(nil, func() {
 		for _, forget := range forgets {
 			forget()
 		}

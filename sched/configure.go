@@ -13,19 +13,6 @@ import (
 // errConfigPrinted ends Main, with success, for --print-config=only.
 var errConfigPrinted = errors.New("the settings have been printed")
 
-// checkPinned returns an error if a forced binder has passed its probe and then failed.
-func (rt *Runtime) checkPinned() error {
-	if chosen, _ := rt.config.placing.unpinned(); chosen || !rt.config.binder.Forced {
-		return nil
-	}
-	for _, w := range rt.workers {
-		if w.thread == nil {
-			return rt.config.BlameBinder(w.unpinned)
-		}
-	}
-	return nil
-}
-
 // settle chooses the clock and prints the settings, once the workers are placed.
 // asked is what they were before that.
 func (c *setup) settle(asked config.Settings) error {

@@ -20,11 +20,8 @@
 // One rule shapes the API: spawning takes a *Task, while waiting takes a
 // context, or nothing, and works from tasks and goroutines alike. A task that
 // waits here or in package lock is suspended and frees its worker. One that blocks
-// on a channel, a sync.Mutex or I/O keeps its worker, and a spare stands in a few
-// milliseconds later; [Blocking] avoids that.
+// on a channel, a sync.Mutex or I/O goes on as a goroutine, and its worker without it.
 package sched
 
-// Reading order: task.go, spawn.go and frame.go (how a task is queued), serve.go (how
-// it is run), find.go, steal.go and idle.go (how it is found), suspend.go (how it
-// waits), scope.go and label.go (how a Run ends), worker.go, runtime.go and close.go
-// (start and stop). All the other files build on those.
+// This package is the API, and the fast paths that must be compiled into their callers. The
+// scheduler is package internal/engine, whose documentation gives the reading order.

@@ -116,7 +116,7 @@ func TestABlockedWorkerIsSeenThoughNoTaskIsQueued(t *testing.T) {
 	rt, err := sched.New(sched.Workers(1))
 	require.NoError(t, err)
 	defer rt.Close()
-	if !goruntime.Watch().Cheap() {
+	if !goruntime.CanSample() {
 		t.Skip("here a look stops the world, so none is taken without queued work")
 	}
 	seen := func() int64 { return testenv.Value(t, rt.Snapshot(), "/threads/count/seen-blocked") }

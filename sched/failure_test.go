@@ -209,7 +209,7 @@ func TestAHangNeverHidesAPanic(t *testing.T) {
 	})
 	child.AwaitStderr(t, "sched_test.explode")
 	require.NoError(t, child.Process.Kill())
-	require.Contains(t, child.Outcome(t).Stderr, "a Run still has tasks 1s after one of them failed")
+	require.Contains(t, child.Outcome(t).Stderr, "this failure has not reached its caller after 1s")
 }
 
 func TestCloseDrainsAndLetsTasksSpawn(t *testing.T) {

@@ -81,9 +81,10 @@ func (f *Flags) start(c setup, opts []Option) (*Runtime, error) {
 		c.endHost(err)
 		return nil, err
 	}
-	if !defaultRuntime.CompareAndSwap(nil, rt) {
+	if !rt.engine.MakeDefault() {
 		return nil, errors.Join(errSecondDefault, rt.Close())
 	}
+	defaultRuntime.Store(rt)
 	f.flags.HoldWhile(func() bool { return Default() == rt })
 	return rt, nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/spindle/spindle/internal/engine"
+
 	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/goruntime/inline"
 	"github.com/spindle/spindle/internal/measure"
@@ -16,10 +18,16 @@ import (
 // goroutines may wait for it. Get one from [Async], [Then], [WhenAll], [WhenAny]
 // or a [Promise].
 type Future[R any] struct {
-	job                         // in use if it came from Async
+	job  engine.Job             // in use if it came from Async or Then
+	from *Task                  // the handle that Async was given
 	body func(*Task) (R, error) // its task's alone
 
-	value  R                      // written before the status says resolved
+	value R // written before the status says resolved
+	state state
+}
+
+// A state is the part of a future that does not depend on its type.
+type state struct {
 	status atomic.Pointer[status] // nil until it is resolved, or somebody needs to be told
 }
 
@@ -44,14 +52,15 @@ func statusOf(err error) *status {
 
 // futures is what a worker keeps for the futures of one type: Go would allocate
 // run anew for each.
-type futures[R any] struct{ run func(*job, *worker) }
-
-//go:noinline
-func newFutures[R any](*worker) *futures[R] {
-	return &futures[R]{func(j *job, w *worker) { goruntime.Whole[Future[R]](j).call(w) }}
+type futures[R any] struct {
+	run func(*engine.Job, *engine.Runner)
 }
 
-func (*futures[R]) trim() {}
+//go:noinline
+func newFutures[R any](*engine.Worker) *futures[R] { return &futures[R]{runFuture[R]} }
+
+// Trim is part of [engine.Store].
+func (*futures[R]) Trim() {}
 
 // Async queues f as a new task of t's Run, and returns its result as a future.
 //
@@ -62,72 +71,67 @@ func Async[R any](t *Task, f func(*Task) (R, error)) *Future[R] {
 	if f == nil {
 		panic(errNilFunction("Async"))
 	}
-	future := &Future[R]{body: f}
-	if t != nil && (t.owner.SurelyCaller() || t.owner.IsCaller()) {
-		t.worker.spawn(future.asJob(t.worker, t))
-	} else if w := t.count("Async"); w == nil {
-		t.label.submit(future.callAsTask)
-	} else {
-		j := future.asJob(w, t)
-		if w.rt.span != nil {
-			t.label.measureJob(j)
+	future := &Future[R]{body: f, from: t}
+	if h := t.check(); h.Owner.SurelyCaller() || h.Owner.IsCaller() {
+		if w := h.Worker; h.Hold.TryEnter() && w.Allowance > 0 && h.Runner.SameLabels() {
+			if kind, ok := w.Stores.Futures.(*futures[R]); ok {
+				future.job.Run, future.job.Label = kind.run, h.Label
+				w.Allowance--
+				w.Deque.PushInRoom(&future.job)
+				h.Runner.Leave()
+				w.Idle.Notify()
+				return future
+			}
 		}
-		w.spawnCounted(j)
 	}
+	label, w := t.handle.BeginSpawn("Async")
+	if future.job.Label = label; w == nil {
+		future.job.Run = runFuture[R]
+	} else {
+		future.job.Run = storeOf(w, &w.Stores.Futures, newFutures[R]).run
+	}
+	future.job.EndSpawn(w)
 	return future
 }
 
-func (f *Future[R]) asJob(w *worker, from *Task) *job {
-	return inline.Value(func() *job {
-		kind, ok := w.latestFutures.(*futures[R])
-		if !ok {
-			kind = storeOf(w, newFutures[R])
-			w.latestFutures = kind
-		}
-		f.run, f.from = kind.run, from
-		return &f.job
-	})
-}
-
-func (f *Future[R]) callAsTask(t *Task) { f.call(t.worker) }
-
-func (f *Future[R]) call(w *worker) {
+func runFuture[R any](j *engine.Job, r *engine.Runner) {
 	var value R
-	body, s := f.body, w.scope
-	f.body = nil
-	if s.ctx.Err() != nil {
-		w.account.Cancel(true)
-		f.resolve(value, statusOf(context.Cause(s.ctx)))
+	f, t, label := goruntime.Whole[Future[R]](j), taskOf(r.Task), j.Label
+	r.Leave()
+	body, ctx := f.body, label.Context()
+	if f.body = nil; ctx.Err() != nil {
+		r.Cancel()
+		r.Omit()
+		f.resolve(value, statusOf(context.Cause(ctx)))
 		return
 	}
-	r, returned := w.runner.Load(), false
-	r.record.beginMaking(&f.status)
+	returned := false
+	r.BeginMaking(&f.state)
 	defer func() {
-		r.record.endMaking()
-		if returned {
+		if r.EndMaking(); returned {
 			return
 		}
 		panicked := recover()
-		err := r.panicError(panicked)
+		err := r.PanicError(panicked)
 		defer f.resolve(value, statusOf(err))
 		if panicked != nil { // a Goexit goes on, and the worker loop reports it
-			s.panicked(err)
+			label.Panicked(err)
 		}
 	}()
-	value, err := body(w.task)
+	value, err := body(t)
 	returned = true
 	f.resolve(value, statusOf(err))
 }
 
 // Ready reports whether Get would return the result at once.
 func (f *Future[R]) Ready() bool {
-	s := f.status.Load()
+	s := f.state.status.Load()
 	return s != nil && s.listeners == nil
 }
 
 // result returns the result of a future that is ready.
 func (f *Future[R]) result() (R, error) {
-	s := f.status.Load()
+	s := f.state.status.Load()
 	span.Follow(s.path)
 	return f.value, s.err
 }
@@ -144,7 +148,7 @@ func (f *Future[R]) Get(ctx context.Context) (R, error) {
 		var none R
 		return none, errNilContext("Get")
 	}
-	if !f.Ready() && !f.runInPlace(ctx) {
+	if !f.Ready() && (f.from == nil || !f.from.handle.RunInPlace(ctx, &f.job)) {
 		if err := f.wait(ctx); err != nil {
 			var none R
 			return none, err
@@ -153,42 +157,16 @@ func (f *Future[R]) Get(ctx context.Context) (R, error) {
 	return f.result()
 }
 
-// maxNested keeps a long chain of futures from overflowing one stack.
-const maxNested = 1000
-
-// runInPlace runs the body on the caller's stack, if it is still in the caller's
-// own queue and the caller has no deadline of its own to keep.
-func (f *Future[R]) runInPlace(ctx context.Context) bool {
-	if f.from == nil {
-		return false
+// Done returns a channel that is closed once the future is resolved, for use in a select.
+func (f *Future[R]) Done() <-chan struct{} {
+	if l := f.state.listen(); l != nil {
+		return l.channel()
 	}
-	w := f.from.callingWorker()
-	if w == nil || w.label != f.from.label || ctx != w.scope.ctx && ctx.Done() != nil {
-		return false
-	}
-	if w.rt.classed {
-		w = w.offerTurnAtFork()
-	}
-	// Outside a Run, a Goexit in the body would end the caller unreported.
-	r := w.runner.Load()
-	if r.nested == maxNested || w.scope.isBackground() || !w.reclaim(&f.job) {
-		return false
-	}
-	w.dequeued(&f.job)
-	outer := w.account.Nest()
-	r.nested++
-	defer func() {
-		r.nested--
-		if r.worker.account.Unnest(outer) {
-			r.worker.admitOthers()
-		}
-	}()
-	f.run(&f.job, w)
-	return true
+	return closedChannel
 }
 
 func (f *Future[R]) wait(ctx context.Context) error {
-	l := f.listen()
+	l := f.state.listen()
 	if l == nil {
 		return nil
 	}
@@ -204,7 +182,7 @@ func (f *Future[R]) wait(ctx context.Context) error {
 
 func (f *Future[R]) resolve(value R, resolved *status) {
 	f.value = value
-	if before := f.status.Swap(resolved); before != nil {
+	if before := f.state.status.Swap(resolved); before != nil {
 		before.listeners.tell()
 	}
 }

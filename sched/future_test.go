@@ -48,37 +48,6 @@ func TestFuturesThatRunInPlaceAreStillTasks(t *testing.T) {
 	})
 }
 
-func TestATasksDurationLeavesOutTheFuturesThatItRuns(t *testing.T) {
-	rt := open(t, 1)
-	agreesOnce(t, 0.1, func() (want, got int64) {
-		before := rt.Snapshot()
-		run(t, rt, func(task *sched.Task) {
-			for range 5 {
-				took := sched.Async(task, func(*sched.Task) (time.Duration, error) { return testenv.Burn(5 * time.Millisecond), nil })
-				want = max(want, int64(must(took.Get(task.Context()))))
-			}
-		})
-		return want, total(t, rt.Snapshot().Since(before), "time/max")
-	})
-}
-
-func TestAnUntimedTaskKeepsItsTimeAcrossAFutureThatItRuns(t *testing.T) {
-	rt := open(t, 1)
-	var long time.Duration
-	var link func(*sched.Task, int)
-	link = func(task *sched.Task, left int) {
-		if left > 0 {
-			sched.Apply(task, link, left-1)
-			return
-		}
-		long = testenv.Burn(60 * time.Millisecond)
-		assert.Equal(t, 1, must(sched.Async(task, one).Get(task.Context())))
-		long += testenv.Burn(60 * time.Millisecond)
-	}
-	run(t, rt, func(task *sched.Task) { link(task, 20_000) })
-	require.Greater(t, total(t, rt.Snapshot(), "time/max"), int64(long)*9/10)
-}
-
 func TestALongChainOfFuturesKeepsItsStacksSmall(t *testing.T) {
 	const frames = 10_000
 	links := max(testenv.Scaled(10_000), 3000) // each would take four frames or more

@@ -139,6 +139,8 @@ func tree(t *sched.Task, depth int) {
 
 func nothing(*sched.Task) {}
 
+var epoch = time.Now()
+
 func needParallelism(t *testing.T) {
 	t.Helper()
 	if min(runtime.GOMAXPROCS(0), runtime.NumCPU()) < 2 {

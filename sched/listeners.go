@@ -13,14 +13,60 @@ type listeners struct {
 
 	mu        sync.Mutex
 	told      bool
-	callbacks list.List // of func(); once told, it does not change
+	callbacks list.List     // of callback; once told, it does not change
+	done      chan struct{} // made on demand
+}
+
+type callback struct {
+	do        func()
+	dependent *state // a future that cannot be resolved before this one, if any
+}
+
+var closedChannel = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
+
+func (l *listeners) channel() <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.told:
+		return closedChannel
+	case l.done == nil:
+		l.done = make(chan struct{})
+	}
+	return l.done
+}
+
+// Signals is part of [engine.Result]. It follows WhenAll and Then.
+func (s *state) Signals(yield func(*wait.Signal) bool) {
+	seen := map[*state]bool{s: true}
+	for queue := []*state{s}; len(queue) > 0; queue = queue[1:] {
+		status := queue[0].status.Load()
+		if status == nil || status.listeners == nil {
+			continue
+		}
+		l := status.listeners
+		l.mu.Lock()
+		for e := l.callbacks.Front(); e != nil; e = e.Next() {
+			if c, _ := e.Value.(callback); c.dependent != nil && !seen[c.dependent] {
+				seen[c.dependent], queue = true, append(queue, c.dependent)
+			}
+		}
+		l.mu.Unlock()
+		if !yield(&l.signal) {
+			return
+		}
+	}
 }
 
 // whenResolved calls do once the result is there, which may be at once. do must
 // be brief. forget lets go of it, so that a future that lives long keeps no litter.
-func (f *Future[R]) whenResolved(do func()) (forget func()) {
-	if l := f.listen(); l != nil {
-		if forget = l.add(do); forget != nil {
+func (s *state) whenResolved(dependent *state, do func()) (forget func()) {
+	if l := s.listen(); l != nil {
+		if forget = l.add(callback{do, dependent}); forget != nil {
 			return forget
 		}
 	}
@@ -29,21 +75,21 @@ func (f *Future[R]) whenResolved(do func()) (forget func()) {
 }
 
 // listen returns nil if the future is resolved.
-func (f *Future[R]) listen() *listeners {
-	if f.status.Load() == nil {
-		f.status.CompareAndSwap(nil, &status{listeners: new(listeners)})
+func (s *state) listen() *listeners {
+	if s.status.Load() == nil {
+		s.status.CompareAndSwap(nil, &status{listeners: new(listeners)})
 	}
-	return f.status.Load().listeners
+	return s.status.Load().listeners
 }
 
 // add returns nil if it is too late.
-func (l *listeners) add(do func()) (forget func()) {
+func (l *listeners) add(c callback) (forget func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.told {
 		return nil
 	}
-	e := l.callbacks.PushBack(do)
+	e := l.callbacks.PushBack(c)
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -55,11 +101,13 @@ func (l *listeners) add(do func()) (forget func()) {
 
 func (l *listeners) tell() {
 	l.mu.Lock()
-	l.told = true
+	if l.told = true; l.done != nil {
+		close(l.done)
+	}
 	l.mu.Unlock()
 	for e := l.callbacks.Front(); e != nil; e = e.Next() {
-		if do, ok := e.Value.(func()); ok {
-			do()
+		if c, ok := e.Value.(callback); ok {
+			c.do()
 		}
 	}
 	l.signal.Set()

@@ -12,8 +12,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spindle/spindle/internal/engine"
+
 	"github.com/spindle/spindle/internal/config"
-	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/internal/report"
 )
 
@@ -62,8 +63,8 @@ func Main(root func(*Task) error, opts ...Option) {
 	}
 	if err != nil {
 		complain(err)
-		if errors.Is(err, hook.ErrJoin) {
-			os.Exit(statusError)
+		if failed, ok := errors.AsType[exitCoder](err); ok {
+			os.Exit(failed.ExitCode())
 		}
 		os.Exit(statusUsage)
 	}
@@ -79,7 +80,7 @@ func Main(root func(*Task) error, opts ...Option) {
 			signal.Notify(signals, s)
 		}
 	}
-	ctx, cancel := context.WithCancelCause(context.Background())
+	ctx, cancel := context.WithCancelCause(engine.AsMain(context.Background()))
 	go func() { finish(errors.Join(rt.runMain(ctx, root), rt.shutDown())) }()
 	status, failure := awaitEnd(outcome, signals, cancel)
 	cancel(nil)
@@ -128,6 +129,24 @@ func awaitEnd(outcome <-chan error, signals <-chan os.Signal, cancel context.Can
 }
 
 func complain(err error) { report.Tell(fmt.Sprintf("%s: %v", filepath.Base(os.Args[0]), err)) }
+
+// A host is an Option from package cluster, which makes the program one of several processes. Main
+// calls its methods in this order, and Flags.Start only Prepare, and End if it fails.
+type host interface {
+	// Prepare may change the settings, just before the runtime starts. It returns the job that the runtime prints for.
+	Prepare(*config.Settings) (report.Job, error)
+	// Run takes the place of running root. abort ends the program, although tasks are running.
+	Run(ctx context.Context, abort func(error)) error
+	// End follows the last print, with why the program failed, or nil. It may come
+	// without the others, or before Run has returned.
+	End(failure error)
+}
+
+// An exitCoder is an error of a host that is not the command line's fault.
+type exitCoder interface {
+	error
+	ExitCode() int
+}
 
 // runMain runs the program's part under Main.
 func (rt *Runtime) runMain(ctx context.Context, root func(*Task) error) error {

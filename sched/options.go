@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/spindle/spindle/internal/config"
-	"github.com/spindle/spindle/internal/hook"
 	"github.com/spindle/spindle/internal/machine"
 	"github.com/spindle/spindle/internal/measure/timeline"
 	"github.com/spindle/spindle/internal/report"
@@ -31,9 +30,8 @@ type setup struct {
 	onFailure  func(error)
 	maxPending int
 	beforeHost *config.Settings // as they were given, if a host may have changed them
-	guest      bool             // the runtime started by itself
 	abort      func(error)      // Main's way to end the program
-	host       hook.Host        // nil unless package cluster runs the program
+	host       host             // nil unless package cluster runs the program
 	job        report.Job       // the other localities, if a host has joined any
 }
 
@@ -53,11 +51,9 @@ func Workers(n int) Option {
 type Binding string
 
 const (
-	// BindAuto is the default. It pins each worker to one CPU, on a core of its own
-	// while there is one, and prefers CPUs that other Spindle programs have not
-	// taken; a worker that finds none may move between CPUs. It leaves the workers
-	// unpinned if they outnumber the CPUs that the process's other runtimes have
-	// left, or the quota is at most half of the CPUs.
+	// BindAuto is the default. It gives each worker one CPU, on a core of its own
+	// while there is one, and pins the worker there only while that is safe and pays.
+	// Every other binding keeps its pins.
 	BindAuto Binding = "auto"
 	// BindBalanced fills cores before their siblings, and numbers neighbours in a row.
 	BindBalanced Binding = "balanced"
@@ -77,6 +73,52 @@ func Bind(b Binding) Option {
 	return option(func(c *setup) error {
 		c.Bind = string(b)
 		return inOption("Bind", machine.CheckBind(c.Bind))
+	})
+}
+
+// An IdleMode says how a worker waits for work.
+type IdleMode string
+
+const (
+	// IdleAdaptive is the default. A worker spins for up to 200 µs while work has lately
+	// come back that soon, and otherwise goes to sleep almost at once.
+	IdleAdaptive IdleMode = "adaptive"
+	// IdleSpin keeps idle workers spinning, which costs a CPU each and saves the time to
+	// wake them. At most GOMAXPROCS-1 do so, which leaves room for other goroutines.
+	IdleSpin IdleMode = "spin"
+	// IdleSleep puts a worker to sleep as soon as it finds no work.
+	IdleSleep IdleMode = "sleep"
+)
+
+// Idle sets how workers wait for work.
+func Idle(mode IdleMode) Option {
+	return option(func(c *setup) error {
+		c.Idle = string(mode)
+		return inOption("Idle", config.CheckIdle(c.Idle))
+	})
+}
+
+// AnnotateTasks sets whether Go's tools see the names from [Task.Named] and
+// [WithName]. The default is off.
+//
+// When on, each named task has the profiler label "task", beside those of its
+// Run's context, and is a region of that name in an execution trace. That makes
+// a named task dearer, and leaves the others as they are.
+func AnnotateTasks(on bool) Option {
+	return option(func(c *setup) error {
+		c.AnnotateTasks = &on
+		return nil
+	})
+}
+
+// MeasureSpan sets whether the runtime measures the program's work and span, which bound its
+// speed-up on any number of workers, and reports them under /span. That adds about a
+// microsecond to each task and fork, so the other counters of such a run mislead
+// where tasks are short.
+func MeasureSpan(on bool) Option {
+	return option(func(c *setup) error {
+		c.MeasureSpan = &on
+		return nil
 	})
 }
 
@@ -124,7 +166,9 @@ func (c *setup) apply(opts []Option) error {
 		if opt == nil {
 			return errors.New("sched: nil Option")
 		}
-		if err := opt.configure(c); err != nil {
+		if h, ok := opt.(host); ok {
+			c.host = h
+		} else if err := opt.configure(c); err != nil {
 			return err
 		}
 	}

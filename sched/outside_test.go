@@ -29,7 +29,7 @@ func runBackToBack(t *testing.T, rt *sched.Runtime, r *rand.Rand, runs, tasks *a
 				task.Apply(func(task *sched.Task) {
 					switch kind {
 					case 0:
-						work(100 * time.Microsecond)
+						testenv.Burn(100 * time.Microsecond)
 					case 1:
 						assert.NoError(t, sched.Sleep(task.Context(), 50*time.Microsecond))
 					}

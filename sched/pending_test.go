@@ -29,7 +29,7 @@ type queueWaits struct {
 func (q *queueWaits) start(_ *sched.Task, queuedAt time.Duration) {
 	q.sum.Add(int64(time.Since(epoch) - queuedAt))
 	if q.started.Add(1); q.length > 0 {
-		work(q.length)
+		testenv.Burn(q.length)
 	}
 }
 

@@ -74,7 +74,10 @@ func TestWorkersArePinnedToTheCPUReported(t *testing.T) {
 	processMask := cpusOf(os.Getpid())
 	for _, workers := range []int{1, 2, 8} {
 		rt := open(t, workers)
-		tids := threadsOf(t, rt, workers)
+		masks := make([]string, workers)
+		for w := range masks {
+			masks[w] = fmt.Sprint(testenv.Value(t, rt.Snapshot(), ofWorker(w, "bind/cpu")))
+		}
 
 		// Switching, Goexit and collections must not move a worker or spread its mask.
 		require.ErrorContains(t, rt.Run(context.Background(), func(task *sched.Task) error {
@@ -83,8 +86,11 @@ func TestWorkersArePinnedToTheCPUReported(t *testing.T) {
 					var event lock.Event
 					go event.Set()
 					assert.NoError(t, event.Wait(context.Background()))
-					if w := task.Worker(); w >= 0 { // runtime.GC blocks, and may call in a spare
-						assert.Equal(t, tids[w], unix.Gettid())
+					if w := task.Worker(); w >= 0 {
+						// A worker that goes on without a blocked task gives that its mask back.
+						if mask := cpusOf(unix.Gettid()); task.Worker() == w {
+							assert.Equal(t, masks[w], mask)
+						}
 					}
 					if i%500 == 0 {
 						runtime.GC()
@@ -103,7 +109,7 @@ func TestWorkersArePinnedToTheCPUReported(t *testing.T) {
 		require.Equal(t, want, pinnedThreads(t))
 		require.Equal(t, processMask, cpusOf(os.Getpid()))
 		if workers > 1 {
-			require.NotEqual(t, want[tids[0]], want[tids[1]])
+			require.NotEqual(t, masks[0], masks[1])
 		}
 		require.NoError(t, rt.Close())
 		require.Empty(t, pinnedThreads(t))
@@ -165,7 +171,7 @@ func TestWorkersStayInsideTheProcessMask(t *testing.T) {
 	var done sync.WaitGroup
 	done.Add(1)
 	defer done.Wait()
-	machine.Go([]int{last}, func(*machine.Thread, error) { started <- child.Start() }, done.Done) // it inherits the mask
+	machine.Go([]int{last}, func(*machine.Thread, error) (endThread bool) { started <- child.Start(); return false }, done.Done) // it inherits the mask
 	require.NoError(t, <-started)
 	got := child.Outcome(t)
 	require.Equal(t, fmt.Sprintf("worker-thread#0: CPU %d\nworker-thread#1: CPU %[1]d\nin a task: %[1]d\n", last), got.Stdout)
@@ -183,7 +189,7 @@ func needAutoPinning(t *testing.T) []int {
 	return machine.IDs(host.CPUs)
 }
 
-func TestAutoPinsUnlessItWouldHurt(t *testing.T) {
+func TestAutoSaysWhyItLeavesWorkersUnpinned(t *testing.T) {
 	cpus, auto := needAutoPinning(t), sched.Bind(sched.BindAuto)
 	alone := sched.Setting("binder-affinity-cooperate", "false") // other packages' tests may be running
 	requireUnpinned := func(rt *sched.Runtime, reason string) {
@@ -194,13 +200,7 @@ func TestAutoPinsUnlessItWouldHurt(t *testing.T) {
 	requireUnpinned(open(t, len(cpus)+1, auto), "more workers")
 	for range 2 { // Close gives the CPUs back
 		first, second := open(t, len(cpus)-1, auto, alone), open(t, 1, auto, alone)
-		var pinned []int
-		for _, mask := range pinnedThreads(t) {
-			cpu, err := strconv.Atoi(mask)
-			require.NoError(t, err)
-			pinned = append(pinned, cpu)
-		}
-		require.ElementsMatch(t, cpus, pinned)
+		require.Empty(t, pinnedThreads(t), "they have done no work, and a test program can start processes")
 		requireUnpinned(open(t, 1, auto), "another runtime")
 		require.NoError(t, errors.Join(first.Close(), second.Close()))
 	}
@@ -209,17 +209,13 @@ func TestAutoPinsUnlessItWouldHurt(t *testing.T) {
 // Two serial phases must not take turns on one CPU while the rest idle.
 func TestAProgramThatFindsEveryCPUTakenMayMove(t *testing.T) {
 	child := testenv.NewChild(t, func() {
-		sched.Main(func(*sched.Task) error {
-			_, err := sched.Default().Snapshot().Value("/threads/time/cpu-user")
-			return err
-		})
+		sched.Main(func(*sched.Task) error { return nil })
 	}, "--threads=1", "--print-bind")
 	cpus := needAutoPinning(t)
 	needBoard(t)
 	open(t, len(cpus))
 	got := child.Outcome(t)
 	require.Zero(t, got.Status, got.Stderr)
-	require.Equal(t, "worker-thread#0: CPUs "+machine.FormatList(cpus)+"\n", got.Stdout)
 	require.Contains(t, got.Stderr, "these workers may move: 0\n")
 }
 

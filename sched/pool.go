@@ -2,7 +2,6 @@ package sched
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -96,12 +95,6 @@ func (c *setup) notForPools() string {
 	return ""
 }
 
-// A family is a runtime and its named pools. It is fixed before any worker starts.
-type family struct {
-	head    *Runtime   // the default pool, which closes, reads and prints for all
-	members []*Runtime // the head first
-}
-
 // Pool returns a pool that the option [Pool] has declared, or the runtime itself for
 // "default". Give it work as any runtime: by [Runtime.Run], [Runtime.Apply] or
 // [WithRuntime]. What its tasks spawn stays in the pool.
@@ -110,11 +103,11 @@ type family struct {
 func (rt *Runtime) Pool(name string) (*Runtime, error) {
 	rt.mustExist()
 	names := []string{machine.DefaultPool}
-	for _, pool := range rt.head.config.Pools {
+	for _, pool := range rt.pools[0].config.Pools {
 		names = append(names, pool.Name)
 	}
 	if i := slices.Index(names, name); i >= 0 {
-		return rt.members[i], nil
+		return rt.pools[i], nil
 	}
 	return nil, fmt.Errorf("sched: %w", text.NoSuch("pool", name, names))
 }
@@ -142,8 +135,8 @@ func (c *setup) preparePools() (err error) {
 	for i, pool := range c.Pools {
 		own, plan := &c.pools[i], c.placing.plan.Pools[i]
 		own.Threads, own.Idle = plan.Workers, cmp.Or(pool.Idle, c.Idle)
-		own.AnnotateTasks, own.MeasureSpan, own.StuckAfter = c.AnnotateTasks, c.MeasureSpan, c.StuckAfter
-		own.placing, own.binder, own.IdleSpin, own.abort = placing{plan: plan, cannot: c.placing.cannot}, c.binder, c.IdleSpin, c.abort
+		own.PrintBind, own.Bind, own.BindTo = c.PrintBind, pool.Bind, pool.BindTo
+		own.placing, own.binder, own.IdleSpin = placing{plan: plan, cannot: c.placing.cannot}, c.binder, c.IdleSpin
 		if own.onFailure == nil {
 			own.onFailure = c.onFailure
 		}
@@ -169,31 +162,4 @@ func (c *setup) addPoolOutcomes(outcomes map[string]config.Outcome) {
 		outcomes[key("threads")], outcomes[key("bind")] = config.Outcome{Default: fmt.Sprint(plan.Workers)}, bind
 		outcomes[key("idle")] = config.Outcome{Default: c.Idle}
 	}
-}
-
-// adopt makes a pool's background a part of the head's, so that all drain together.
-func (rt *Runtime) adopt(pool *Runtime) {
-	pool.background.whole = &rt.background
-	pool.background.open.Store(0)
-	context.AfterFunc(rt.background.ctx, func() { pool.background.cancel(context.Cause(rt.background.ctx)) })
-	rt.members = append(rt.members, pool)
-	pool.family = rt.family
-}
-
-// reopen is retain for a scope whose count is 0. It fails unless that is a named pool's
-// background, and the runtime has not drained.
-func (s *scope) reopen() bool {
-	if s.whole == nil || !s.whole.retain() {
-		return false
-	}
-	if s.open.Add(1) > 1 {
-		s.whole.release(1) // another caller has reopened it, and holds that count
-	}
-	return true
-}
-
-// familyGaveOut reports whether ctx comes from the context of a task of any pool.
-func (rt *Runtime) familyGaveOut(ctx context.Context) bool {
-	from, ok := ctx.Value(runtimeKey{}).(ofTask)
-	return ok && from.rt.family == rt.family
 }

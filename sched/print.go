@@ -20,7 +20,7 @@ import (
 // nothing for five seconds. After Close, the error is [ErrClosed].
 func (rt *Runtime) PrintCounters(caption string) error {
 	rt.mustExist()
-	switch err := rt.head.printer.Print(caption); {
+	switch err := rt.printer.Print(caption); {
 	case errors.Is(err, report.ErrStopped):
 		return ErrClosed
 	case err != nil:
@@ -31,7 +31,7 @@ func (rt *Runtime) PrintCounters(caption string) error {
 
 // prepareReports prints what is due at start, and starts the printer.
 func (rt *Runtime) prepareReports() (err error) {
-	for _, pool := range rt.members {
+	for _, pool := range rt.pools {
 		if err := pool.checkPinned(); err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func (rt *Runtime) prepareReports() (err error) {
 	plan, source := rt.config.Print.Within(rt.config.job, rt.Snapshot)
 	if err := plan.Check(sync.OnceValue(source)); err != nil {
 		// The environment reaches every runtime, and may mean another one.
-		if rt.entry.First() || plan.Check(counters.Read) != nil {
+		if rt.engine.IsFirst() || plan.Check(counters.Read) != nil {
 			return err
 		}
 		plan = report.Plan{}
@@ -71,7 +71,7 @@ func (rt *Runtime) report() (err error) {
 			last = rt.config.job.Sample()
 		}
 		err = rt.printer.Stop()
-		for _, pool := range rt.members {
+		for _, pool := range rt.pools {
 			err = errors.Join(err, pool.saveTimeline())
 		}
 		if last != nil {

@@ -133,7 +133,7 @@ var twoAtOnce = map[string]func(t *sched.Task, body func(i int)) error{
 	},
 	"For": func(t *sched.Task, body func(int)) error { return par.For(t.Context(), 2, body) },
 	"Range": func(t *sched.Task, body func(int)) error {
-		return par.Grain(1).Range(t.Context(), 2, func(lo, _ int) { body(lo) })
+		return par.Range(t.Context(), 2, func(lo, _ int) { body(lo) }, par.Grain(1))
 	},
 	"Map": func(t *sched.Task, body func(int)) error {
 		_, err := par.Map(t.Context(), []int{0, 1}, func(i int) int { body(i); return i })

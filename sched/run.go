@@ -1,10 +1,9 @@
 package sched
 
 import (
-	"cmp"
 	"context"
 
-	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/engine"
 )
 
 // Run runs root as a task, and waits for it and for every task that it spawns.
@@ -20,10 +19,10 @@ func (rt *Runtime) Run(ctx context.Context, root func(*Task) error) error {
 	if err := checkRun(ctx, root); err != nil {
 		return err
 	}
-	if err := rt.admitWith(ctx); err != nil {
+	if err := rt.pool.Admit(ctx); err != nil {
 		return err
 	}
-	return rt.runRoot(ctx, root)
+	return runRoot(ctx, rt.pool, root)
 }
 
 // Run is [Runtime.Run] on the context's runtime, else the calling task's, else
@@ -38,11 +37,11 @@ func Run(ctx context.Context, root func(*Task) error) error {
 	if err := checkRun(ctx, root); err != nil {
 		return err
 	}
-	rt, err := admitFor(ctx)
+	pool, err := engine.AdmitFor(ctx, engine.Caller())
 	if err != nil {
 		return err
 	}
-	return rt.runRoot(ctx, root)
+	return runRoot(ctx, pool, root)
 }
 
 func checkRun(ctx context.Context, root func(*Task) error) error {
@@ -55,54 +54,9 @@ func checkRun(ctx context.Context, root func(*Task) error) error {
 	return nil
 }
 
-func (rt *Runtime) runRoot(ctx context.Context, root func(*Task) error) error {
-	s, err := rt.runScope(ctx, func(t *Task) { t.Fail(root(t)) })
-	if err != nil {
-		return err
-	}
-	return cmp.Or(s.err, s.cause)
-}
-
-// runScope runs a scope that has been admitted, and returns it when it has ended.
-func (rt *Runtime) runScope(ctx context.Context, root func(*Task)) (*scope, error) {
-	caller, s := callingRunner(), new(scope)
-	s.nested = caller != nil || rt.familyGaveOut(ctx)
-	// CloseContext reaches such a Run through its parent's context.
-	inherits := caller != nil && caller.rt == rt && ctx == caller.worker.scope.ctx
-	tags, ctx, err := rt.tagsFor(ctx, caller)
-	if err != nil {
-		rt.background.release(1)
-		return nil, err
-	}
-	s.init(ctx, rt, tags)
-	if !inherits && !rt.config.guest {
-		defer s.followClosing()()
-	}
-	if caller == nil {
-		rt.runFromOutside(s, root)
-		return s, nil
-	}
-	s.base.submit(root)
-	s.ended.Await()
-	if caller.rt == rt {
-		s.paths.Leave()
-	}
-	return s, nil
-}
-
-// admit counts one more task in the background, unless the runtime is closed.
-func (rt *Runtime) admit() bool {
-	return (!rt.head.closing.Load() || rt.calledFromInside()) && rt.background.retain()
-}
-
-// admitWith is admit for a caller that will wait. While the runtime drains, it also
-// lets in a goroutine that works for a task, with that task's context.
-func (rt *Runtime) admitWith(ctx context.Context) error {
-	switch {
-	case !rt.inBubble && callingRunner() == nil && clock.InBubble():
-		return errOtherBubble
-	case rt.admit(), ctx.Err() == nil && rt.familyGaveOut(ctx) && rt.background.retain():
-		return nil
-	}
-	return ErrClosed
+func runRoot(ctx context.Context, pool *engine.Pool, root func(*Task) error) error {
+	return pool.Run(ctx, func(r *engine.Runner) {
+		t := taskOf(r.Task)
+		t.Fail(root(t))
+	})
 }

@@ -2,66 +2,39 @@ package sched
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
 
-	"go.uber.org/atomic"
+	"github.com/spindle/spindle/internal/engine"
+	"github.com/spindle/spindle/internal/measure/reading"
+
+	"sync/atomic"
+
+	"github.com/spindle/spindle/counters"
 
 	"github.com/spindle/spindle/internal/config"
-	"github.com/spindle/spindle/internal/engine/backoff"
-	"github.com/spindle/spindle/internal/engine/share"
-	"github.com/spindle/spindle/internal/engine/sleep"
-	"github.com/spindle/spindle/internal/goruntime"
-	"github.com/spindle/spindle/internal/measure"
-	"github.com/spindle/spindle/internal/measure/clock"
-	"github.com/spindle/spindle/internal/measure/span"
 	"github.com/spindle/spindle/internal/measure/timeline"
 	"github.com/spindle/spindle/internal/report"
 	"github.com/spindle/spindle/internal/snapshot"
-	"github.com/spindle/spindle/internal/wait"
 )
 
-// A Runtime is a set of workers. Its methods may be called from any goroutine.
+// A Runtime is a set of workers, or one of its named pools. Its methods may be called from any goroutine.
 type Runtime struct {
-	suspended atomic.Int64 // published; first, for its alignment on 32-bit CPUs
-	ledger    measure.Ledger
+	pool    *engine.Pool
+	config  setup
+	pending chan struct{} // holds a token for each bounded task that has not started; or nil
+	*whole
+}
 
-	idle    sleep.Group
-	spares  spares
-	callers callers
-	stuck   stuckWatch
+// whole is what a runtime and its named pools have in common.
+type whole struct {
+	engine  *engine.Runtime
+	pools   []*Runtime      // the default one first, which closes and prints for all
+	printer *report.Printer // set before New returns; nil if there is nothing to print
 
-	// Fixed before the workers start.
-	*family
-	config      setup
-	workers     []*worker
-	classes     []*class // the default one first
-	ranks       []share.Class
-	classed     bool // the program has declared classes
-	confines    bool // some are restricted, and so may have work that an idle worker cannot take
-	cpus        int  // how many goroutines can run at once
-	maxSpinners int
-	limits      backoff.Limits // of an idle worker's spin
-	inBubble    bool           // of testing/synctest
-	blocking    sync.Map       // the goruntime.ID of each goroutine that Blocking has started; only the head's is used
-	entry       *snapshot.Entry
-	span        *span.Meter   // nil unless it was asked for
-	pending     chan struct{} // holds a token for each bounded task that has not started; or nil
-	refusing    chan struct{} // closed by the first Close, in the head
-
-	background scope
-
-	closing      atomic.Bool // set by the first Close, in the head
-	stopped      atomic.Bool // set once the background has ended
-	failureTaken atomic.Bool
-	threads      sync.WaitGroup
-	closed       wait.Signal
-
-	printer  *report.Printer // set before New returns; nil if there is nothing to print
-	reported sync.Once
+	failureTaken       atomic.Bool
+	released, reported sync.Once
 }
 
 // New starts a runtime. The caller must [Runtime.Close] it.
@@ -114,51 +87,47 @@ func start(c setup) (_ *Runtime, err error) {
 }
 
 func launch(c setup) *Runtime {
-	clock.Calibrate()
-	goruntime.Prepare()
-	head := assemble(c)
-	head.family, head.entry = &family{head, []*Runtime{head}}, snapshot.Reserve(c.guest)
-	for i, own := range c.pools {
-		pool := assemble(own)
-		pool.entry = head.entry.Pool(c.Pools[i].Name)
-		head.adopt(pool)
+	described := engine.Config{AnnotateTasks: valueOf(c.AnnotateTasks), MeasureSpan: valueOf(c.MeasureSpan), Abort: c.abort}
+	if c.StuckAfter != config.Never {
+		described.StuckAfter = cmp.Or(c.StuckAfter, config.DefaultStuckAfter)
 	}
-	for _, rt := range head.members {
-		if rt.inBubble {
-			rt.threads.Go(rt.spares.watchInBubble)
-		}
-		rt.startWorkers()
-		if rt.span != nil {
-			rt.span.Start()
-		}
-		rt.entry.Publish(rt.read)
+	described.Pools = append(described.Pools, c.describePool(""))
+	for i := range c.pools {
+		described.Pools = append(described.Pools, c.pools[i].describePool(c.Pools[i].Name))
 	}
-	return head
+	all := &whole{engine: engine.Start(described)}
+	for i, own := range append([]setup{c}, c.pools...) {
+		rt := &Runtime{pool: all.engine.Pools()[i], config: own, whole: all}
+		if own.maxPending > 0 {
+			rt.pending = make(chan struct{}, own.maxPending)
+		}
+		all.pools = append(all.pools, rt)
+	}
+	return all.pools[0]
 }
 
-// assemble makes one pool, and starts nothing.
-func assemble(c setup) *Runtime {
-	rt := &Runtime{config: c, workers: make([]*worker, cmp.Or(c.Threads, defaultWorkers()))}
-	if rt.cpus = min(defaultWorkers(), runtime.NumCPU()); rt.cpus > 1 {
-		rt.maxSpinners = (min(rt.cpus, len(rt.workers)) + 1) / 2
+func (c *setup) describePool(name string) engine.PoolConfig {
+	pool := engine.PoolConfig{
+		Name: name, Workers: c.Threads, OnFailure: c.onFailure, Timeline: c.timeline,
+		NeverSpins: IdleMode(c.Idle) == IdleSleep, NeverSleeps: IdleMode(c.Idle) == IdleSpin, WakeUp: c.IdleSpin,
 	}
-	rt.limits = rt.spinLimits()
-	for i := range rt.workers {
-		rt.workers[i] = newWorker(rt, i)
-		rt.workers[i].account.Open(&rt.ledger, dispatchCost())
-		rt.workers[i].account.Trace(c.timeline.Worker(i))
+	if len(c.Classes) > 0 {
+		pool.Classes = withDefault(c.Classes)
 	}
-	rt.makeClasses()
-	if valueOf(c.MeasureSpan) {
-		rt.span = span.NewMeter()
-	}
-	if c.maxPending > 0 {
-		rt.pending = make(chan struct{}, c.maxPending)
-	}
-	rt.background.init(context.Background(), rt, tags{class: rt.classes[0]})
-	rt.inBubble = clock.InBubble()
-	rt.spares.init(rt)
-	rt.stuck.init(rt)
-	rt.refusing = make(chan struct{})
-	return rt
+	c.describePlacing(&pool)
+	return pool
+}
+
+// Workers returns the number of the pool's workers.
+func (rt *Runtime) Workers() int {
+	rt.mustExist()
+	return rt.pool.Workers()
+}
+
+// Snapshot returns the counters of the runtime and its pools, with what the locks of the process
+// have done since it was made. It needs no free worker and runs no task. After
+// Close it returns the final figures.
+func (rt *Runtime) Snapshot() *counters.Snapshot {
+	rt.mustExist()
+	return reading.Seal[counters.Snapshot](rt.engine.Read())
 }

@@ -3,6 +3,8 @@ package sched
 import (
 	"context"
 	"errors"
+
+	"github.com/spindle/spindle/internal/engine"
 )
 
 // Apply queues f as a task that belongs to no Run. It may be called from
@@ -14,27 +16,28 @@ func (rt *Runtime) Apply(f func(*Task)) error {
 	if f == nil {
 		return errNilFunction("Apply")
 	}
-	return rt.applyAs(&rt.background.base, f)
+	return rt.applyAs(rt.pool.Background(), f)
 }
 
-func (rt *Runtime) applyAs(l *label, f func(*Task)) error {
+func (rt *Runtime) applyAs(l *engine.Label, f func(*Task)) error {
 	if !rt.bounded() {
-		return rt.applyOutsideRuns(l, f)
+		return applyOutsideRuns(l, f)
 	}
 	select {
 	case rt.pending <- struct{}{}:
 		return rt.applyWithToken(l, f)
 	default:
 	}
-	if rt.head.closing.Load() && !rt.calledFromInside() {
+	if rt.refuses() {
 		return ErrClosed
 	}
 	return ErrFull
 }
 
 // Submit is [Runtime.Apply], but at the bound of [MaxPending] it waits for room.
-// If ctx is done first, it returns the cause, and f will not run. The task takes
-// its name and class from [WithName] and [WithClass], or else from the calling task.
+// If ctx is done first, it returns the cause, and f will not run. The task's context has the
+// values of ctx, but not its end. The task takes its name and class from [WithName] and
+// [WithClass], or else from the calling task.
 func (rt *Runtime) Submit(ctx context.Context, f func(*Task)) error {
 	rt.mustExist()
 	switch {
@@ -43,16 +46,15 @@ func (rt *Runtime) Submit(ctx context.Context, f func(*Task)) error {
 	case f == nil:
 		return errNilFunction("Submit")
 	}
-	tags, _, err := rt.tagsFor(ctx, callingRunner())
+	l, err := rt.pool.BackgroundFor(ctx)
 	if err != nil {
 		return err
 	}
-	l := rt.background.labelOf(tags)
 	if err := rt.applyAs(l, f); !errors.Is(err, ErrFull) {
 		return err
 	}
-	refusing := rt.head.refusing
-	if rt.calledFromInside() {
+	refusing := rt.engine.Refusing()
+	if rt.engine.CalledFromInside() {
 		refusing = nil // the drain waits for this caller
 	}
 	return Blocking(ctx, func() error {
@@ -67,10 +69,10 @@ func (rt *Runtime) Submit(ctx context.Context, f func(*Task)) error {
 	})
 }
 
-func (rt *Runtime) bounded() bool { return rt.pending != nil && rt.callingWorker() == nil }
+func (rt *Runtime) bounded() bool { return rt.pending != nil && !rt.pool.CalledFromTask() }
 
-func (rt *Runtime) applyWithToken(l *label, f func(*Task)) error {
-	err := rt.applyOutsideRuns(l, func(t *Task) {
+func (rt *Runtime) applyWithToken(l *engine.Label, f func(*Task)) error {
+	err := applyOutsideRuns(l, func(t *Task) {
 		<-rt.pending
 		f(t)
 	})
@@ -80,10 +82,15 @@ func (rt *Runtime) applyWithToken(l *label, f func(*Task)) error {
 	return err
 }
 
-func (rt *Runtime) applyOutsideRuns(l *label, f func(*Task)) error {
-	if !rt.admit() {
-		return ErrClosed
+func applyOutsideRuns(l *engine.Label, f func(*Task)) error {
+	return l.Apply(&(&frame[func(*Task)]{engine.Job{Run: runLoneFrame[func(*Task)]}, callClosure, f}).Job)
+}
+
+func (rt *Runtime) refuses() bool {
+	select {
+	case <-rt.engine.Refusing():
+		return !rt.engine.CalledFromInside()
+	default:
+		return false
 	}
-	l.submit(f)
-	return nil
 }

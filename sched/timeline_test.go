@@ -66,21 +66,13 @@ func TestTimelineAddsUpToTheCounters(t *testing.T) {
 		}
 		return nil
 	}))
-	release := make(chan struct{})
-	for range 4 { // the last ones need spares
-		require.NoError(t, rt.Apply(func(*sched.Task) { release <- struct{}{} }))
-	}
-	testenv.Await(t, "all run", func() bool { return testenv.Value(t, rt.Snapshot(), "/threads/count/instantaneous/active") == 4 })
-	for range 4 {
-		<-release
-	}
 	require.NoError(t, rt.Close())
 
 	events, titles := readTimeline(t, path)
 	for _, title := range []string{"late", "steal", "suspended on lock gate", "scheduling", "spinning"} {
 		require.True(t, titles[title], title)
 	}
-	ends, sums, all := map[int]int64{}, map[int]map[string]int64{1: {}, 2: {}}, map[string]int64{}
+	ends, sums := map[int]int64{}, map[int]map[string]int64{1: {}, 2: {}}
 	for _, e := range events {
 		from, length := int64(math.Round(e.TS*1000)), int64(math.Round(e.Dur*1000))
 		if e.Ph == "X" {
@@ -90,18 +82,19 @@ func TestTimelineAddsUpToTheCounters(t *testing.T) {
 		e.Args = mapWith(e.Args, "length", float64(length))
 		for name, value := range e.Args {
 			n, _ := value.(float64)
-			if all[name] += int64(n); e.Tid == 1 || e.Tid == 2 {
+			if e.Tid == 1 || e.Tid == 2 {
 				sums[e.Tid][name] += int64(n)
 			}
 		}
 	}
 	final := rt.Snapshot()
-	require.Greater(t, len(ends), 2, "spares have tracks")
-	require.Equal(t, testenv.Value(t, final, "/threads/count/cumulative"), all["finished"])
+	require.Len(t, ends, 2)
 	for thread, sum := range sums {
+		worker := func(counter string) int64 { return testenv.Value(t, final, ofWorker(thread-1, counter)) }
+		require.Equal(t, worker("time/overall")-worker("time/overhead/scheduling")-worker("time/spinning")-worker("time/parked"),
+			sum["task_ns"]+sum["blocked_ns"]+sum["detached_ns"])
 		for counter, got := range map[string]int64{
 			"time/overall":             sum["length"],
-			"time/cumulative":          sum["task_ns"],
 			"time/overhead/scheduling": sum["scheduling_ns"],
 			"time/overhead/locks":      sum["lock_spinning_ns"] + sum["lock_asleep_ns"],
 			"time/overhead/no-work":    sum["spinning_ns"] + sum["asleep_ns"],

@@ -2,10 +2,10 @@ package sched
 
 import (
 	"context"
-	"runtime"
 	"time"
 
-	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/engine"
+
 	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/measure/span"
 	"github.com/spindle/spindle/internal/wait"
@@ -13,15 +13,7 @@ import (
 
 // Yield lets the calling task's worker run other tasks first. From an ordinary
 // goroutine it is [runtime.Gosched].
-func Yield() {
-	r := callingRunner()
-	if r == nil || !r.canSuspend() {
-		runtime.Gosched()
-		return
-	}
-	r.worker.fairness.tookTurn = true // or its own turn might come first
-	r.stepAside(&r.worker.resumable.yielded)
-}
+func Yield() { engine.Yield() }
 
 // Sleep waits for d, or returns the cause if ctx is done first. A task that
 // sleeps here frees its worker.
@@ -33,18 +25,18 @@ func Sleep(ctx context.Context, d time.Duration) error {
 		return nil
 	}
 	defer span.Waited(clock.Now())
-	if r := callingRunner(); r != nil {
-		defer r.record.waitOutside()()
+	if r := engine.Caller(); r != nil {
+		defer r.WaitOutside()()
 	}
 	var over wait.Signal
 	defer time.AfterFunc(d, func() { over.Set() }).Stop()
 	return over.Wait(ctx, wait.Current())
 }
 
-// Blocking calls f on an ordinary goroutine while the calling task is suspended,
-// and returns its error. It is the place for I/O, for starting a process, and for
-// anything else that should not hold a worker or run on a pinned thread. From an
-// ordinary goroutine it just calls f.
+// Blocking calls f on an ordinary goroutine while the calling task is suspended, and returns its
+// error. That frees the worker at once, where a task that just blocks does so after a millisecond
+// or two, and it keeps f off a thread that the program has asked to pin. From an ordinary
+// goroutine it just calls f.
 //
 // If ctx is done already, Blocking returns the cause without calling f. Otherwise
 // it waits for f however long that takes. If f panics, so does Blocking.
@@ -57,27 +49,7 @@ func Blocking(ctx context.Context, f func() error) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
-	r := callingRunner()
-	if r == nil {
-		return f()
-	}
-	defer span.Waited(clock.Now())
-	var call outcome
 	var err error
-	go func() {
-		id, returned := goruntime.Current(), false
-		r.rt.head.blocking.Store(id, nil)
-		defer func() {
-			r.rt.head.blocking.Delete(id)
-			if !returned {
-				call.failure = newPanicError(recover())
-			}
-			call.done.Set()
-		}()
-		err = f()
-		returned = true
-	}()
-	defer r.record.waitOutside()()
-	call.await(r)
+	engine.Caller().Blocking(func() { err = f() })
 	return err
 }

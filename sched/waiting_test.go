@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
@@ -251,24 +252,23 @@ func TestWaitsRaceWithCancellation(t *testing.T) {
 	})
 }
 
-func TestATaskWithItsOwnThreadLockBlocksInstead(t *testing.T) {
+func TestATaskWithItsOwnThreadLockKeepsTheThreadAndLeavesTheWorker(t *testing.T) {
 	pinnedOrNot(t, 2, func(t *testing.T, rt *sched.Runtime) {
 		mu := lock.NewMutex("under a thread lock")
 		mu.Lock()
 		end := begin(t, rt, func(task *sched.Task) {
 			runtime.LockOSThread()
 			defer runtime.UnlockOSThread()
-			worker := task.Worker()
 			mu.Lock()
 			defer mu.Unlock()
-			assert.Equal(t, worker, task.Worker())
+			assert.Equal(t, -1, task.Worker())
+			assert.True(t, goruntime.LockedToThread())
 		})
-		awaitValue(t, rt, "/locks/count/waiters@under a thread lock", 1)
-		time.Sleep(20 * time.Millisecond)
-		require.Zero(t, total(t, rt.Snapshot(), "count/instantaneous/suspended"))
+		awaitSuspended(t, rt, 1)
+		occupy(t, rt, 2)()
 		mu.Unlock()
 		end()
-		require.EqualValues(t, 1, total(t, rt.Snapshot(), "count/cumulative-phases"))
+		require.EqualValues(t, 1, total(t, rt.Snapshot(), "count/spares"))
 	})
 }
 
@@ -294,8 +294,9 @@ func TestProfilerLabelsStayWithTheirTask(t *testing.T) {
 			pprof.SetGoroutineLabels(pprof.WithLabels(task.Context(), pprof.Labels("job", "marked")))
 			assert.NoError(t, rt.Run(task.Context(), func(*sched.Task) error { return nil }))
 			assert.True(t, labelled(), "after a wait")
-			task.Apply(func(*sched.Task) { assert.False(t, labelled(), "in the next task") })
+			task.Apply(func(*sched.Task) { assert.Equal(t, goruntime.ReadsLabels, ownLabels(t) != nil, "in its child") })
 		})
+		run(t, rt, func(*sched.Task) { assert.Nil(t, ownLabels(t), "in another Run") })
 	})
 }
 

@@ -119,7 +119,7 @@ func (j *job) start(rank int, env []string) (err error) {
 	if j.masks == nil {
 		go run(nil, nil)
 	} else {
-		machine.Go(j.masks[rank], run, func() {})
+		machine.Go(j.masks[rank], func(thread *machine.Thread, unbound error) bool { run(thread, unbound); return false }, func() {})
 	}
 	if err = <-started; err == nil {
 		j.living++

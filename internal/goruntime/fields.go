@@ -27,10 +27,13 @@ var (
 
 func getg() *[gWords]uintptr
 
+// ReusesIDs says whether there are no more IDs than goroutines have ever lived at once.
+const ReusesIDs = true
+
 // Current returns the ID of the calling goroutine.
 func Current() ID { return ID(uintptr(unsafe.Pointer(getg()))) }
 
-// Prepare finds the fields that LockedToThread, OwnLabels and Watch read. It
+// Prepare finds the fields that LockedToThread, Snapshot and Self read. It
 // must have returned before they are called.
 func Prepare() {
 	prepared.Do(func() {
@@ -39,9 +42,9 @@ func Prepare() {
 			defer close(done)
 			labelled := pprof.WithLabels(context.Background(), pprof.Labels("probe", "probe"))
 			lockedWord = findWord(runtime.LockOSThread, runtime.UnlockOSThread)
-			labelsWord = findWord(func() { pprof.SetGoroutineLabels(labelled) }, clearLabels)
-			statusHalf = findStatus()
+			labelsWord = findWord(func() { pprof.SetGoroutineLabels(labelled) }, func() { setLabels(nil) })
 			numberWord = findNumber()
+			findStates()
 		}()
 		<-done
 	})
@@ -84,10 +87,65 @@ func LockedToThread() bool {
 	return getg()[lockedWord] != 0
 }
 
-// OwnLabels returns the calling goroutine's labels.
-func OwnLabels() Labels {
-	if labelsWord == notFound {
-		return Labels{&unknownLabels}
-	}
-	return Labels{&getg()[labelsWord]}
+// ReadsLabels says whether CurrentLabels works.
+const ReadsLabels = true
+
+// Labels are a goroutine's profiler labels.
+type Labels struct{ set unsafe.Pointer }
+
+// The runtime's source promises to keep these two names and signatures.
+
+//go:linkname getLabels runtime/pprof.runtime_getProfLabel
+func getLabels() unsafe.Pointer
+
+//go:linkname setLabels runtime/pprof.runtime_setProfLabel
+func setLabels(unsafe.Pointer)
+
+// CurrentLabels returns the caller's labels, which a new goroutine would inherit.
+func CurrentLabels() Labels { return Labels{getLabels()} }
+
+// Set gives the caller the labels. A build that cannot read labels takes those of ctx.
+func (l Labels) Set(context.Context) { setLabels(l.set) }
+
+// A Snapshot tells cheaply whether a goroutine's labels and thread lock are as they were.
+// Only that goroutine may use it.
+type Snapshot struct {
+	labels, lock       *uintptr
+	hadLabels, hadLock uintptr
 }
+
+// constant stands in for a field that cannot be read.
+var constant uintptr
+
+// TakeSnapshot returns one of the caller.
+func TakeSnapshot() Snapshot {
+	s := Snapshot{labels: &constant, lock: &constant}
+	if labelsWord != notFound && lockedWord != notFound {
+		s.labels = &getg()[labelsWord]
+		s.hadLabels = *s.labels
+		s.Moved()
+	}
+	return s
+}
+
+// Moved is called when the goroutine has gone on on another thread, with the same locks of its own.
+//
+//go:nocheckptr
+//go:norace
+func (s *Snapshot) Moved() {
+	if s.labels == &constant {
+		return
+	}
+	if s.lock = &getg()[lockedWord]; *s.lock != 0 && lockCountAt != 0 { // a further lock shows only in the thread
+		s.lock = (*uintptr)(unsafe.Add(*(*unsafe.Pointer)(unsafe.Pointer(s.lock)), lockCountAt))
+	}
+	s.hadLock = *s.lock
+}
+
+// SameLabels reports whether the labels are as they were.
+func (s *Snapshot) SameLabels() bool { return *s.labels == s.hadLabels }
+
+// Same reports whether the labels and the lock are as they were.
+//
+//go:norace
+func (s *Snapshot) Same() bool { return (*s.labels^s.hadLabels)|(*s.lock^s.hadLock) == 0 }

@@ -20,7 +20,8 @@ func TestFieldsAreFound(t *testing.T) {
 	Prepare()
 	require.NotEqual(t, notFound, lockedWord)
 	require.NotEqual(t, notFound, labelsWord)
-	require.NotEqual(t, notFound, statusHalf)
+	require.True(t, CanSample())
+	require.NotZero(t, lockCountAt)
 	require.Equal(t, notFound, findWord(func() {}, func() {}))
 }
 
@@ -47,12 +48,12 @@ func TestAGoroutineAtWorkForGosRuntimeIsNotWaiting(t *testing.T) {
 	const stops = 200
 	Prepare()
 	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // or it would really wait, for a collection
-	handle := make(chan Watched, 1)
+	handle := make(chan Goroutine, 1)
 	var done atomic.Bool
 	release := make(chan struct{})
 	defer close(release)
 	go func() {
-		handle <- Watch()
+		handle <- Self()
 		for range stops {
 			runtime.ReadMemStats(new(runtime.MemStats))
 			testenv.Burn(20 * time.Microsecond)
@@ -63,7 +64,7 @@ func TestAGoroutineAtWorkForGosRuntimeIsNotWaiting(t *testing.T) {
 	var survey Survey
 	sightings := 0
 	for w := <-handle; !done.Load(); {
-		if survey.State(w) == Waiting {
+		if survey.State(w) == Parked {
 			sightings++
 		}
 	}

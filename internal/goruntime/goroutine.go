@@ -8,9 +8,7 @@ package goruntime
 
 import (
 	"bytes"
-	"context"
 	"runtime"
-	"runtime/pprof"
 )
 
 // An ID names a goroutine while it lives. It may be used again afterwards.
@@ -39,20 +37,3 @@ func numberIn(header []byte) (number uint64) {
 func lockedByTrace() bool {
 	return bytes.Contains(traceHeader(), []byte("locked to thread"))
 }
-
-// Labels watches the profiler labels of the goroutine that called OwnLabels.
-type Labels struct{ word *uintptr }
-
-// unknownLabels stands in for a labels field that cannot be read. It is not
-// zero, so Reset always acts.
-var unknownLabels uintptr = 1
-
-// Reset removes the labels, if there are any. Only their goroutine may call it.
-func (l Labels) Reset() {
-	if *l.word != 0 {
-		clearLabels()
-	}
-}
-
-//go:noinline
-func clearLabels() { pprof.SetGoroutineLabels(context.Background()) }

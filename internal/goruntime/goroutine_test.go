@@ -75,23 +75,23 @@ func TestOnlyTheOwnerIsTheCaller(t *testing.T) {
 
 func TestASurveyTellsBlockedFromComputing(t *testing.T) {
 	Prepare()
-	handles, release := make(chan Watched), make(chan struct{})
+	handles, release := make(chan Goroutine), make(chan struct{})
 	var stop atomic.Bool
 	go func() {
-		handles <- Watch()
-		handles <- Watched{number: numberIn(traceHeader())}
+		handles <- Self()
+		handles <- Goroutine{number: numberIn(traceHeader())}
 		<-release
 		for !stop.Load() {
 			continue
 		}
 	}()
-	both := []Watched{<-handles, <-handles}
+	both := []Goroutine{<-handles, <-handles}
 	for _, w := range both {
-		testenv.Await(t, "it blocks", func() bool { return new(Survey).State(w) == Waiting })
+		testenv.Await(t, "it blocks", func() bool { return new(Survey).State(w) == Parked })
 	}
 	close(release)
 	for _, w := range both {
-		testenv.Await(t, "it computes", func() bool { return new(Survey).State(w) == Working })
+		testenv.Await(t, "it computes", func() bool { return new(Survey).State(w) <= Preempted })
 	}
 	stop.Store(true)
 }

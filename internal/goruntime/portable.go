@@ -2,7 +2,14 @@
 
 package goruntime
 
-import "sync/atomic"
+import (
+	"context"
+	"runtime/pprof"
+	"sync/atomic"
+)
+
+// ReusesIDs says whether there are no more IDs than goroutines have ever lived at once.
+const ReusesIDs = false
 
 // Current returns the ID of the calling goroutine.
 func Current() ID { return ID(numberIn(traceHeader())) }
@@ -14,8 +21,32 @@ func Prepare() {}
 // a callback from C.
 func LockedToThread() bool { return lockedByTrace() }
 
-// OwnLabels returns the calling goroutine's labels.
-func OwnLabels() Labels { return Labels{&unknownLabels} }
+// ReadsLabels says whether CurrentLabels works.
+const ReadsLabels = false
+
+// Labels stand for a goroutine's profiler labels, which this build cannot read.
+type Labels struct{}
+
+// CurrentLabels returns the caller's labels.
+func CurrentLabels() Labels { return Labels{} }
+
+// Set gives the caller the labels of ctx.
+func (Labels) Set(ctx context.Context) { pprof.SetGoroutineLabels(ctx) }
+
+// A Snapshot would tell whether a goroutine's labels and thread lock are as they were.
+type Snapshot struct{}
+
+// TakeSnapshot returns one of the caller.
+func TakeSnapshot() Snapshot { return Snapshot{} }
+
+// Moved does nothing.
+func (*Snapshot) Moved() {}
+
+// SameLabels takes the labels to be as they were, since nothing could be done about it.
+func (*Snapshot) SameLabels() bool { return true }
+
+// Same cannot tell, and so says no.
+func (*Snapshot) Same() bool { return false }
 
 // An Owner names one goroutine, or at its zero value none. Only a goroutine
 // itself puts its name there or takes it away.
@@ -34,8 +65,16 @@ func (o *Owner) IsCaller() bool { return o.id.Load() == uint64(Current()) }
 // nothing quicker, so it always does.
 func (*Owner) SurelyCaller() bool { return false }
 
-// Watch returns a handle on the calling goroutine.
-func Watch() Watched { return Watched{number: numberIn(traceHeader())} }
+// Self returns a handle on the calling goroutine.
+func Self() Goroutine { return Goroutine{number: numberIn(traceHeader())} }
+
+// No goroutine is visible in this build, so these are never called.
+
+func stateOf(uintptr) State  { return Running }
+func reasonOf(uintptr) uint8 { return 0 }
+func threadOf(uintptr) int   { return 0 }
+func forgetReason(uintptr)   {}
+func ownG() uintptr          { return 0 }
 
 // Collecting reports whether the garbage collector may be why a goroutine seems
 // blocked. A stack trace tells the two apart by itself.

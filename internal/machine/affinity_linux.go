@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -40,15 +41,47 @@ func cpusIn(mask unix.CPUSetDynamic) (cpus []int) {
 	return cpus
 }
 
-// A Thread is a thread that is pinned to some CPUs.
+// A Thread is a thread that has been pinned to some CPUs.
 type Thread struct {
-	cpus     []int
-	original unix.CPUSetDynamic
-	usage    usage
+	mask  unix.CPUSetDynamic
+	usage usage
+
+	mu sync.Mutex
+	id int // 0 once it is unpinned
 }
 
-// CPUs returns the thread's mask, as read back from the kernel.
-func (t *Thread) CPUs() []int { return t.cpus }
+// CPUs returns those that it was pinned to.
+func (t *Thread) CPUs() []int { return cpusIn(t.mask) }
+
+// Moved reports whether somebody else, such as taskset, has changed its mask since.
+func (t *Thread) Moved() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.moved()
+}
+
+func (t *Thread) moved() bool {
+	if t.id == 0 {
+		return false
+	}
+	actual, err := maskOf(t.id)
+	return err == nil && !slices.Equal(actual, t.mask)
+}
+
+// Unpin gives the thread the mask that the process has now, unless it has been moved. It reports
+// whether the thread is fit for other goroutines. Any goroutine may call it, more than once.
+func (t *Thread) Unpin() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.id != 0 {
+		t.usage.stop()
+		whole, err := maskOf(os.Getpid())
+		if t.moved() || err == nil && unix.SchedSetaffinityDynamic(t.id, whole) == nil {
+			t.id = 0
+		}
+	}
+	return t.id == 0
+}
 
 // Time returns the CPU time that the thread has used while pinned. Any
 // goroutine may call it.
@@ -62,10 +95,10 @@ func (t *Thread) Turns() Turns {
 	return t.usage.turns.shown
 }
 
-// Go calls run on a new goroutine that is locked to a thread pinned to cpus. If
-// the kernel refuses, run gets the reason, on an ordinary goroutine. When run
-// has returned and the thread is as it was before, Go calls done.
-func Go(cpus []int, run func(*Thread, error), done func()) {
+// Go calls run on a new goroutine that is locked to a thread pinned to cpus. If the kernel
+// refuses, run gets the reason, on an ordinary goroutine. When run has returned and the thread
+// is unpinned, Go calls done. The thread ends with the goroutine if run asks for that.
+func Go(cpus []int, run func(*Thread, error) (endThread bool), done func()) {
 	goLocked(func() {
 		defer done()
 		thread, err := pin(cpus)
@@ -74,10 +107,7 @@ func Go(cpus []int, run func(*Thread, error), done func()) {
 			run(nil, err)
 			return
 		}
-		run(thread, nil)
-		thread.usage.stop()
-		// A thread that keeps its mask stays locked, so Go ends it with the goroutine.
-		if unix.SchedSetaffinityDynamic(0, thread.original) == nil {
+		if end := run(thread, nil); thread.Unpin() && !end {
 			runtime.UnlockOSThread()
 		}
 	})
@@ -108,8 +138,15 @@ func pin(cpus []int) (*Thread, error) {
 	if err != nil {
 		return nil, err
 	}
+	whole, err := maskOf(os.Getpid())
+	if err != nil {
+		return nil, err
+	}
 	wanted := unix.NewCPUSet(maxCPUs)
 	for _, cpu := range cpus {
+		if !whole.IsSet(cpu) { // the kernel would allow it
+			return nil, fmt.Errorf("pin a thread to CPUs %v: the process may no longer use CPU %d", cpus, cpu)
+		}
 		wanted.Set(cpu)
 	}
 	if err := unix.SchedSetaffinityDynamic(0, wanted); err != nil {
@@ -121,7 +158,7 @@ func pin(cpus []int) (*Thread, error) {
 		_ = unix.SchedSetaffinityDynamic(0, original) // in case it did something else
 		return nil, fmt.Errorf("pin a thread to CPUs %v: the kernel ignored the request", cpus)
 	}
-	thread := &Thread{cpus: cpusIn(actual), original: original}
+	thread := &Thread{mask: actual, id: unix.Gettid()}
 	thread.usage.start(unix.Gettid())
 	return thread, nil
 }

@@ -16,7 +16,7 @@ func Allowed() ([]int, error) { return nil, errUnsupported }
 type Thread struct{}
 
 // Go calls run on a new goroutine, with the reason why it is not pinned.
-func Go(_ []int, run func(*Thread, error), done func()) {
+func Go(_ []int, run func(*Thread, error) (endThread bool), done func()) {
 	go func() {
 		defer done()
 		run(nil, errUnsupported)
@@ -33,3 +33,9 @@ func (*Thread) Time() CPUTime { return CPUTime{} }
 func (*Thread) Turns() Turns { return Turns{Missing: errUnsupported} }
 
 func mayPin() error { return errUnsupported }
+
+// Moved is never called, for no thread is pinned.
+func (*Thread) Moved() bool { return false }
+
+// Unpin is never called, for no thread is pinned.
+func (*Thread) Unpin() bool { return true }

@@ -1,13 +1,13 @@
-// Package measure keeps the books of a worker's time.
+// Package measure keeps what writers record: the time of workers, of tasks that run on no
+// worker, and of locks.
 //
-// A worker is always in one state, and each nanosecond goes to the state that
-// it passed in. A reader closes the stretch in progress exactly as the worker
-// does, under the same mutex. So the totals are current, add up to the wall
-// time and never fall, by construction.
+// A worker is always in one state, and each nanosecond goes to the state that it passed in.
+// A reader closes the interval in progress exactly as the worker does, under the same mutex.
+// So the totals are current, add up to the wall time and never fall, by construction.
 //
-// Reading order: account.go (the states), tasks.go (which tasks are timed),
-// nested.go (tasks that run in place), names.go (the share of each task name), blame.go (which lock an idle worker is
-// idle for), trace.go (the timeline).
+// Reading order: account.go (the states), tasks.go (which tasks are timed), blocked.go (time
+// that a task spends blocked), names.go (the share of each task name), blame.go (what an idle
+// worker is idle for), external.go (tasks on no worker), trace.go (the timeline).
 package measure
 
 import (
@@ -16,7 +16,7 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/goruntime/relaxed"
 	"github.com/spindle/spindle/internal/measure/hist"
 	"github.com/spindle/spindle/internal/measure/reading"
 )
@@ -27,7 +27,7 @@ type State uint8
 // The states of a worker.
 const (
 	Scheduling State = iota // between tasks, with work at hand
-	Running                 // in a task, or in a row of untimed ones
+	Running                 // in a task, or in a batch of untimed ones
 	Spinning                // idle, and burning CPU
 	Parked                  // idle, and asleep
 	Stopped                 // no time is counted
@@ -37,8 +37,11 @@ const (
 // in which the root takes its results and returns.
 const tailDecay = 16
 
-// An Account is one worker's books. Only that worker calls its methods, but for Idle.
+// An Account is one worker's figures. Only whoever holds that worker calls its methods.
 type Account struct {
+	// The holder writes these, but thieves stolenFrom.
+	stolenTo, stolenFrom, Wakeups, Misses atomic.Int64
+
 	tasks taskTimer
 	queue queueTimer
 
@@ -50,39 +53,41 @@ type Account struct {
 	state      State
 	since      int64
 	times      reading.Times
+	blocks     blocks
 	idleTail   int64
 	culprit    *Row    // the lock that idle time goes to, or nil
+	lending    bool    // idle time goes to a detached task
+	lent       int64   // such time that Read has yet to divide
 	idleCaused []int64 // by number of lock
 	idleShared bool    // a reading has idleCaused, so it must be copied before it changes
 	waits      int64   // phases that ended in a wait
 	cancelled  int64
+	inlined    int64          // forks, besides those in inlining
+	inlining   *relaxed.Int64 // where the worker's holder counts them
 	durations  hist.Recorder
-	names      nameBooks
-	classes    classBooks
+	names      nameAccounts
+	classes    classAccounts
 	tracer     tracer
 }
 
-// OpenSpare starts the books of a spare worker, and returns a ledger for reading
-// them. There may be thousands of spares, so of durations they keep only the longest.
-func (a *Account) OpenSpare() *Ledger {
-	a.Open(new(Ledger), 0)
-	a.durations.Precision = 0
-	return a.ledger
+// Open starts the account, in the state Stopped. dispatchCost is what taking and calling
+// an untimed task costs, in nanoseconds. The probe follows whoever runs the worker's tasks.
+func (a *Account) Open(ledger *Ledger, dispatchCost float64, probe Probe) {
+	a.ledger, a.state, a.blocks.probe, a.inlining = ledger, Stopped, probe, new(relaxed.Int64)
+	a.durations.Precision = hist.Fine
+	a.tasks.dispatchCost, a.tasks.weight = dispatchCost, 1
+	a.queue.budget = NewBudget(stampPrice, freeTasks, longestBatch)
+	ledger.accounts = append(ledger.accounts, a)
 }
 
-// Idle reports whether the worker is outside any task and has no work at hand.
-// Any goroutine may call it.
-func (a *Account) Idle() bool { return a.idle.Load() }
-
-// Open starts the books, in the state Stopped. dispatchCost is what taking
-// and calling an untimed task costs, in nanoseconds.
-func (a *Account) Open(ledger *Ledger, dispatchCost float64) {
-	a.ledger, a.state = ledger, Stopped
-	a.durations.Precision = hist.Fine
-	a.tasks.dispatchCost = dispatchCost
-	a.tasks.budget = NewBudget(taskPrice, freeTasks, meanRow)
-	a.queue.budget = NewBudget(stampPrice, freeTasks, meanRow)
-	ledger.accounts = append(ledger.accounts, a)
+// CountInlinedIn says where forks that run as plain calls are counted from now on. It returns
+// how many the account has taken from the place before.
+func (a *Account) CountInlinedIn(count *relaxed.Int64) (taken int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	taken = a.inlining.Load()
+	a.inlined, a.inlining = a.inlined+taken, count
+	return taken
 }
 
 // Enter moves a worker that is outside any task to a state other than Running.
@@ -90,12 +95,9 @@ func (a *Account) Enter(state State, now int64) {
 	a.mu.Lock()
 	a.advance(now)
 	a.state = state
-	if state != Scheduling {
-		a.settleUntimed(a.tasks.typical)
-	}
 	a.mu.Unlock()
 	if state == Parked {
-		a.tasks.skip = 0 // a sleep pays for a timing, and an untimed task would start the tick's timer
+		a.tasks.timeNext() // a sleep pays for a timing, and an untimed task would start the tick's timer
 	}
 	if idle := state == Spinning || state == Parked; idle != a.idle.Load() {
 		a.idle.Store(idle)
@@ -103,17 +105,18 @@ func (a *Account) Enter(state State, now int64) {
 	}
 }
 
-// Stall records that the running task keeps its worker while it waits, Spinning
-// or Parked, for a lock or, if that is nil, for a signal. Unstall must follow.
-func (a *Account) Stall(state State, lock *Row, now int64) {
+// BeginSpin records that the running task spins for a lock. EndSpin must follow.
+func (a *Account) BeginSpin(lock *Row, now int64) { a.spin(Spinning, lock, now) }
+
+// EndSpin records that the task runs on.
+func (a *Account) EndSpin(now int64) { a.spin(Running, nil, now) }
+
+func (a *Account) spin(state State, lock *Row, now int64) {
 	a.mu.Lock()
 	a.advance(now)
 	a.state, a.culprit = state, lock
 	a.mu.Unlock()
 }
-
-// Unstall records that the task runs on.
-func (a *Account) Unstall(now int64) { a.Stall(Running, nil, now) }
 
 // advance books the time up to now. A reader may already have gone further.
 func (a *Account) advance(now int64) {
@@ -122,30 +125,43 @@ func (a *Account) advance(now int64) {
 		return
 	}
 	a.since = now
+	before := a.times
 	switch a.state {
 	case Scheduling:
 		a.times.Scheduling += elapsed
 	case Running:
-		dispatch := min(a.tasks.unbookedDispatch(), elapsed)
-		a.times.Scheduling += dispatch
-		a.times.Task += elapsed - dispatch
-		a.idleTail = max(0, a.idleTail-tailDecay*elapsed)
-		if a.names.current != nil {
-			a.names.current.Task += elapsed - dispatch
-		}
-	case Spinning:
-		a.times.Spinning += elapsed
-		a.bookIdle(elapsed)
-	case Parked:
+		a.bookRunning(elapsed)
+	case Spinning, Parked:
 		a.bookIdle(elapsed)
 	case Stopped:
 	}
 	if a.tracer.track != nil {
-		a.trace(elapsed)
+		a.trace(elapsed, before)
+	}
+}
+
+func (a *Account) bookRunning(elapsed int64) {
+	dispatch := min(a.tasks.unbookedDispatch(), elapsed)
+	blocked := a.blocks.within(elapsed-dispatch, a.names.owed())
+	ran := elapsed - dispatch - blocked
+	a.times.Scheduling += dispatch
+	a.times.Blocked += blocked
+	a.times.Task += ran
+	a.tasks.ran += ran
+	a.idleTail = max(0, a.idleTail-tailDecay*ran)
+	if a.names.current != nil {
+		a.names.current.Task += ran
 	}
 }
 
 func (a *Account) bookIdle(elapsed int64) {
+	if a.lending {
+		a.lent += elapsed
+		return
+	}
+	if a.state == Spinning {
+		a.times.Spinning += elapsed
+	}
 	if a.culprit == nil {
 		a.times.NoWork += elapsed
 		a.idleTail += elapsed
@@ -162,28 +178,25 @@ func (a *Account) bookIdle(elapsed int64) {
 	a.idleCaused[number] += elapsed
 }
 
-// Read returns the books of all the ledger's workers, as of one instant.
-func (l *Ledger) Read() (workers []reading.Worker, now int64) {
-	workers = make([]reading.Worker, len(l.accounts))
+// Read returns the figures of all the ledger's workers and of its tasks on none, as of one instant.
+func (l *Ledger) Read() (pool reading.Pool, now int64) {
+	l.reading.Lock()
+	defer l.reading.Unlock()
+	workers := make([]reading.Worker, len(l.accounts))
+	detached := l.readExternal(&pool)
 	for _, a := range l.accounts {
 		a.mu.Lock()
 	}
-	now = clock.Now()
+	now = l.Now()
 	for _, a := range l.accounts {
 		now = max(now, a.since) // another CPU's clock may be slightly ahead
 	}
-	for i, a := range l.accounts {
+	for _, a := range l.accounts {
 		a.advance(now)
-		w := &workers[i]
-		w.Times, w.IdleTail = a.times, a.idleTail
-		w.IdleCaused, a.idleShared = a.idleCaused, true
-		w.Tasks = a.tasks.ran()
-		w.Inlined, w.Cancelled = a.tasks.inlined.Load(), a.cancelled
-		w.Named = a.names.read(w.Tasks)
-		w.Classes = a.readClasses()
-		w.QueueWait, w.Dequeued = a.queue.wait, a.queue.dequeued
-		w.Phases = w.Tasks + a.waits
-		w.Active, w.Stopped = a.state == Running, a.state == Stopped
+	}
+	pool.External.Task += l.divideLent(detached)
+	for i, a := range l.accounts {
+		a.read(&workers[i])
 		a.mu.Unlock()
 	}
 	// Histograms take longer to copy, so they hold up one worker at a time.
@@ -193,5 +206,18 @@ func (l *Ledger) Read() (workers []reading.Worker, now int64) {
 		a.names.readDurations(workers[i].Named)
 		a.mu.Unlock()
 	}
-	return workers, now
+	pool.Workers, pool.Untimed = workers, !Timing
+	return pool, now
+}
+
+func (a *Account) read(w *reading.Worker) {
+	w.Times, w.IdleTail = a.times, a.idleTail
+	w.IdleCaused, a.idleShared = a.idleCaused, true
+	w.Tasks = a.tasks.count()
+	w.Inlined, w.Cancelled = a.inlined+a.inlining.Load(), a.cancelled
+	w.Named, w.Classes = a.names.read(w.Tasks), a.readClasses()
+	w.QueueWait, w.Dequeued = a.queue.wait, a.queue.dequeued
+	w.Phases = w.Tasks + a.waits
+	w.StolenTo, w.StolenFrom, w.Wakeups, w.Misses = a.stolenTo.Load(), a.stolenFrom.Load(), a.Wakeups.Load(), a.Misses.Load()
+	w.Active, w.Stopped = a.state == Running, a.state == Stopped
 }

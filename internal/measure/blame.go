@@ -4,38 +4,40 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"time"
 
 	"go.uber.org/atomic"
-
-	"github.com/spindle/spindle/internal/measure/clock"
 )
 
 // A Ledger joins the accounts of one runtime. It pairs idle workers with tasks
-// that are suspended on a lock, one to one, and a paired worker's idle time
-// goes to that lock. It never leaves both a worker and a task unpaired.
+// that are suspended on a lock or detached from their workers, one to one. A paired
+// worker's idle time goes to that lock, or is lent to that task. The ledger never leaves both a
+// worker and a task unpaired.
 //
 // Ordering: a worker writes its idle flag, then reads waiting; Add writes
 // waiting, then reads the flags. At least one sees the other. So workers need
 // not take mu while no task waits for a lock.
 type Ledger struct {
-	accounts []*Account // fixed before the workers start
+	Now      func() int64 // the clock
+	accounts []*Account   // fixed before the workers start
+
+	reading  sync.Mutex // makes readers take turns, and guards the next two
+	credited int64      // of detached tasks' time, to workers
+	surplus  int64      // of it, to no worker
 
 	waiting  atomic.Int32 // the claims added and not removed; written under mu
 	mu       sync.Mutex   // taken before an Account's
 	unpaired []*Claim
 }
 
-// A Claim stands for one task that is suspended on a lock. Ledger.mu guards it.
+// A Claim stands for one task that would use a worker. Ledger.mu guards it.
 type Claim struct {
-	lock   *Row
+	lock   *Row     // that it waits for; nil if it is detached
 	worker *Account // nil while unpaired
 	index  int      // in Ledger.unpaired
 }
 
-// Waiting returns how many tasks are suspended on a lock.
-func (l *Ledger) Waiting() int { return int(l.waiting.Load()) }
-
-// Add records that a task waits for a lock, until Remove.
+// Add records that a task waits for a lock or, if that is nil, runs detached, until Remove.
 func (l *Ledger) Add(c *Claim, lock *Row) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -44,7 +46,7 @@ func (l *Ledger) Add(c *Claim, lock *Row) {
 	l.place(c)
 }
 
-// Remove records that the task runs again.
+// Remove undoes Add.
 func (l *Ledger) Remove(c *Claim) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -109,7 +111,34 @@ func (a *Account) pairWith(c *Claim) {
 		c.worker, lock = a, c.lock
 	}
 	a.mu.Lock()
-	a.advance(clock.Now())
-	a.culprit = lock
+	a.advance(a.ledger.Now())
+	a.culprit, a.lending = lock, c != nil && lock == nil
 	a.mu.Unlock()
+}
+
+// divideLent settles the time that idle workers have lent to detached tasks, which have run for
+// ran in all. As far as those ran, they stood in for the workers; for the rest they held them
+// blocked. It returns how much they have run beside busy workers.
+func (l *Ledger) divideLent(ran int64) (surplus int64) {
+	var lent int64
+	for _, a := range l.accounts {
+		lent += a.lent
+	}
+	due := max(ran-l.credited-l.surplus, 0)
+	for _, a := range l.accounts {
+		if a.lent == 0 {
+			continue
+		}
+		share := min(int64(float64(due)*float64(a.lent)/float64(lent)), a.lent, due)
+		a.times.Task += share
+		a.times.Blocked += a.lent - share
+		l.credited += share
+		due, lent, a.lent = due-share, lent-a.lent, 0
+	}
+	// A sample can run ahead of the time that it stands for, so a little waits for the next reading.
+	if l.waiting.Load() > 0 {
+		due = max(due-int64(10*time.Millisecond), 0)
+	}
+	l.surplus += due
+	return l.surplus
 }

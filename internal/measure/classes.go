@@ -6,9 +6,9 @@ import (
 	"github.com/spindle/spindle/internal/measure/reading"
 )
 
-// classBooks holds one worker's figures by class. They are differences of its totals,
+// classAccounts holds one worker's figures by class. They are differences of its totals,
 // taken when the class changes, so they cost a task nothing and add up. Account.mu guards it.
-type classBooks struct {
+type classAccounts struct {
 	all     map[string]reading.Class // nil until the worker has been in one
 	current string
 	booked  reading.Class // the worker's totals when current was last brought up to date
@@ -27,7 +27,7 @@ func (a *Account) SwitchClass(name string) {
 
 func (a *Account) bookClass() {
 	b := &a.classes
-	totals := reading.Class{Task: a.times.Task, Tasks: a.tasks.ran(), QueueWait: a.queue.wait, Dequeued: a.queue.dequeued}
+	totals := reading.Class{Task: a.tasks.ran, Tasks: a.tasks.count(), QueueWait: a.queue.wait, Dequeued: a.queue.dequeued}
 	b.all[b.current] = b.all[b.current].Plus(totals.Plus(b.booked, -1), +1)
 	b.booked = totals
 }

@@ -37,14 +37,16 @@ func Name(given string) string {
 	return text
 }
 
-// nameBooks holds one worker's figures by task name. Account.mu guards it.
-type nameBooks struct {
-	all     map[string]*nameBook
-	current *nameBook // nil while the tasks have no name
-	counted int64     // the worker's tasks when current was last brought up to date
+// nameAccounts holds one worker's figures by task name. Account.mu guards it.
+type nameAccounts struct {
+	all         map[string]*nameAccount
+	current     *nameAccount // nil while the tasks have no name
+	counted     int64        // the worker's tasks when current was last brought up to date
+	unnamedOwed int64
 }
 
-type nameBook struct {
+type nameAccount struct {
+	owed int64 // see blocks.within
 	reading.Named
 	name      string
 	durations hist.Recorder
@@ -53,25 +55,24 @@ type nameBook struct {
 // Switch says that the next tasks are of another Run or have another name, which
 // came from [Name]. The worker is not Running.
 func (a *Account) Switch(name string) {
-	a.Settle()
-	a.tasks.skip = 0 // the tasks so far say nothing of their length
+	a.tasks.forget() // the tasks so far say nothing of their length
 	if name == "" && a.names.current == nil {
 		return
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	b := &a.names
-	b.count(a.tasks.ran())
+	b.count(a.tasks.count())
 	if b.current = b.all[name]; b.current == nil && name != "" {
 		if b.all == nil {
-			b.all = map[string]*nameBook{}
+			b.all = map[string]*nameAccount{}
 		}
-		b.current = &nameBook{name: name, durations: hist.Recorder{Precision: a.durations.Precision}}
+		b.current = &nameAccount{name: name, durations: hist.Recorder{Precision: a.durations.Precision}}
 		b.all[name] = b.current
 	}
 }
 
-func (b *nameBooks) count(tasks int64) {
+func (b *nameAccounts) count(tasks int64) {
 	if b.current != nil {
 		b.current.Tasks += tasks - b.counted
 		b.current.Phases += tasks - b.counted
@@ -79,21 +80,28 @@ func (b *nameBooks) count(tasks int64) {
 	b.counted = tasks
 }
 
-func (b *nameBooks) read(tasks int64) map[string]reading.Named {
+func (b *nameAccounts) read(tasks int64) map[string]reading.Named {
 	if b.all == nil {
 		return nil
 	}
 	b.count(tasks)
 	named := make(map[string]reading.Named, len(b.all))
-	for name, book := range b.all {
-		named[name] = book.Named
+	for name, account := range b.all {
+		named[name] = account.Named
 	}
 	return named
 }
 
-func (b *nameBooks) readDurations(into map[string]reading.Named) {
+func (b *nameAccounts) readDurations(into map[string]reading.Named) {
 	for name, figures := range into {
 		figures.Durations = b.all[name].durations.Counts()
 		into[name] = figures
 	}
+}
+
+func (b *nameAccounts) owed() *int64 {
+	if b.current != nil {
+		return &b.current.owed
+	}
+	return &b.unnamedOwed
 }

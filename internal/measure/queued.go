@@ -2,6 +2,7 @@ package measure
 
 import (
 	"math/rand/v2"
+	"time"
 
 	"github.com/spindle/spindle/internal/measure/clock"
 )
@@ -10,14 +11,17 @@ import (
 // how many tasks this one stands for. The zero Stamp is none.
 type Stamp uint64
 
+// Marked is a bit of a stamp that its user may set, even in one that is none.
+const Marked Stamp = 1
+
 const (
-	weightBits = 12 // holds the longest row; waits of over 26 days wrap
+	weightBits = 13 // hold the longest row, and the mark; waits of over 13 days wrap
 	// stampPrice is the time between two spawns that pays for a stamp.
-	stampPrice = 2 * taskPrice
+	stampPrice = int64(80 * time.Microsecond)
 )
 
 // newStamp returns a stamp for a task that is queued now.
-func newStamp(now, weight int64) Stamp { return Stamp(now<<weightBits | weight) }
+func newStamp(now, weight int64) Stamp { return Stamp(now<<weightBits | weight<<1) }
 
 // SharedStamp returns the stamp of a task that joins a shared queue of some length.
 // In a long one, most go without.
@@ -77,11 +81,12 @@ func (q *queueTimer) stamp() Stamp {
 
 // Dequeue records the wait of a task, if that has a stamp, and takes the stamp off.
 func (a *Account) Dequeue(s *Stamp, now int64) {
-	if *s == 0 {
+	stamp := *s &^ Marked
+	if stamp == 0 {
 		return
 	}
-	weight := int64(*s & (1<<weightBits - 1))
-	waited := max(int64(newStamp(now, weight)-*s)>>weightBits, 0)
+	weight := int64(stamp&(1<<weightBits-1)) >> 1
+	waited := max(int64(newStamp(now, weight)-stamp)>>weightBits, 0)
 	*s = 0
 	a.mu.Lock()
 	a.queue.wait += float64(waited) * float64(weight)

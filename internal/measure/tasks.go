@@ -1,6 +1,8 @@
 package measure
 
 import (
+	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/spindle/spindle/internal/goruntime/relaxed"
@@ -8,51 +10,49 @@ import (
 
 const (
 	// taskPrice is the task time that pays for timing one task.
-	taskPrice = int64(40 * time.Microsecond)
+	taskPrice = int64(16 * time.Microsecond)
 	// freeTasks is how many of a worker's first tasks are timed however short.
 	freeTasks = 256
-	// meanRow bounds the mean length of a row of untimed tasks.
-	meanRow = 2048
-	// outlier is how much longer than its sample suggests a row of untimed
-	// tasks must take to be read as holding one long task.
-	outlier = int64(100 * time.Microsecond)
+	// longestBatch bounds the mean number of untimed tasks between two timed ones.
+	longestBatch = 2048
 )
 
-// A taskTimer divides a worker's Running time into stretches. A stretch is one
-// timed task, or a row of untimed ones. The worker reads the clock at both
-// ends of either, so sampling blurs durations but loses no time.
+// A taskTimer reads the clock around one timed task, or around a batch of untimed ones. So
+// sampling loses no time, only the single durations.
+//
+// Each task is timed with a probability that was fixed before it started, and enters the
+// histogram with the inverse of that as its weight. This is the Horvitz-Thompson estimator, which
+// is unbiased for any order of long and short tasks. The gaps are geometric, and so have no memory:
+// they may be drawn anew at any time, as long as the choice does not depend on the gap itself.
 type taskTimer struct {
 	finished relaxed.Int64 // the worker writes it; readers may see it late
-	inlined  relaxed.Int64 // likewise
 
 	// Guarded by Account.mu.
-	untimed      bool
+	ran          int64 // the time inside tasks on this worker
+	began        int64 // the clock at the start of the task or batch
 	dispatchCost float64
+	batch        bool
 	dropped      int64 // how many of the finished never ran
 	ahead        int64 // what finished will be, where a task has been dropped or counted early
 	dispatched   int64 // finished, when dispatch costs were last booked
 
 	// The rest is the worker's alone.
-	due, tick                  int64 // the stretch ends when finished gets to due, or at the next tick
-	began, baseTime, baseCount int64 // the clock, the task time and ran() at the stretch's start
-	carried                    int64 // the earlier phases of the timed task
-	skip                       int64 // how many tasks the next stretch may leave untimed
-	sampleNested               bool  // the next task that runs in place is to be timed
-	typical                    int64 // a recent duration of a short task
-	inRow                      int64 // the mean duration in the latest row that held no long task
-	unsettled                  row
-	budget                     Budget
+	more                int64 // how many more tasks may join the batch
+	gap, weight         int64 // outside a batch, the untimed tasks before the next timed one; and its weight
+	tick                int64 // a batch ends at the next
+	baseTime, baseCount int64 // ran and count() at the start
+	phase               Phase // of the running task
+	recentTime, recent  int64 // the time and number of the latest tasks
 }
 
-// A row is some untimed tasks that are not yet in the histogram. They wait for
-// the next timed task, which stands for them.
-type row struct {
-	count, nanos int64
-	longest      int64 // one of them is known to have taken this long
+// A Phase is what a task takes along when it leaves its worker, or calls another in place.
+type Phase struct {
+	ran    int64
+	weight int64 // 0 if it is not timed
 }
 
-// ran returns how many tasks have run to their end.
-func (t *taskTimer) ran() int64 {
+// count returns how many tasks have run to their end.
+func (t *taskTimer) count() int64 {
 	finished := t.finished.Load()
 	if finished < t.ahead {
 		finished++ // Finish has yet to count it
@@ -61,7 +61,7 @@ func (t *taskTimer) ran() int64 {
 }
 
 func (t *taskTimer) unbookedDispatch() int64 {
-	if !t.untimed {
+	if !t.batch {
 		return 0
 	}
 	finished := t.finished.Load()
@@ -70,11 +70,38 @@ func (t *taskTimer) unbookedDispatch() int64 {
 	return int64(float64(count) * t.dispatchCost)
 }
 
-// Finish counts a finished task, and reports whether the worker must call
-// EndStretch before it takes another.
-func (a *Account) Finish() (due bool) {
-	return a.tasks.finished.Add(1) >= a.tasks.due || Tick() != a.tasks.tick
+func (t *taskTimer) timeNext() { t.gap, t.weight = 0, 1 }
+
+func (t *taskTimer) forget() {
+	t.timeNext()
+	t.recentTime, t.recent = 0, 0
 }
+
+// draw chooses the next task to time, at a rate that suits the length of the latest.
+func (t *taskTimer) draw() {
+	t.timeNext()
+	if t.recent == 0 || t.finished.Load() < freeTasks {
+		return
+	}
+	// A few tasks say little, so the rate falls no faster than they come.
+	t.weight = max(min(taskPrice*t.recent/max(t.recentTime, 1), longestBatch, 8*t.recent), 1)
+	if t.weight > 1 {
+		t.gap = int64(rand.ExpFloat64() / -math.Log1p(-1/float64(t.weight)))
+	}
+	if t.recentTime > 32*taskPrice {
+		t.recentTime, t.recent = t.recentTime/2, t.recent/2
+	}
+}
+
+// Finish counts a finished task. It reports whether another may follow in the same batch,
+// after Continue. Otherwise the worker must call End.
+func (a *Account) Finish() (mayContinue bool) {
+	a.tasks.finished.Add(1)
+	return a.tasks.more > 0 && Tick() == a.tasks.tick
+}
+
+// Continue records that another task starts in the batch.
+func (a *Account) Continue() { a.tasks.more-- }
 
 // FinishEarly shows the running task as finished from now on. Finish must follow,
 // before the task could wait.
@@ -84,97 +111,75 @@ func (a *Account) FinishEarly() {
 	a.mu.Unlock()
 }
 
-// Inline counts a fork that runs as plain calls.
-func (a *Account) Inline() {
-	if Timing {
-		a.tasks.inlined.Add(1)
-	}
-}
-
-// Cancel counts work that is dropped before it has started. If that is the whole
-// of the running task, Finish will not count it as finished.
-func (a *Account) Cancel(wholeTask bool) {
+// Cancel counts work that is dropped before it has started.
+func (a *Account) Cancel() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.cancelled++
 	if a.names.current != nil {
 		a.names.current.Cancelled++
 	}
-	if wholeTask {
-		a.tasks.drop()
-	}
 }
 
 // Omit keeps the running task out of every count. Finish must follow, before the task could wait.
 func (a *Account) Omit() {
 	a.mu.Lock()
-	a.tasks.drop()
+	t := &a.tasks
+	t.dropped, t.ahead, t.phase.weight = t.dropped+1, t.finished.Load()+1, 0
 	a.mu.Unlock()
 }
 
-func (t *taskTimer) drop() { t.dropped, t.ahead = t.dropped+1, t.finished.Load()+1 }
+// Begin records that the worker starts a task.
+func (a *Account) Begin(now int64) {
+	t := &a.tasks
+	if t.gap == 0 && Timing {
+		a.Resume(Phase{weight: t.weight}, now)
+		t.gap = -1 // End draws it, knowing how long this task took
+		return
+	}
+	t.gap--
+	a.Resume(Phase{}, now)
+}
 
-// BeginStretch records that the worker starts a task.
-func (a *Account) BeginStretch(now int64) { a.begin(0, a.tasks.skip, now) }
-
-// ResumeTask records that a task goes on, having run for ran before its wait.
-func (a *Account) ResumeTask(ran, now int64) { a.begin(ran, 0, now) }
-
-func (a *Account) begin(carried, skip, now int64) {
+// Resume records that a task goes on.
+func (a *Account) Resume(phase Phase, now int64) {
 	t := &a.tasks
 	if !Timing { // the worker still has to look around now and then
-		t.due, t.tick = t.finished.Load()+meanRow, ArmTick(now)
+		t.more, t.tick = longestBatch, ArmTick(now)
 		return
 	}
 	a.mu.Lock()
 	a.advance(now)
 	a.state = Running
-	t.began, t.baseTime, t.baseCount = now, a.times.Task, t.ran()
-	t.untimed, t.dispatched = skip > 0, t.finished.Load()
+	a.blocks.restart()
+	t.began, t.baseTime, t.baseCount = now, t.ran, t.count()
+	t.phase, t.batch, t.dispatched = phase, phase.weight == 0, t.finished.Load()
 	a.mu.Unlock()
-	t.carried, t.skip, t.due = carried, 0, t.finished.Load()+skip
-	t.sampleNested = false
-	if skip > 0 {
-		t.tick = ArmTick(now)
+	if t.batch {
+		t.more, t.gap, t.tick = t.gap, 0, ArmTick(now)
 	}
 }
 
-// EndStretch moves the worker from Running to Scheduling, between two tasks.
-func (a *Account) EndStretch(now int64) {
+// End moves the worker from Running to Scheduling, between two tasks.
+func (a *Account) End(now int64) {
 	if !Timing {
 		return
 	}
-	t := &a.tasks
 	a.mu.Lock()
-	ran := a.leaveRunning(now)
-	count := t.ran() - t.baseCount
-	if count == 0 {
-		a.mu.Unlock()
-		return
+	defer a.mu.Unlock()
+	switch phase := a.interrupt(now); {
+	case phase.weight > 0:
+		a.record(phase.ran, phase.weight)
+	case phase.ran > 0:
+		a.recordMax(phase.ran)
 	}
-	if t.untimed {
-		a.settleUntimed(t.typical)
-		t.unsettled = row{count: count, nanos: ran}
-		if tick := Tick(); tick != t.tick { // the last task has run since then
-			t.unsettled.longest = min(now-min(tick, t.began+LatestTick), ran)
-		}
-		a.mu.Unlock()
-		return
-	}
-	duration := t.carried + ran
-	mean := (t.unsettled.nanos + ran) / (t.unsettled.count + 1)
-	a.settleUntimed(duration)
-	a.record(duration, 1)
-	a.mu.Unlock()
-	t.typical = min(duration, taskPrice)
-	t.skip = t.budget.Spend(mean + int64(t.dispatchCost))
 }
 
-// SuspendTask moves the worker from Running to Scheduling, because its task
-// waits. It returns how long the task has run in all.
-func (a *Account) SuspendTask(now int64) (ran int64) {
+// Suspend moves the worker from Running to Scheduling, because its task waits or has been
+// detached. The result is for Resume, on any worker.
+func (a *Account) Suspend(now int64) Phase {
 	if !Timing {
-		return 0
+		return Phase{}
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -182,69 +187,84 @@ func (a *Account) SuspendTask(now int64) (ran int64) {
 	if a.names.current != nil {
 		a.names.current.Phases++
 	}
-	return a.interruptTask(now)
+	return a.interrupt(now)
 }
 
-// interruptTask returns how long the running task has run. If it is one of an
-// untimed row, it takes the others to have been typical.
-func (a *Account) interruptTask(now int64) (ran int64) {
+// interrupt ends the task or batch, and returns what is known of its last task.
+func (a *Account) interrupt(now int64) Phase {
 	t := &a.tasks
-	ran = a.leaveRunning(now)
-	if t.untimed {
-		a.settleUntimed(t.typical)
-		count := t.ran() - t.baseCount
-		t.unsettled = row{count: count, nanos: min(count*t.typical, ran)}
-		ran -= t.unsettled.nanos
-	}
-	return t.carried + ran
-}
-
-func (a *Account) leaveRunning(now int64) (ran int64) {
 	a.advance(now)
 	a.state = Scheduling
-	ran = a.times.Task - a.tasks.baseTime
-	a.tasks.budget.Earn(ran)
-	return ran
+	ran, count, phase := t.ran-t.baseTime, t.count()-t.baseCount, t.phase
+	t.recentTime, t.recent = t.recentTime+ran+int64(float64(count)*t.dispatchCost), t.recent+count
+	if !t.batch {
+		if phase.ran += ran; t.gap < 0 {
+			t.draw()
+		}
+		return phase
+	}
+	t.gap, t.more = t.more, 0
+	if count > 1 {
+		phase.ran = 0 // that was the first task's
+	}
+	if tick := Tick(); tick != t.tick { // the last task has run since then
+		before := min(tick, t.began+LatestTick) - t.began
+		if ran-before > before/2 { // it stands out, so the others are taken to have been as usual
+			before = min(before, max(count-1, 0)*taskPrice/t.weight)
+		}
+		phase.ran += max(ran-before, 0)
+		t.recentTime, t.recent = ran, count
+		t.draw()
+	}
+	return phase
 }
 
-// Settle puts every finished task into the histogram. The worker is not Running.
-func (a *Account) Settle() {
-	if a.tasks.unsettled.count > 0 {
-		a.mu.Lock()
-		a.settleUntimed(a.tasks.typical)
-		a.mu.Unlock()
+// Nest records that the running task calls another in place. The results are for Unnest.
+func (a *Account) Nest() (outer Phase, interrupted bool) {
+	if t := &a.tasks; t.more > 0 && Tick() == t.tick {
+		t.more--
+		return Phase{}, false
+	}
+	return a.nestSlowly(), true
+}
+
+func (a *Account) nestSlowly() Phase {
+	now := a.ledger.Now()
+	outer := a.Interrupt(now)
+	a.Begin(now)
+	return outer
+}
+
+// Interrupt is Suspend for a task that calls another, and does not wait.
+func (a *Account) Interrupt(now int64) Phase {
+	if !Timing {
+		return Phase{}
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.interrupt(now)
+}
+
+// Unnest records that the inner task has finished. It is called on the account of the worker
+// that the two are on by then.
+func (a *Account) Unnest(outer Phase, interrupted bool) {
+	if a.tasks.finished.Add(1); interrupted {
+		now := a.ledger.Now()
+		a.End(now)
+		a.Resume(outer, now)
 	}
 }
 
-// settleUntimed records the unsettled tasks as being like the sample, unless
-// the time that they took together says otherwise.
-func (a *Account) settleUntimed(sample int64) {
-	r := a.tasks.unsettled
-	if r.count == 0 {
-		return
-	}
-	a.tasks.unsettled = row{}
-	each := sample
-	// Timing lengthens a tiny task, and over a whole row that would hide a long one.
-	// So earlier rows are the better guide, unless the tasks may all have grown.
-	if t := &a.tasks; t.inRow > 0 && (sample <= 2*t.typical || r.longest > max(outlier, 100*sample)) {
-		each = min(each, t.inRow)
-	}
-	if longest := max(r.nanos-(r.count-1)*each, r.longest); longest > outlier {
-		a.record(longest, 1)
-		r.count, r.nanos = r.count-1, r.nanos-longest
-	} else {
-		a.tasks.inRow = max(r.nanos/r.count, 1)
-	}
-	if r.count > 0 && r.count*sample > r.nanos+outlier {
-		sample = r.nanos / r.count
-	}
-	a.record(sample, r.count)
-}
-
-func (a *Account) record(duration, tasks int64) {
-	a.durations.Record(duration, tasks)
+func (a *Account) record(duration, weight int64) {
+	a.durations.Record(duration, weight)
 	if a.names.current != nil {
-		a.names.current.durations.Record(duration, tasks)
+		a.names.current.durations.Record(duration, weight)
+	}
+}
+
+func (a *Account) recordMax(duration int64) {
+	a.durations.RecordMax(duration)
+	if a.names.current != nil {
+		a.names.current.durations.RecordMax(duration)
 	}
 }

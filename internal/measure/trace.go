@@ -2,6 +2,7 @@ package measure
 
 import (
 	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/measure/reading"
 	"github.com/spindle/spindle/internal/measure/timeline"
 )
 
@@ -11,7 +12,7 @@ type tracer struct {
 	track *timeline.Track // nil if there is no timeline
 
 	// As of the latest step.
-	began, taskTime, ran int64
+	began, count int64
 }
 
 // Trace sends the worker's time to a track, if that is not nil. The worker has not started.
@@ -21,8 +22,10 @@ func (a *Account) Trace(track *timeline.Track) {
 	a.tracer.track = track
 }
 
-// Stole marks a steal on the timeline.
-func (a *Account) Stole(victim int, tasks int64) {
+// Stole counts tasks that the worker has taken from another, whose number is victim.
+func (a *Account) Stole(from *Account, victim int, tasks int64) {
+	a.stolenTo.Add(tasks)
+	from.stolenFrom.Add(tasks)
 	if a.tracer.track != nil {
 		a.traceToNow().Steal(victim, tasks)
 	}
@@ -43,16 +46,16 @@ func (a *Account) traceToNow() *timeline.Track {
 }
 
 // trace records the time that advance has just booked.
-func (a *Account) trace(elapsed int64) {
-	t, ran := &a.tracer, a.tasks.ran()
-	step := timeline.Step{From: a.since - elapsed, To: a.since, Finished: ran - t.ran}
+func (a *Account) trace(elapsed int64, before reading.Times) {
+	t, count := &a.tracer, a.tasks.count()
+	step := timeline.Step{From: a.since - elapsed, To: a.since, Finished: count - t.count}
 	switch a.state {
 	case Stopped:
 		return
 	case Scheduling:
 		step.Kind = timeline.Scheduling
 	case Running:
-		step.Kind, step.Fresh, step.Dispatch = timeline.Task, a.tasks.began != t.began, elapsed-(a.times.Task-t.taskTime)
+		step.Kind, step.Fresh, step.Dispatch = timeline.Task, a.tasks.began != t.began, a.times.Scheduling-before.Scheduling
 		if a.names.current != nil {
 			step.Name = a.names.current.name
 		}
@@ -65,6 +68,15 @@ func (a *Account) trace(elapsed int64) {
 			step.Kind, step.Name = timeline.LockAsleep, a.culprit.Name()
 		}
 	}
-	t.began, t.taskTime, t.ran = a.tasks.began, a.times.Task, ran
+	if a.lending {
+		step.Kind = timeline.Lent
+	}
+	t.began, t.count = a.tasks.began, count
+	// Samples do not tell where in the step its blocked time lay, so that is drawn at the end.
+	blocked := a.times.Blocked - before.Blocked
+	step.To -= blocked
 	t.track.Add(step)
+	if blocked > 0 {
+		t.track.Add(timeline.Step{Kind: timeline.Blocked, From: step.To, To: a.since})
+	}
 }

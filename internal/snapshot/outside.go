@@ -28,8 +28,8 @@ func (shown *outsideWorkers) complete(p *reading.Process, took int64) {
 			if !w.Stopped {
 				open++
 			}
-			if outside -= w.CPUUser + w.CPUSystem; w.Unpinned != "" && missing == nil {
-				missing = fmt.Errorf("worker %d of pool %s is not pinned: %s", i, pool.Name, w.Unpinned)
+			if outside -= w.CPUUser + w.CPUSystem; w.LacksThread() != "" && missing == nil {
+				missing = fmt.Errorf("worker %d of pool %s %s", i, pool.Name, w.LacksThread())
 			}
 		}
 	}

@@ -5,6 +5,7 @@ package wait
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/measure"
@@ -41,30 +42,61 @@ type Lock interface {
 	Progressing(now int64) bool
 }
 
-var tasks sync.Map // goruntime.ID → Task; each goroutine writes its own entry
+// A Slot holds the task that one goroutine is, if any. Only that goroutine writes it.
+type Slot struct {
+	id   goruntime.ID
+	task atomic.Pointer[Task]
+}
 
-// Adopt makes the calling goroutine known as a task, until it calls Disown.
-func Adopt(t Task) { tasks.Store(goruntime.Current(), t) }
+// slots stay where Go uses an ID again, so that adopting a short goroutine is one lookup.
+var slots sync.Map // goruntime.ID → *Slot
+
+func slotOf(id goruntime.ID) *Slot {
+	entry, _ := slots.Load(id)
+	slot, _ := entry.(*Slot)
+	return slot
+}
+
+// Adopt makes the calling goroutine known as a task, until Disown. *t must not change.
+func Adopt(t *Task) *Slot {
+	id := goruntime.Current()
+	slot := slotOf(id)
+	if slot == nil {
+		slot = &Slot{id: id}
+		slots.Store(id, slot)
+	}
+	slot.task.Store(t)
+	return slot
+}
 
 // Disown undoes Adopt.
-func Disown() { tasks.Delete(goruntime.Current()) }
+func (s *Slot) Disown() {
+	if s.task.Store(nil); !goruntime.ReusesIDs {
+		slots.Delete(s.id)
+	}
+}
+
+func (s *Slot) load() Task {
+	if s != nil {
+		if task := s.task.Load(); task != nil {
+			return *task
+		}
+	}
+	return nil
+}
 
 // Current returns the calling task, or nil for an ordinary goroutine.
 func Current() Task { return TaskOf(goruntime.Current()) }
 
 // TaskOf returns the task that a goroutine is, or nil.
-func TaskOf(id goruntime.ID) Task {
-	entry, _ := tasks.Load(id)
-	task, _ := entry.(Task)
-	return task
-}
+func TaskOf(id goruntime.ID) Task { return slotOf(id).load() }
 
 // Tasks yields every goroutine that has been adopted.
 func Tasks(yield func(goruntime.ID, Task) bool) {
-	tasks.Range(func(key, entry any) bool {
-		id, _ := key.(goruntime.ID)
-		task, _ := entry.(Task)
-		return yield(id, task)
+	slots.Range(func(_, entry any) bool {
+		slot, _ := entry.(*Slot)
+		task := slot.load()
+		return task == nil || yield(slot.id, task)
 	})
 }
 

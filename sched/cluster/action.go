@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster/internal/codec"
 	"github.com/spindle/spindle/sched/cluster/internal/collective"
@@ -82,18 +82,18 @@ func newAction[A, R any](name string, f func(*sched.Task, A) (R, error), opts []
 // Apply suspends the caller while the chosen locality is too far behind. It panics if
 // the Run has ended.
 func (a *Action[A, R]) Apply(t *sched.Task, where int, arg A) {
-	run := hook.RunContext(t)
+	run := labelOf(t).RunContext()
 	n := nodes.From(run)
 	message, err := a.one.request(n, where, arg)
 	switch {
 	case err != nil:
 		t.Fail(err)
-	case where != n.here && (a.one.repeatable || !hook.InRun(t)):
+	case where != n.here && (a.one.repeatable || !labelOf(t).InRun()):
 		// Only a call is followed closely enough to be run again. Outside any Run, one
 		// failure cancels no other task, so those cannot share a branch.
 		mustRetain(t, "Apply")
 		n.start(&call{ctx: run, routine: &a.one.routine, message: message, flags: noResult, done: func(_ []byte, err error) {
-			defer hook.Release(t)
+			defer labelOf(t).Release()
 			failRun(t, err)
 		}}, where)
 	default:
@@ -107,11 +107,11 @@ func (a *Action[A, R]) Apply(t *sched.Task, where int, arg A) {
 // As with [sched.Async], an error resolves the future and nothing more, while a panic
 // also fails the Run.
 func (a *Action[A, R]) Async(t *sched.Task, where int, arg A) *sched.Future[R] {
-	run, promise := hook.RunContext(t), sched.NewPromise[R]()
+	run, promise := labelOf(t).RunContext(), sched.NewPromise[R]()
 	n := nodes.From(run)
 	mustRetain(t, "Async")
 	a.one.start(run, n, where, arg, 0, func(result R, err error) {
-		defer hook.Release(t)
+		defer labelOf(t).Release()
 		if isPanic(err) {
 			failRun(t, err)
 		}
@@ -149,12 +149,12 @@ func (a *Action[A, R]) Everywhere(ctx context.Context, arg A) ([]R, error) {
 	group := collective.Layer.From(ctx).NewGroup()
 	defer group.End()
 	err := sched.Run(collective.With(ctx, group), func(t *sched.Task) error {
-		defer hook.Omit()
+		defer engine.Caller().Omit()
 		for i := range n.size {
 			where := (n.here + 1 + i) % n.size // this one last, so that it delays no other
 			mustRetain(t, "Everywhere")
 			a.one.start(t.Context(), n, where, arg, onlyThere|together, func(result R, err error) {
-				defer hook.Release(t)
+				defer labelOf(t).Release()
 				results[where] = result
 				failRun(t, err)
 			})
@@ -168,7 +168,7 @@ func (a *Action[A, R]) Everywhere(ctx context.Context, arg A) ([]R, error) {
 }
 
 func mustRetain(t *sched.Task, method string) {
-	if !hook.Retain(t) {
+	if !labelOf(t).Retain() {
 		panic(errEnded(method))
 	}
 }
@@ -182,14 +182,14 @@ func errEnded(method string) error {
 func failRun(t *sched.Task, err error) {
 	switch {
 	case err == nil:
-	case !hook.InRun(t): // the program's handler may wait, even for a reply
+	case !labelOf(t).InRun(): // the program's handler may wait, even for a reply
 		t.Apply(func(t *sched.Task) {
-			defer hook.Omit()
+			defer engine.Caller().Omit()
 			t.Fail(err)
 		})
 	case isPanic(err):
-		hook.Panicked(t, err)
-	case hook.RunContext(t).Err() == nil:
+		labelOf(t).PanickedElsewhere(err)
+	case labelOf(t).RunContext().Err() == nil:
 		t.Fail(err)
 	}
 }

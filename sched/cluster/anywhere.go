@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/sched"
 )
 
@@ -56,10 +56,10 @@ func (os *offers) forget(rank int) {
 
 func (n *node) offerApply(t *sched.Task, r *routine, message []byte) {
 	mustRetain(t, "Apply")
-	defer hook.Release(t)
+	defer labelOf(t).Release()
 	o := &offer{
 		task: t,
-		send: func(to int) { n.sendApply(hook.RunContext(t), t, to, r, message, offered) },
+		send: func(to int) { n.sendApply(labelOf(t).RunContext(), t, to, r, message, offered) },
 		run:  func(t *sched.Task) { r.runInPlace(t, n, message[headerSize:]) },
 	}
 	if n.offer(o) {
@@ -82,7 +82,7 @@ func (n *node) runOffer(t *sched.Task, o *offer) {
 	if n.withdraw(o) {
 		o.run(t)
 	} else {
-		hook.Omit()
+		engine.Caller().Omit()
 	}
 }
 
@@ -125,7 +125,7 @@ func (n *node) takeBatch() (to int, batch []*offer) {
 		for range min(r.most, int64((os.queue.Len()-1)/n.size+1)) {
 			o, _ := os.queue.Remove(os.queue.Front()).(*offer)
 			if o.place = nil; o.task != nil {
-				hook.Retain(o.task) // its local task has not ended, for that needs the lock
+				labelOf(o.task).Retain() // its local task has not ended, for that needs the lock
 			}
 			to, batch = r.rank, append(batch, o)
 		}
@@ -136,7 +136,7 @@ func (n *node) takeBatch() (to int, batch []*offer) {
 func (n *node) sendBatch(to int, batch []*offer) {
 	for _, o := range batch {
 		if o.send(to); o.task != nil {
-			hook.Release(o.task)
+			labelOf(o.task).Release()
 		}
 		o.send, o.run = nil, nil
 	}
@@ -212,19 +212,19 @@ func (n *node) askForWork() {
 	a.asking = a.asking || ask
 	a.mu.Unlock()
 	if ask {
-		_ = hook.Go(n.base, n.requestSteal) // a runtime that has closed has no room
+		_ = engine.Go(n.base, n.requestSteal) // a runtime that has closed has no room
 	}
 }
 
 func (n *node) requestSteal() {
-	defer hook.Omit()
+	defer engine.Caller().Omit()
 	a := &n.thief
 	a.mu.Lock()
 	if a.asking = false; !n.wantsWork() {
 		a.mu.Unlock()
 		return
 	}
-	senders, workers := a.senders, int64(hook.Workers(n.base))
+	senders, workers := a.senders, int64(engine.Workers(n.base))
 	a.senders = nil
 	a.most = max(resized(a.most, time.Since(a.since), maxBatch), workers)
 	most := a.most

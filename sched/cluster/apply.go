@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/sched"
 )
 
@@ -115,7 +115,7 @@ func (n *node) expect(run context.Context, t *sched.Task, from int) *branch {
 		bs.sending = bs.byContext[run]
 	}
 	b := bs.sending
-	if (b == nil || len(b.owed) == 0) && !hook.Retain(t) {
+	if (b == nil || len(b.owed) == 0) && !labelOf(t).Retain() {
 		return nil
 	}
 	if b == nil {
@@ -153,14 +153,14 @@ func (n *node) settle(id runID, from int, count int64, err error) {
 	}
 	switch {
 	case len(b.owed) > 0:
-		hook.Retain(b.task) // so that there is one to release in each case
+		labelOf(b.task).Retain() // so that there is one to release in each case
 	case b.parent == noParent:
 		b.stop(nil)
 		bs.remove(b)
 	}
 	bs.mu.Unlock()
 	failRun(b.task, err)
-	hook.Release(b.task)
+	labelOf(b.task).Release()
 }
 
 // remove needs the branches locked.
@@ -182,21 +182,21 @@ func (n *node) receiveApply(h header, a arrival) {
 	case b != nil && len(b.arrived) > 0:
 		b.add(a)
 		bs.mu.Unlock()
-	case b != nil && hook.Retain(b.task):
+	case b != nil && labelOf(b.task).Retain():
 		b.add(a)
 		bs.mu.Unlock()
 		b.task.Apply(func(t *sched.Task) {
 			n.spawnArrived(t, b, false)
-			hook.Omit()
+			engine.Caller().Omit()
 		})
-		hook.Release(b.task)
+		labelOf(b.task).Release()
 	default:
 		ctx, cancel := h.context(n.base)
 		b := &branch{id: id, parent: a.from, stop: cancel} // to assign the other would put it on the heap for every apply
 		b.add(a)
 		bs.byID[id], bs.joined = b, b
 		bs.mu.Unlock()
-		if err := hook.Go(n.base, func() { n.runBranch(ctx, b) }); err != nil {
+		if err := engine.Go(n.base, func() { n.runBranch(ctx, b) }); err != nil {
 			a.begin()
 			n.closeBranch(b, err)
 		}
@@ -204,14 +204,14 @@ func (n *node) receiveApply(h header, a arrival) {
 }
 
 func (n *node) runBranch(ctx context.Context, b *branch) {
-	defer hook.Omit()
-	hook.RunInPlace(ctx, func(t *sched.Task) error {
+	defer engine.Caller().Omit()
+	runInPlace(ctx, func(t *sched.Task) error {
 		run := t.Context()
 		context.AfterFunc(run, func() {
-			if !hook.Retain(t) { // it has merely ended
+			if !labelOf(t).Retain() { // it has merely ended
 				return
 			}
-			defer hook.Release(t)
+			defer labelOf(t).Release()
 			if ctx.Err() == nil { // the parent must not wait for the end to learn of a failure
 				n.tell(b.parent, b.header(kindAck, 0), located(context.Cause(run), "", n.here))
 			}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster/internal/locality"
 	"github.com/spindle/spindle/sched/cluster/internal/mesh"
@@ -68,33 +68,34 @@ func (n *node) callHere(c *call) {
 	})
 }
 
-// runCall makes the calling task, which is from [hook.Go], the root of the call's
+// runCall makes the calling task, which is from [engine.Go], the root of the call's
 // Run. That task is counted before the answer, so a caller finds it in the counters.
 func (n *node) runCall(ctx context.Context, r *routine, arg []byte, f flags, answer func(reply []byte, err error)) {
 	leave := func(error) {}
 	if f&together != 0 {
 		var err error
 		if ctx, arg, leave, err = enterGroup(ctx, arg); err != nil {
-			hook.Omit()
+			engine.Caller().Omit()
 			answer(nil, err)
 			return
 		}
 	}
 	if f&noResult == 0 && ctx.Err() != nil { // an applied task runs even then
 		leave(ctx.Err())
-		hook.Drop()
+		engine.Caller().Cancel()
+		engine.Caller().Omit()
 		answer(nil, context.Cause(ctx))
 		return
 	}
 	var reply []byte
-	hook.RunInPlace(ctx, func(t *sched.Task) (err error) {
+	runInPlace(ctx, func(t *sched.Task) (err error) {
 		reply, err = r.run(t, n, arg, f&noResult == 0)
 		return err
 	}, func(err error) {
 		if leave(err); err != nil {
 			reply, err = nil, located(err, r.name, n.here)
 		}
-		hook.Ending()
+		engine.Caller().FinishEarly()
 		answer(reply, err)
 	})
 }
@@ -220,7 +221,7 @@ func (n *node) receiveCall(h header, a arrival) {
 	if n.named == nil {
 		n.named = sched.WithName(n.base, a.routine.name)
 	}
-	err := hook.Go(n.named, func() {
+	err := engine.Go(n.named, func() {
 		a.begin()
 		n.runCall(ctx, a.routine, a.arg, h.flags, answer)
 	})

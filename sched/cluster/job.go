@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster/internal/locality"
 )
@@ -43,7 +43,7 @@ func runJob(ctx context.Context, l *locality.Locality, root func(*sched.Task) er
 
 // begin waits until every locality has a runtime.
 func (j job) begin(ctx, base context.Context) error {
-	all, err := j.coordinator.exchange(ctx, note{Workers: []int{hook.Workers(ctx)}}, func(notes []note) func(int) note {
+	all, err := j.coordinator.exchange(ctx, note{Workers: []int{engine.Workers(ctx)}}, func(notes []note) func(int) note {
 		workers := make([]int, len(notes))
 		for rank, n := range notes {
 			copy(workers[rank:rank+1], n.Workers)
@@ -72,8 +72,8 @@ func (j job) lead(signalled, base context.Context, root func(*sched.Task) error)
 	}()
 	err := sched.Run(ctx, func(t *sched.Task) error {
 		context.AfterFunc(t.Context(), func() {
-			if hook.Retain(t) { // or else it has merely ended
-				defer hook.Release(t)
+			if labelOf(t).Retain() { // or else it has merely ended
+				defer labelOf(t).Release()
 				j.failed(context.Cause(t.Context()))
 			}
 		})
@@ -109,7 +109,7 @@ func (n *node) awaitIdle(ctx context.Context) (note, error) {
 	given := func() uint64 { return n.calls.begun() + n.branches.begun() }
 	for pause := 50 * time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
 		// In this order: only what was given before the look is known to have ended, and a task may leave a call behind.
-		if before := given(); hook.Idle(ctx) && n.unanswered.Load() == 0 {
+		if before := given(); !engine.RuntimeIn(ctx).HasWork() && n.unanswered.Load() == 0 {
 			return note{Sent: n.settled.Swap(before) != given()}, nil
 		}
 		select {

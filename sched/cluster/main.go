@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/internal/config"
-	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/internal/report"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/cluster/internal/gather"
@@ -60,7 +60,7 @@ func Run(ctx context.Context, flags *sched.Flags, root func(*sched.Task) error, 
 	return err
 }
 
-// A process takes the program through the stages of a job. It is a [hook.Host].
+// A process takes the program through the stages of a job. It is the host of sched.Main.
 type process struct {
 	root       func(*sched.Task) error
 	joinWithin context.Context
@@ -69,7 +69,7 @@ type process struct {
 }
 
 func (p *process) options(opts []sched.Option) []sched.Option {
-	hosted, _ := hook.Hosted(p).(sched.Option)
+	hosted := hosting{process: p}
 	return append(slices.Clip(opts), hosted)
 }
 
@@ -90,7 +90,7 @@ func (p *process) Prepare(s *config.Settings) (report.Job, error) {
 		err = shareCPUs(p.joinWithin, coordinators.On(p.locality), s)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("locality %d of %d %w: %w", j.id.Rank, j.id.Size, hook.ErrJoin, err)
+		return nil, joinError{fmt.Errorf("locality %d of %d could not join the job: %w", j.id.Rank, j.id.Size, err)}
 	}
 	return gatherers.On(p.locality), nil
 }
@@ -103,7 +103,7 @@ func (p *process) Run(ctx context.Context, abort func(error)) error {
 	ctx = sched.WithRuntime(ctx, sched.Default())
 	failed, once := func(error) {}, sync.Once{}
 	if underMain := abort != nil; underMain && p.locality.Mesh.Size() > 1 {
-		defer raiseProcs(hook.Workers(ctx))()
+		defer raiseProcs(engine.Workers(ctx))()
 		failed = func(cause error) {
 			once.Do(func() {
 				time.AfterFunc(failureGrace, func() {

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/internal/launch"
 	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/sched"
@@ -78,7 +78,7 @@ func pair(t *testing.T, main func(), args ...string) (outcomes [2]testenv.Outcom
 
 var (
 	describeProcess = cluster.NewAction("describe process", func(t *sched.Task, _ struct{}) ([2]int, error) {
-		return [2]int{hook.Workers(t.Context()), runtime.GOMAXPROCS(0)}, nil
+		return [2]int{engine.Workers(t.Context()), runtime.GOMAXPROCS(0)}, nil
 	})
 	hang = cluster.NewAction("hang", func(t *sched.Task, _ struct{}) (struct{}, error) {
 		if cluster.Here(t.Context()) == 1 {

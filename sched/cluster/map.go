@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/sched"
 )
 
@@ -55,10 +55,10 @@ func mapOver[A, R any](ctx context.Context, count int, action *Action[A, R], arg
 	n, results := nodes.From(ctx), make([]R, count)
 	// The Run ties the pieces to the caller's runtime, wherever they are started from.
 	err := sched.Run(ctx, func(t *sched.Task) error {
-		defer hook.Omit()
+		defer engine.Caller().Omit()
 		ctx, cancel := context.WithCancelCause(t.Context())
 		defer cancel(nil)
-		d := newDealer(n, count, hook.Workers(ctx), action.many.repeatable)
+		d := newDealer(n, count, engine.Workers(ctx), action.many.repeatable)
 		d.cancel = cancel
 		d.start = func(p piece, done func(error)) {
 			action.many.start(ctx, n, p.rank, args(p.lo, p.hi), onlyThere, func(part []R, err error) {

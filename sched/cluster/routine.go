@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/sched"
 )
 
@@ -66,7 +66,7 @@ func (r *routine) failed(err error) error { return fmt.Errorf("action %q: %w", r
 
 // queue makes f a task with the routine's name, outside any Run.
 func (r *routine) queue(ctx context.Context, f func()) error {
-	return hook.Go(sched.WithName(ctx, r.name), f)
+	return engine.Go(sched.WithName(ctx, r.name), f)
 }
 
 // runInPlace runs the routine as the calling task, and fails that task's Run with its error.

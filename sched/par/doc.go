@@ -15,8 +15,10 @@
 //   - A nil error means that every element was processed. Otherwise the error is
 //     the first that a function returned, the cause of the context,
 //     [sched.ErrClosed], or one that names a mistake in the arguments.
-//   - If a function panics or calls [runtime.Goexit], the caller panics with a
-//     [*sched.PanicError] once the parts that had started have ended.
+//   - If a function panics, the caller panics with a [*sched.PanicError] once the parts
+//     that had started have ended. After a [runtime.Goexit] it exits likewise.
+//   - About one function runs at a time for each worker, and never more than two, even if
+//     they block or loops are nested. [Limit] sets another width, for I/O.
 //
 // The main hazard is that a loop only allows parallelism. Its iterations may run
 // one after another, so they must not wait for each other. Those of a [Group] may.

@@ -20,9 +20,9 @@ func ExampleFor() {
 
 func ExampleGrain() {
 	text := []byte("abcdefghij")
-	err := par.Grain(4).Range(context.Background(), len(text), func(lo, hi int) {
+	err := par.Range(context.Background(), len(text), func(lo, hi int) {
 		text[lo], text[hi-1] = '[', ']'
-	})
+	}, par.Grain(4))
 	fmt.Println(string(text), err)
 	// Output: [bc][fg][] <nil>
 }

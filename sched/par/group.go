@@ -1,37 +1,40 @@
 package par
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
 
-	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/engine"
+	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/measure/span"
-	"github.com/spindle/spindle/lock"
+	"github.com/spindle/spindle/internal/wait"
 )
 
-// A Group runs functions as tasks, and waits for them. It replaces the Group of
-// golang.org/x/sync/errgroup method for method, but a panic in a function reaches
-// [Group.Wait], and a task that waits in Go or Wait frees its worker.
+// A Group runs functions, each at once on a goroutine of its own, and waits for them. It replaces
+// the Group of golang.org/x/sync/errgroup method for method. But its functions are counted and
+// timed under their name, a panic in one reaches [Group.Wait], and a task that waits in Go or Wait
+// frees its worker.
 //
-// The zero Group has no limit and cancels nothing. A Group must not be copied
-// after its first use.
+// The zero Group has no limit and cancels nothing. A Group must not be copied after its first use.
 type Group struct {
-	ctx     context.Context // chooses the runtime and the tasks' name; nil in the zero Group
+	ctx     context.Context // chooses the runtime and the name; nil in the zero Group
 	outcome outcome
 	paths   span.Meeting
+	places  engine.Places
 
-	mu      sync.Mutex // guards the rest
-	active  int        // functions that have a place, started or not
+	mu      sync.Mutex  // guards the rest
+	active  int         // functions that have a place, started or not
+	team    engine.Team // held while any does
 	limited bool
-	limit   int
-	queue   []*lock.Event // calls of Go that wait for a place, oldest first
-	idle    *lock.Event   // made by Wait, and set when active reaches 0
+	queue   []*wait.Signal // calls of Go that wait for a place, oldest first
+	idle    *wait.Signal   // made by Wait, and set when active reaches 0
 }
 
 // WithContext returns a Group, and a context derived from ctx that is cancelled
 // when one of the functions fails or when Wait returns. Its cause is the first
-// failure. The functions run on ctx's runtime, under ctx's name.
+// failure. The functions are counted in ctx's runtime, under ctx's name.
 func WithContext(ctx context.Context) (*Group, context.Context) {
 	if ctx == nil {
 		panic(errNilContext("WithContext"))
@@ -41,34 +44,23 @@ func WithContext(ctx context.Context) (*Group, context.Context) {
 	return g, g.ctx
 }
 
-// Go queues f as a task, first waiting for a place if the group is at its limit.
+// Go calls f on a new goroutine, first waiting for a place if the group is at its limit.
 // f runs even if the group has failed. Only a closed runtime refuses it, and Wait
 // then returns [sched.ErrClosed].
 func (g *Group) Go(f func() error) {
 	if f == nil {
 		panic(errNilFunction("Group.Go"))
 	}
-	g.mu.Lock()
-	var turn *lock.Event
-	if !g.enter() {
-		turn = new(lock.Event)
-		g.queue = append(g.queue, turn)
-	}
-	g.mu.Unlock()
-	await(turn)
-	g.start(f)
+	g.start(f, true)
 }
 
 // TryGo is [Group.Go] if the group is below its limit, and otherwise does
-// nothing. It reports whether f was queued.
+// nothing. It reports whether f was started.
 func (g *Group) TryGo(f func() error) bool {
 	if f == nil {
 		panic(errNilFunction("Group.TryGo"))
 	}
-	g.mu.Lock()
-	entered := g.enter()
-	g.mu.Unlock()
-	return entered && g.start(f)
+	return g.start(f, false)
 }
 
 // SetLimit allows n unfinished functions at most. A negative n lifts the limit,
@@ -79,67 +71,94 @@ func (g *Group) SetLimit(n int) {
 	if g.active > 0 {
 		panic(fmt.Errorf("par: Group.SetLimit while %d of the group's functions are unfinished; call it before Go or after Wait", g.active))
 	}
-	g.limited, g.limit = n >= 0, n
+	g.limited = n >= 0
+	g.places.Limit.Store(int64(n))
 }
 
 // Wait waits for every function, also those that the functions add, and returns the
-// first error. If one panicked or called [runtime.Goexit], Wait panics with a
-// [*sched.PanicError] instead.
+// first error. If one panicked, Wait panics with a [*sched.PanicError] instead. One that
+// called [runtime.Goexit], as a test's Fatal does, has merely ended.
 func (g *Group) Wait() error {
 	g.mu.Lock()
 	if g.active > 0 && g.idle == nil {
-		g.idle = new(lock.Event)
+		g.idle = new(wait.Signal)
 	}
 	idle := g.idle
 	g.mu.Unlock()
-	await(idle)
+	if idle != nil {
+		idle.Await()
+	}
+	goruntime.Acquire(g)
 	g.paths.Leave()
 	return g.outcome.claim()
 }
 
-// enter takes a place if one is free. The caller holds mu.
-func (g *Group) enter() bool {
-	if g.limited && g.active >= g.limit {
+func (g *Group) start(f func() error, mayWait bool) bool {
+	team, entered := g.enter(mayWait)
+	if !entered {
 		return false
 	}
-	g.active++
+	go g.run(team.Label(), team.Spawning(), f)
 	return true
 }
 
-func (g *Group) start(f func() error) bool {
-	ctx := g.ctx
-	if ctx == nil {
-		ctx = context.Background()
+// enter takes a place.
+func (g *Group) enter(mayWait bool) (team engine.Team, entered bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch {
+	case g.limited && int64(g.active) >= g.places.Limit.Load():
+		if !mayWait {
+			return team, false
+		}
+		granted := new(wait.Signal)
+		g.queue = append(g.queue, granted)
+		g.mu.Unlock()
+		g.places.Await(granted)
+		g.mu.Lock()
+	case g.active == 0:
+		var err error
+		if g.team, _, err = engine.NewTeam(cmp.Or(g.ctx, context.Background())); err != nil {
+			g.outcome.fail(err)
+			return team, false
+		}
+		fallthrough
+	default:
+		g.active++
 	}
-	err := hook.Go(ctx, func() { g.outcome.watch(f, g.leave) })
-	if err != nil {
-		g.outcome.fail(err)
-		g.leave()
+	if g.limited { // a limit orders the functions, as errgroup's does
+		goruntime.Acquire(g)
 	}
-	return err == nil
+	return g.team, true
 }
 
-// leave hands a place straight to the oldest waiting Go, so that Wait cannot
-// return in between.
+func (g *Group) run(label *engine.Label, start *engine.Spawned, f func() error) {
+	label.External(&g.places, func(r *engine.Runner) {
+		defer start.Begin(r, &g.paths)()
+		if !goruntime.Race {
+			g.outcome.fail(f())
+			return
+		}
+		engine.Isolate(r, g, func(*engine.Runner) { g.outcome.fail(f()) })
+	}, func(ending engine.Ending) {
+		g.outcome.panicked(label, ending.Panic)
+		g.leave()
+	})
+}
+
+// leave hands a place straight to the oldest waiting Go, so that Wait cannot return in between.
 func (g *Group) leave() {
-	g.paths.Arrive()
-	var next *lock.Event
+	var next *wait.Signal
 	g.mu.Lock()
 	if len(g.queue) > 0 {
 		next = popFirst(&g.queue)
 	} else if g.active--; g.active == 0 {
-		next, g.idle = g.idle, nil
+		g.team.Release()
+		next, g.idle, g.team = g.idle, nil, engine.Team{}
 	}
 	g.mu.Unlock()
 	if next != nil {
 		next.Set()
-	}
-}
-
-// await waits for an event, if there is one.
-func await(event *lock.Event) {
-	if event != nil {
-		_ = event.Wait(context.Background()) // that context is never done
 	}
 }
 

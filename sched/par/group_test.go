@@ -127,12 +127,14 @@ func TestAPanicReachesWait(t *testing.T) {
 	})
 }
 
-func TestAGoexitReachesWait(t *testing.T) {
+func TestAGoexitMerelyEndsTheFunction(t *testing.T) {
 	ctx, rt := open(t, 1)
-	g, _ := par.WithContext(ctx)
-	g.Go(func() error { runtime.Goexit(); return nil })
-	assert.Nil(t, panicOf(t, func() { _ = g.Wait() }).Value)
-	assert.NoError(t, rt.Close(), "it is reported once")
+	g, inner := par.WithContext(ctx)
+	g.SetLimit(1)
+	g.Go(func() error { runtime.Goexit(); return errBody })
+	g.Go(inner.Err)
+	assert.NoError(t, g.Wait())
+	assert.NoError(t, rt.Close())
 }
 
 func TestWaitReturnsAPanicErrorThatWasReturned(t *testing.T) {
@@ -148,7 +150,7 @@ func TestAHangDoesNotHideAGroupsPanic(t *testing.T) {
 		g.Go(explode)
 		_ = sched.Sleep(t.Context(), testenv.Patience)
 	})
-	child.AwaitStderr(t, "par: a panic has not reached its caller after 1s: sched: task panicked: boom")
+	child.AwaitStderr(t, "sched: this failure has not reached its caller after 1s: sched: task panicked: boom")
 	require.NoError(t, child.Process.Kill())
 	child.Outcome(t)
 }

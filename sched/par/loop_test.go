@@ -31,7 +31,7 @@ func TestLoopsVisitEveryIndexOnce(t *testing.T) {
 		tryAll := func(_ context.Context, lo, hi int) error { visitAll(lo, hi); return nil }
 		errs := []error{
 			par.For(ctx, n, visit), par.Range(ctx, n, visitAll), par.TryFor(ctx, n, try), par.TryRange(ctx, n, tryAll),
-			grain.For(ctx, n, visit), grain.Range(ctx, n, visitAll), grain.TryFor(ctx, n, try), grain.TryRange(ctx, n, tryAll),
+			par.For(ctx, n, visit, grain), par.Range(ctx, n, visitAll, grain), par.TryFor(ctx, n, try, grain), par.TryRange(ctx, n, tryAll, grain),
 			par.ForEach(ctx, upTo(n), visit), par.TryForEach(ctx, upTo(n), try),
 		}
 		same(t, make([]error, len(errs)), errs)
@@ -55,10 +55,10 @@ func TestMapMatchesASerialLoop(t *testing.T) {
 func TestGrainCutsOneLoopOnly(t *testing.T) {
 	everywhere(t, func(ctx context.Context, t *testing.T) {
 		ends := make([]int, 4)
-		require.NoError(t, par.Grain(64).TryRange(ctx, 200, func(ctx context.Context, lo, hi int) error {
+		require.NoError(t, par.TryRange(ctx, 200, func(ctx context.Context, lo, hi int) error {
 			ends[lo/64] = hi
 			return par.Range(ctx, 64, func(lo, hi int) { assert.Less(t, hi-lo, 64, "a timed loop starts small") })
-		}))
+		}, par.Grain(64)))
 		assert.Equal(t, []int{64, 128, 192, 200}, ends)
 	})
 }
@@ -67,7 +67,7 @@ func TestAnErrorStopsThePiecesUnderWay(t *testing.T) {
 	ctx, _ := open(t, 2)
 	var second lock.Event
 	var calls atomic.Int64
-	err := par.Grain(1000).TryFor(ctx, 2000, func(ctx context.Context, _ int) error {
+	err := par.TryFor(ctx, 2000, func(ctx context.Context, _ int) error {
 		if calls.Add(1) == 1 {
 			assert.NoError(t, second.Wait(t.Context()))
 			return errBody
@@ -75,7 +75,7 @@ func TestAnErrorStopsThePiecesUnderWay(t *testing.T) {
 		second.Set()
 		<-ctx.Done()
 		return nil
-	})
+	}, par.Grain(1000))
 	assert.Same(t, errBody, err)
 	assert.EqualValues(t, 2, calls.Load())
 }
@@ -84,11 +84,11 @@ func TestCancellationCountsTheDroppedPieces(t *testing.T) {
 	ctx, rt := open(t, 1)
 	ctx, cancel := context.WithCancelCause(ctx)
 	ran := 0
-	err := par.Grain(1).For(ctx, 1_000_000, func(int) {
+	err := par.For(ctx, 1_000_000, func(int) {
 		if ran++; ran == 500_000 {
 			cancel(errGivenUp)
 		}
-	})
+	}, par.Grain(1))
 	assert.Same(t, errGivenUp, err)
 	assert.Equal(t, 500_000, ran)
 	assert.Positive(t, threads(t, rt, "count/cancelled"))

@@ -2,48 +2,53 @@ package par
 
 import (
 	"context"
-	"fmt"
-	"os"
+	"runtime"
 	"sync"
-	"time"
 
-	"github.com/spindle/spindle/internal/goruntime"
-	"github.com/spindle/spindle/internal/hook"
-	"github.com/spindle/spindle/sched"
+	"github.com/spindle/spindle/internal/engine"
 )
-
-// unclaimedAfter is how long a panic may go without reaching a caller before it
-// is printed, so that a hang does not hide it.
-const unclaimedAfter = time.Second
 
 // An outcome collects the failures of functions that run outside any Run.
 type outcome struct {
 	cancel context.CancelCauseFunc // called with the first failure; may be nil
 
-	mu       sync.Mutex // guards the rest
-	err      error
-	panicked *sched.PanicError
-	alarm    *time.Timer // set with panicked
+	mu        sync.Mutex // guards the rest
+	err       error
+	panic     *engine.PanicError
+	stopAlarm func() // set with panic
+	exited    bool
 }
 
-// watch is the whole of a task or a goroutine. It calls f and records its error, panic or Goexit.
-// In each case it then calls done, which must not wait.
-func (o *outcome) watch(f func() error, done func()) {
+// watch calls f and records its error, panic or Goexit. In each case it then calls done, which must not wait.
+func (o *outcome) watch(label *engine.Label, f func() error, done func()) {
 	returned := false
 	defer func() {
 		if !returned {
-			o.failByPanic(recover())
+			o.abort(label, recover())
 		}
-		hook.Ending()
 		done()
 	}()
-	if err := f(); err != nil {
-		o.fail(err)
-	}
+	o.fail(f())
 	returned = true
 }
 
+// abort is called while the failing stack is still there.
+func (o *outcome) abort(label *engine.Label, recovered any) {
+	if recovered != nil {
+		o.panicked(label, engine.Caller().PanicError(recovered))
+		return
+	}
+	o.mu.Lock()
+	o.exited = true
+	o.mu.Unlock()
+	o.fail(context.Canceled)
+}
+
+// fail does nothing if err is nil.
 func (o *outcome) fail(err error) {
+	if err == nil {
+		return
+	}
 	o.mu.Lock()
 	if o.err == nil {
 		o.err = err
@@ -55,34 +60,33 @@ func (o *outcome) fail(err error) {
 	}
 }
 
-// failByPanic is called while the failing stack is still there.
-func (o *outcome) failByPanic(value any) {
-	failure, nested := value.(*sched.PanicError)
-	if !nested {
-		failure = &sched.PanicError{Value: value, Stack: goruntime.FailingStack(value)}
+// panicked does nothing if failure is nil.
+func (o *outcome) panicked(label *engine.Label, failure *engine.PanicError) {
+	if failure == nil {
+		return
 	}
 	o.mu.Lock()
-	if o.panicked == nil {
-		o.panicked = failure
-		o.alarm = time.AfterFunc(unclaimedAfter, func() {
-			fmt.Fprintf(os.Stderr, "par: a panic has not reached its caller after %v: %v\n", unclaimedAfter, failure)
-		})
+	if o.panic == nil {
+		o.panic, o.stopAlarm = failure, label.Alarm(failure)
 	}
 	o.mu.Unlock()
 	o.fail(failure)
 }
 
-// claim cancels the context and returns the first error. After a panic it panics.
+// claim cancels the context and returns the first error. It passes on a panic, or a Goexit that watch has seen.
 func (o *outcome) claim() error {
 	o.mu.Lock()
-	err, panicked, alarm := o.err, o.panicked, o.alarm
+	err, failure, stopAlarm, exited := o.err, o.panic, o.stopAlarm, o.exited
 	o.mu.Unlock()
 	if o.cancel != nil {
 		o.cancel(err)
 	}
-	if panicked != nil {
-		alarm.Stop()
-		panic(panicked)
+	switch {
+	case failure != nil:
+		stopAlarm()
+		panic(failure)
+	case exited:
+		runtime.Goexit()
 	}
 	return err
 }

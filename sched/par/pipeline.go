@@ -7,14 +7,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/engine"
+	"github.com/spindle/spindle/internal/measure/span"
 )
 
 // These are guesses. The documentation of ForEachSeq states the bounds that follow.
 const (
-	batchTime        = 200 * time.Microsecond // what a batch should take
-	maxBatch         = 128
-	batchesPerWorker = 8
+	batchTime      = 200 * time.Microsecond // what a batch should take
+	itemsPerWorker = 8                      // that are read ahead
 )
 
 type transform[T, R any] func(context.Context, T) (R, error)
@@ -48,8 +48,12 @@ type pipeline[T, R any] struct {
 	ctx     context.Context // done after a failure, and when the consumer leaves
 	f       transform[T, R]
 	how     delivery
-	workers int
+	team    engine.Team
 	outcome outcome
+	paths   span.Meeting
+
+	width, maxBatch, ahead int  // the most processors, items in a batch, and items held
+	onGoroutines           bool // the processors are no tasks
 
 	mu         sync.Mutex // guards the rest
 	todo       []*batch[T, R]
@@ -58,6 +62,7 @@ type pipeline[T, R any] struct {
 	batchLen   int
 	reading    bool
 	processors int // that have been started and have not ended
+	running    int // those of them that are no longer queued
 	busy       int // those of them that have a batch
 
 	room     condition // for the reader
@@ -66,22 +71,31 @@ type pipeline[T, R any] struct {
 }
 
 // flow runs a pipeline, until the items end, something fails or consume returns false.
-func flow[T, R any](ctx context.Context, items iter.Seq[T], f transform[T, R], how delivery, consume func(R) bool) (err error) {
+func flow[T, R any](ctx context.Context, items iter.Seq[T], f transform[T, R], how delivery, s settings, consume func(R) bool) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	p := &pipeline[T, R]{f: f, how: how, workers: hook.Workers(ctx), batchLen: 1, reading: true, processors: 1}
-	p.ctx, p.outcome.cancel = context.WithCancelCause(ctx)
-	defer p.outcome.cancel(nil)
-	if err := p.startProcessor(); err != nil {
+	team, inner, err := engine.NewTeam(ctx)
+	if err != nil {
 		return err
 	}
+	defer team.Release()
+	p := &pipeline[T, R]{f: f, how: how, team: team.Bounded(), batchLen: 1, reading: true, processors: 1}
+	p.width, p.maxBatch = team.Label().Pool().Workers(), cmp.Or(s.grain, itemsPerWorker/2)
+	if p.onGoroutines = s.limit > 0; p.onGoroutines {
+		p.width, p.maxBatch = s.limit, cmp.Or(s.grain, 1)
+	}
+	p.ahead = int(min(2*float64(p.width)*float64(p.maxBatch), 1<<30))
+	p.ctx, p.outcome.cancel = team.Context(inner)
+	defer p.outcome.cancel(nil)
+	p.startProcessor(true)
 	defer context.AfterFunc(p.ctx, p.wakeAll)()
-	go p.outcome.watch(func() error { return p.read(ctx, items) }, p.endReading)
+	go p.outcome.watch(team.Label(), func() error { return p.read(ctx, items) }, p.endReading)
 
 	defer func() { // also if consume panics
 		p.outcome.cancel(nil)
 		p.awaitStages()
+		p.paths.Leave()
 		if failure := p.outcome.claim(); failure != nil {
 			err = failure
 		}
@@ -102,7 +116,7 @@ func (p *pipeline[T, R]) wakeAll() {
 func (p *pipeline[T, R]) awaitStages() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.reading || p.processors > 0 {
+	for p.reading || p.running > 0 {
 		p.progress.wait(&p.mu)
 	}
 }
@@ -132,7 +146,7 @@ func (p *pipeline[T, R]) add(item T) bool {
 	last := p.todo[len(p.todo)-1]
 	last.items = append(last.items, item)
 	p.held++
-	for p.held >= p.workers*batchesPerWorker*p.batchLen && !p.stopped() {
+	for p.held >= p.ahead && !p.stopped() {
 		p.room.wait(&p.mu)
 	}
 	return !p.stopped()

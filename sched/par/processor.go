@@ -4,39 +4,56 @@ import (
 	"context"
 	"time"
 
-	"github.com/spindle/spindle/internal/hook"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/internal/measure/clock"
-	"github.com/spindle/spindle/sched"
 )
 
-// startProcessor starts a processor that has been counted. The reader never calls
-// it, for the runtime may be known only as that of the calling task.
-func (p *pipeline[T, R]) startProcessor() error {
-	err := hook.Go(p.ctx, func() { p.outcome.watch(p.process, p.endProcessor) })
-	if err != nil {
-		p.endProcessor()
+// startProcessor starts a processor that has been counted. The first works in the caller's place.
+func (p *pipeline[T, R]) startProcessor(first bool) {
+	if !p.onGoroutines {
+		p.team.Go(first, p.serve)
+		return
 	}
-	return err
+	label, start := p.team.Label(), p.team.Spawning()
+	label.Retain()
+	go label.External(nil, func(r *engine.Runner) {
+		defer start.Begin(r, &p.paths)()
+		p.serve(r, true)
+	}, func(engine.Ending) { label.Release() })
 }
 
-func (p *pipeline[T, R]) endProcessor() {
+// serve is the whole of a processor. The caller does not wait for one that starts too late.
+func (p *pipeline[T, R]) serve(r *engine.Runner, room bool) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.processors--
-	p.progress.wakeOne()
+	if room = room && !p.stopped(); room {
+		p.running++
+	} else {
+		p.processors--
+	}
+	p.mu.Unlock()
+	if !room {
+		r.Omit()
+		return
+	}
+	p.outcome.watch(p.team.Label(), func() error { return p.process(r) }, func() {
+		p.paths.Arrive()
+		r.FinishEarly()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.processors--
+		p.running--
+		p.progress.wakeOne()
+	})
 }
 
-// process is a processor.
-func (p *pipeline[T, R]) process() error {
+func (p *pipeline[T, R]) process(r *engine.Runner) error {
 	for {
 		b, recruit := p.take()
 		if b == nil {
 			return nil
 		}
 		if recruit {
-			if err := p.startProcessor(); err != nil {
-				return err
-			}
+			p.startProcessor(false)
 		}
 		start := clock.Now()
 		b.results = make([]R, len(b.items))
@@ -49,8 +66,9 @@ func (p *pipeline[T, R]) process() error {
 				return err
 			}
 		}
-		p.finish(b, time.Duration(clock.Now()-start))
-		sched.Yield() // to a consumer that is a task, and to other work beside an endless sequence
+		now := clock.Now()
+		p.finish(b, time.Duration(now-start))
+		r.BetweenSteps(now)
 	}
 }
 
@@ -70,7 +88,7 @@ func (p *pipeline[T, R]) take() (b *batch[T, R], recruit bool) {
 		p.deliveries = append(p.deliveries, b)
 	}
 	p.busy++
-	if recruit = p.busy == p.processors && p.processors < p.workers; recruit {
+	if recruit = p.busy == p.processors && p.processors < p.width; recruit {
 		p.processors++
 	}
 	return b, recruit
@@ -82,7 +100,7 @@ func (p *pipeline[T, R]) finish(b *batch[T, R], took time.Duration) {
 	defer p.mu.Unlock()
 	p.busy--
 	fitting := batchTime * time.Duration(len(b.items)) / max(took, 1)
-	p.batchLen = max(1, min(int(min(fitting, maxBatch)), 2*p.batchLen))
+	p.batchLen = max(1, min(int(min(fitting, time.Duration(p.maxBatch))), 2*p.batchLen))
 	b.items, b.done = nil, true
 	switch p.how {
 	case discarded:

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -33,7 +34,7 @@ var calls = func() map[string]call {
 	}
 	type C = context.Context
 	define("For", func(ctx C, f user) error { return par.For(ctx, n, f.visit) })
-	define("Range", func(ctx C, f user) error { return par.Grain(2).Range(ctx, n, func(lo, _ int) { f.visit(lo) }) })
+	define("Range", func(ctx C, f user) error { return par.Range(ctx, n, func(lo, _ int) { f.visit(lo) }, par.Grain(2)) })
 	define("ForEach", func(ctx C, f user) error { return par.ForEach(ctx, items, f.visit) })
 	define("Map", func(ctx C, f user) error { return errorOf(par.Map(ctx, items, f.convert)) })
 	define("Filter", func(ctx C, f user) error { return errorOf(par.Filter(ctx, items, f.keep)) })
@@ -47,7 +48,7 @@ var calls = func() map[string]call {
 	define("MapSeqUnordered", func(ctx C, f user) error { return errorOf(collect(par.MapSeqUnordered(ctx, seq, f.convert))) })
 	define("TryFor", func(ctx C, f user) error { return par.TryFor(ctx, n, f.tryVisit) })
 	define("TryRange", func(ctx C, f user) error {
-		return par.Grain(2).TryRange(ctx, n, func(C, int, int) error { return f() })
+		return par.TryRange(ctx, n, func(C, int, int) error { return f() }, par.Grain(2))
 	})
 	define("TryForEach", func(ctx C, f user) error { return par.TryForEach(ctx, items, f.tryVisit) })
 	define("TryMap", func(ctx C, f user) error { return errorOf(par.TryMap(ctx, items, f.tryConvert)) })
@@ -139,7 +140,12 @@ func TestAGoexitReachesTheCaller(t *testing.T) {
 	for name, use := range calls {
 		t.Run(name, func(t *testing.T) {
 			step, ended := tripping(t, func() error { runtime.Goexit(); return nil })
-			assert.Nil(t, panicOf(t, func() { _ = use(context.Background(), step) }).Value)
+			var caller sync.WaitGroup
+			caller.Go(func() {
+				_ = use(context.Background(), step)
+				assert.Equal(t, "Group", name, "only a Group's caller goes on")
+			})
+			caller.Wait()
 			ended()
 		})
 	}
@@ -213,7 +219,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"Sort with a nil context":            par.Sort(nil, items), //nolint:staticcheck // the mistake under test
 		"For with a negative size, -1":       par.For(ctx, -1, f.visit),
 		"MapReduce with a negative size, -2": errorOf(par.MapReduce(ctx, -2, 0, identity, add)),
-		"TryFor with a negative grain, -3":   par.Grain(-3).TryFor(ctx, 0, f.tryVisit),
+		"TryFor with a negative grain, -3":   par.TryFor(ctx, 0, f.tryVisit, par.Grain(-3)),
 		"ForEachSeq with a nil sequence":     par.ForEachSeq(ctx, nil, f.visit),
 		"MapSeq with a nil sequence":         errorOf(collect(par.MapSeq(ctx, nil, identity))),
 	} {

@@ -12,12 +12,12 @@ import (
 // combine must be associative, but need not be commutative: its left operand always
 // stands for earlier items than its right. Where the brackets go depends on
 // len(items) alone, so a sum of floats has the same bits on any number of workers.
-func Reduce[T any](ctx context.Context, items []T, initial T, combine func(a, b T) T) (T, error) {
+func Reduce[T any](ctx context.Context, items []T, initial T, combine func(a, b T) T, opts ...Option) (T, error) {
 	if err := check(ctx, "Reduce", len(items), combine == nil); err != nil {
 		var none T
 		return none, err
 	}
-	return reduce(ctx, len(items), initial, combine, func(lo, hi int) T {
+	return reduce(ctx, len(items), initial, combine, opts, func(lo, hi int) T {
 		total := items[lo]
 		for _, item := range items[lo+1 : hi] {
 			total = combine(total, item)
@@ -28,12 +28,12 @@ func Reduce[T any](ctx context.Context, items []T, initial T, combine func(a, b 
 
 // MapReduce is [Reduce] over f(i) for each i from 0 up to n, without the slice.
 // Each value is passed to combine once, so combine may change and return an operand.
-func MapReduce[T any](ctx context.Context, n int, initial T, f func(i int) T, combine func(a, b T) T) (T, error) {
+func MapReduce[T any](ctx context.Context, n int, initial T, f func(i int) T, combine func(a, b T) T, opts ...Option) (T, error) {
 	if err := check(ctx, "MapReduce", n, f == nil || combine == nil); err != nil {
 		var none T
 		return none, err
 	}
-	return reduce(ctx, n, initial, combine, func(lo, hi int) T {
+	return reduce(ctx, n, initial, combine, opts, func(lo, hi int) T {
 		total := f(lo)
 		for i := lo + 1; i < hi; i++ {
 			total = combine(total, f(i))
@@ -47,7 +47,7 @@ func MapReduce[T any](ctx context.Context, n int, initial T, f func(i int) T, co
 // changes the bits of users' results.
 const minLeaves = 512
 
-func reduce[T any](ctx context.Context, n int, initial T, combine func(a, b T) T, fold func(lo, hi int) T) (T, error) {
+func reduce[T any](ctx context.Context, n int, initial T, combine func(a, b T) T, opts []Option, fold func(lo, hi int) T) (T, error) {
 	if n == 0 {
 		return initial, nil
 	}
@@ -59,7 +59,7 @@ func reduce[T any](ctx context.Context, n int, initial T, combine func(a, b T) T
 		values:  make([]T, leaves.count()),
 		halfway: make([]atomic.Bool, leaves.count()),
 	}
-	if err := Range(ctx, leaves.count(), tree.cover); err != nil {
+	if err := Range(ctx, leaves.count(), tree.cover, opts...); err != nil {
 		var none T
 		return none, err
 	}

@@ -8,7 +8,7 @@ import "context"
 // As with [Reduce], combine must be associative, its operands keep their order, and
 // the results have the same bits on any number of workers. It is called about
 // twice for each item, and must not change its operands.
-func Scan[T any](ctx context.Context, items []T, combine func(a, b T) T) ([]T, error) {
+func Scan[T any](ctx context.Context, items []T, combine func(a, b T) T, opts ...Option) ([]T, error) {
 	if err := check(ctx, "Scan", len(items), combine == nil); err != nil {
 		return nil, err
 	}
@@ -24,18 +24,18 @@ func Scan[T any](ctx context.Context, items []T, combine func(a, b T) T) ([]T, e
 			total = combine(total, items[i])
 			totals[i] = total
 		}
-	})
+	}, opts...)
 	later := cut.count() - 1
 	if err != nil || later <= 0 {
 		return unlessFailed(totals, err)
 	}
 
 	// Complete the last total of each later block, in order: the loop has one piece.
-	err = Grain(later).TryFor(ctx, later, func(_ context.Context, previous int) error {
+	err = TryFor(ctx, later, func(_ context.Context, previous int) error {
 		lo, hi := cut.bounds(previous + 1)
 		totals[hi-1] = combine(totals[lo-1], totals[hi-1])
 		return nil
-	})
+	}, Grain(later))
 	if err != nil {
 		return nil, err
 	}
@@ -47,6 +47,6 @@ func Scan[T any](ctx context.Context, items []T, combine func(a, b T) T) ([]T, e
 		for i := lo; i < hi-1; i++ {
 			totals[i] = combine(carry, totals[i])
 		}
-	})
+	}, opts...)
 	return unlessFailed(totals, err)
 }

@@ -10,22 +10,22 @@ import (
 // returns nil if the sequence ended and every item was processed.
 //
 // The sequence runs on a goroutine of its own, so it may block. It is read ahead by
-// 8 items for each worker, or by up to 1024 while the items prove cheap. Cheap
+// 8 items for each worker, unless [Limit] or [Grain] says otherwise. Cheap
 // items travel in batches, but no item waits for a batch to fill.
 //
 // A sequence can only be stopped when it yields, and ForEachSeq waits for that. So one
 // that may block for ever should watch ctx, which the caller cancels when it fails
 // or leaves. A sequence that stops for any other context is taken to be complete.
-func ForEachSeq[T any](ctx context.Context, items iter.Seq[T], body func(T)) error {
-	return forEachSeq(ctx, "ForEachSeq", items, body == nil, func(_ context.Context, item T) (none struct{}, _ error) {
+func ForEachSeq[T any](ctx context.Context, items iter.Seq[T], body func(T), opts ...Option) error {
+	return forEachSeq(ctx, "ForEachSeq", items, body == nil, opts, func(_ context.Context, item T) (none struct{}, _ error) {
 		body(item)
 		return none, nil
 	})
 }
 
 // TryForEachSeq is [ForEachSeq] with a body that can fail. It stops as [TryFor] does.
-func TryForEachSeq[T any](ctx context.Context, items iter.Seq[T], body func(context.Context, T) error) error {
-	return forEachSeq(ctx, "TryForEachSeq", items, body == nil, func(ctx context.Context, item T) (struct{}, error) {
+func TryForEachSeq[T any](ctx context.Context, items iter.Seq[T], body func(context.Context, T) error, opts ...Option) error {
+	return forEachSeq(ctx, "TryForEachSeq", items, body == nil, opts, func(ctx context.Context, item T) (struct{}, error) {
 		return struct{}{}, body(ctx, item)
 	})
 }
@@ -37,40 +37,41 @@ func TryForEachSeq[T any](ctx context.Context, items iter.Seq[T], body func(cont
 // If the work stops early, the last pair holds the error, and results that were
 // still under way are dropped. Leaving the range statement stops the work, and waits
 // for the running calls of f and for the items' sequence to return.
-func MapSeq[T, R any](ctx context.Context, items iter.Seq[T], f func(T) R) iter.Seq2[R, error] {
-	return mapSeq(ctx, "MapSeq", items, inOrder, neverFailing(f))
+func MapSeq[T, R any](ctx context.Context, items iter.Seq[T], f func(T) R, opts ...Option) iter.Seq2[R, error] {
+	return mapSeq(ctx, "MapSeq", items, inOrder, opts, neverFailing(f))
 }
 
 // MapSeqUnordered is [MapSeq] with the results in the order in which they are
 // ready, so that a slow item does not hold up the rest.
-func MapSeqUnordered[T, R any](ctx context.Context, items iter.Seq[T], f func(T) R) iter.Seq2[R, error] {
-	return mapSeq(ctx, "MapSeqUnordered", items, whenReady, neverFailing(f))
+func MapSeqUnordered[T, R any](ctx context.Context, items iter.Seq[T], f func(T) R, opts ...Option) iter.Seq2[R, error] {
+	return mapSeq(ctx, "MapSeqUnordered", items, whenReady, opts, neverFailing(f))
 }
 
 // TryMapSeq is [MapSeq] with a function that can fail. It stops as [TryFor] does.
-func TryMapSeq[T, R any](ctx context.Context, items iter.Seq[T], f func(context.Context, T) (R, error)) iter.Seq2[R, error] {
-	return mapSeq(ctx, "TryMapSeq", items, inOrder, f)
+func TryMapSeq[T, R any](ctx context.Context, items iter.Seq[T], f func(context.Context, T) (R, error), opts ...Option) iter.Seq2[R, error] {
+	return mapSeq(ctx, "TryMapSeq", items, inOrder, opts, f)
 }
 
 // TryMapSeqUnordered is [MapSeqUnordered] with a function that can fail. It stops
 // as [TryFor] does.
-func TryMapSeqUnordered[T, R any](ctx context.Context, items iter.Seq[T], f func(context.Context, T) (R, error)) iter.Seq2[R, error] {
-	return mapSeq(ctx, "TryMapSeqUnordered", items, whenReady, f)
+func TryMapSeqUnordered[T, R any](ctx context.Context, items iter.Seq[T], f func(context.Context, T) (R, error), opts ...Option) iter.Seq2[R, error] {
+	return mapSeq(ctx, "TryMapSeqUnordered", items, whenReady, opts, f)
 }
 
-func forEachSeq[T any](ctx context.Context, call string, items iter.Seq[T], nilFunction bool, f transform[T, struct{}]) error {
-	if err := checkSeq(ctx, call, items, nilFunction); err != nil {
+func forEachSeq[T any](ctx context.Context, call string, items iter.Seq[T], nilFunction bool, opts []Option, f transform[T, struct{}]) error {
+	s, err := checkSeq(ctx, call, items, nilFunction, opts)
+	if err != nil {
 		return err
 	}
-	return flow(ctx, items, f, discarded, nil)
+	return flow(ctx, items, f, discarded, s, nil)
 }
 
-func mapSeq[T, R any](ctx context.Context, call string, items iter.Seq[T], how delivery, f transform[T, R]) iter.Seq2[R, error] {
+func mapSeq[T, R any](ctx context.Context, call string, items iter.Seq[T], how delivery, opts []Option, f transform[T, R]) iter.Seq2[R, error] {
 	return func(yield func(R, error) bool) {
 		wanted := true
-		err := checkSeq(ctx, call, items, f == nil)
+		s, err := checkSeq(ctx, call, items, f == nil, opts)
 		if err == nil {
-			err = flow(ctx, items, f, how, func(result R) bool {
+			err = flow(ctx, items, f, how, s, func(result R) bool {
 				wanted = yield(result, nil)
 				return wanted
 			})
@@ -82,11 +83,14 @@ func mapSeq[T, R any](ctx context.Context, call string, items iter.Seq[T], how d
 	}
 }
 
-func checkSeq[T any](ctx context.Context, call string, items iter.Seq[T], nilFunction bool) error {
+func checkSeq[T any](ctx context.Context, call string, items iter.Seq[T], nilFunction bool, opts []Option) (settings, error) {
 	if items == nil {
-		return fmt.Errorf("par: %s with a nil sequence", call)
+		return settings{}, fmt.Errorf("par: %s with a nil sequence", call)
 	}
-	return check(ctx, call, 0, nilFunction)
+	if err := check(ctx, call, 0, nilFunction); err != nil {
+		return settings{}, err
+	}
+	return settingsOf(call, opts)
 }
 
 func neverFailing[T, R any](f func(T) R) transform[T, R] {

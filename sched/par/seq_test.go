@@ -18,7 +18,7 @@ import (
 	"github.com/spindle/spindle/sched/par"
 )
 
-var mappers = map[string]func(context.Context, iter.Seq[int], func(int) int) iter.Seq2[int, error]{
+var mappers = map[string]func(context.Context, iter.Seq[int], func(int) int, ...par.Option) iter.Seq2[int, error]{
 	"ordered":   par.MapSeq[int, int],
 	"unordered": par.MapSeqUnordered[int, int],
 }

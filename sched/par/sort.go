@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 
 	"github.com/spindle/spindle/sched"
 )
@@ -59,6 +60,9 @@ func runSort(ctx context.Context, root func(*sched.Task)) error {
 	})
 	// The type of err alone would not tell: the cause of ctx may be another task's panic.
 	if failure, ok := errors.AsType[*sched.PanicError](err); ok && unwound {
+		if failure.Value == nil {
+			runtime.Goexit()
+		}
 		panic(failure)
 	}
 	return err

@@ -39,20 +39,25 @@ type Carrier struct {
 // A Fiber is a suspended or running call of a function. Only one goroutine at
 // a time may use it; the switch itself orders carrier and body.
 type Fiber struct {
-	next  func() (struct{}, bool)
+	next  func() (token, bool)
 	stop  func()
-	yield func(struct{}) bool
+	yield func(token) bool
 
-	carrier  Carrier // the latest to resume it
-	exited   bool
-	switches uint8
+	carrier    Carrier // the latest to resume it
+	exited     bool
+	passedLock bool
+	switches   uint8
 }
+
+// A token has a shape that no other type has, so that the program's own uses of iter.Pull
+// are compiled apart from this one, and [goruntime.PinHazard] finds them.
+type token struct{ fiber struct{} } //nolint:unused // the field makes the shape
 
 // New returns a fiber that calls body when it is first resumed. The body must
 // not panic. [goruntime.Prepare] must have been called.
 func (c Carrier) New(body func()) *Fiber {
 	f := new(Fiber)
-	sequence := func(yield func(struct{}) bool) {
+	sequence := func(yield func(token) bool) {
 		f.yield = yield
 		f.run(body)
 	}
@@ -68,7 +73,7 @@ func (c Carrier) Resume(f *Fiber) (suspended bool) {
 	f.carrier = c
 	c.openWindow()
 	_, suspended = f.next()
-	c.closeWindow()
+	f.carrier.closeWindow()
 	if !f.exited {
 		return suspended
 	}
@@ -89,7 +94,7 @@ func (f *Fiber) run(body func()) {
 		f.depart()
 		if !returned {
 			f.exited = true
-			f.yield(struct{}{})
+			f.yield(token{})
 		}
 	}()
 	body()
@@ -110,15 +115,17 @@ func (f *Fiber) CanSuspend() bool {
 // left behind by mistake: such a lock is dropped.
 func (f *Fiber) Suspend() {
 	f.depart()
-	f.yield(struct{}{})
+	f.yield(token{})
 	f.arrive()
 }
 
-// DropThreadLocks undoes any thread lock that the body has left behind by mistake.
-func (f *Fiber) DropThreadLocks() {
-	f.depart()
-	f.carrier.closeWindow()
-}
+// PassThreadLock is called by a body that is about to return with a thread lock of its own.
+// Go would end the thread of such a goroutine, and allows no coroutine to be one. So the
+// carrier is left locked to the thread instead, and must end.
+func (f *Fiber) PassThreadLock() { f.carrier.Locked, f.passedLock = CanLock, true }
+
+// PassedThreadLock reports whether the body has called PassThreadLock.
+func (f *Fiber) PassedThreadLock() bool { return f.passedLock }
 
 func (f *Fiber) depart() {
 	f.carrier.openWindow()

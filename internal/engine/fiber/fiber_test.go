@@ -138,7 +138,7 @@ func TestBreakingARuleIsFatal(t *testing.T) {
 				defer func() { _ = recover() }()
 				f := new(Fiber)
 				c.openWindow()
-				f.next, f.stop = iter.Pull(func(func(struct{}) bool) { panic("escaped") })
+				f.next, f.stop = iter.Pull(func(func(token) bool) { panic("escaped") })
 				c.closeWindow()
 				c.Resume(f)
 			},
@@ -150,7 +150,7 @@ func TestBreakingARuleIsFatal(t *testing.T) {
 				f = c.New(func() {
 					runtime.LockOSThread()
 					c.openWindow()
-					f.yield(struct{}{})
+					f.yield(token{})
 				})
 				c.Resume(f)
 			},

@@ -65,7 +65,7 @@ const (
 )
 
 // A Recorder collects durations. Its user serializes the calls. It takes no
-// memory until the first Record, and without a Precision it keeps only the maximum.
+// memory until the first Record.
 type Recorder struct {
 	Precision Precision
 
@@ -80,9 +80,7 @@ func (r *Recorder) Record(nanos, n int64) {
 		return
 	}
 	nanos = max(nanos, 0)
-	if r.latest.max = max(r.latest.max, nanos); r.Precision == 0 {
-		return
-	}
+	r.latest.max = max(r.latest.max, nanos)
 	if r.live == nil {
 		r.live = make([][pageSize]int64, r.Precision.bucketOf(Highest)/pageSize+1)
 		r.latest.precision = r.Precision
@@ -94,6 +92,9 @@ func (r *Recorder) Record(nanos, n int64) {
 	r.latest.total += n
 	r.latest.sum += n * nanos
 }
+
+// RecordMax makes sure of a maximum, and counts nothing.
+func (r *Recorder) RecordMax(nanos int64) { r.latest.max = max(r.latest.max, nanos) }
 
 // Counts returns what has been recorded so far.
 func (r *Recorder) Counts() Counts {

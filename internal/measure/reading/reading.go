@@ -40,12 +40,12 @@ type Pool struct {
 	Queued    int64 `reading:"now"` // runnable tasks in no worker's queue (from outside, or ready to resume)
 	Suspended int64 `reading:"now"` // tasks that wait
 
-	// Spares is the sum of all the spare workers that the pool has had. They have
-	// counts and queues, but no times.
-	Spares        Worker
-	SparesStarted int64
-	SeenBlocked   int64 // looks of the watch that found a worker blocked, for each worker
-	SparesActive  int64 `reading:"now"` // how many are inside a task
+	// External is the tasks that ran on no worker. Its Task leaves out what stood in for idle workers.
+	External       Worker
+	ExternalActive int64 `reading:"now"` // how many are running or blocked
+	Handoffs       int64 // times that a worker went on without its task
+	SeenBlocked    int64 // looks of the monitor that found a worker blocked, for each worker
+	Unsampled      bool  // blocked time cannot be told from task time
 
 	Span     *Span            // nil unless it is measured
 	Classes  []ClassState     `reading:"now"` // nil unless the program has declared some
@@ -83,7 +83,10 @@ type Worker struct {
 	Active   bool  // it is inside a task
 	Stopped  bool  // its runtime has closed
 
-	Unpinned  string // why it has no thread and CPU of its own; if set, the rest is unknown
+	Pinned int64 // time for which it has had a thread and CPU of its own; the rest covers that alone
+	Unpins int64 // times that it let go of them
+
+	Unpinned  string // why it has none now
 	CPU       int
 	CPUUser   int64
 	CPUSystem int64
@@ -100,18 +103,18 @@ type Named struct {
 	Durations                hist.Counts
 }
 
-// Times splits a worker's wall time. Task, Scheduling, Locks and NoWork add up
+// Times splits a worker's wall time. Task, Scheduling, Locks, Blocked and NoWork add up
 // to all of it. Spinning is the part of Locks and NoWork that burned CPU.
 type Times struct {
-	Task, Scheduling, Locks, NoWork int64
-	Spinning                        int64
+	Task, Scheduling, Locks, Blocked, NoWork int64
+	Spinning                                 int64
 }
 
 // Overall returns the wall time.
 func (t Times) Overall() int64 { return t.Task + t.Overhead() }
 
 // Overhead returns the time outside tasks.
-func (t Times) Overhead() int64 { return t.Scheduling + t.Locks + t.NoWork }
+func (t Times) Overhead() int64 { return t.Scheduling + t.Locks + t.Blocked + t.NoWork }
 
 // Parked returns the idle time that burned no CPU.
 func (t Times) Parked() int64 { return t.Locks + t.NoWork - t.Spinning }
@@ -141,6 +144,18 @@ type Lock struct {
 
 // TotalWait returns the wait of all waiters.
 func (l *Lock) TotalWait() int64 { return l.Wait.Total() }
+
+// LacksThread returns why the kernel's figures for the worker's threads are not its own, or "" if
+// they are: it must have been pinned for nearly all of its time.
+func (w *Worker) LacksThread() string {
+	switch {
+	case w.Pinned > 0 && w.Pinned >= w.Overall()-w.Overall()/20, w.Unpinned == "" && w.Pinned == 0:
+		return ""
+	case w.Pinned == 0:
+		return "is not pinned: " + w.Unpinned
+	}
+	return "was pinned for only a part of the time"
+}
 
 // IdleFor returns the worker's idle time that a lock caused.
 func (w *Worker) IdleFor(l *Lock) int64 {

@@ -14,6 +14,9 @@ type Track struct {
 	Strand
 	since int64 // the clock when the strand last went on; 0 while it is not running
 	delay delay
+
+	blocked    func() int64
+	seen, owed int64 // of that; a sample can stand for more than its strand took
 }
 
 // A Strand is a task, the half of a fork, or a step of a loop.
@@ -28,8 +31,9 @@ var tracks sync.Map // goruntime.ID → *Track; each goroutine writes its own en
 
 // NewTrack returns the track of the calling goroutine, which must Close it. While a
 // strand runs, current gives its thread, or nil if other goroutines use that too.
-func (m *Meter) NewTrack(current func() Thread) *Track {
-	t := &Track{meter: m, delay: delay{current: current}}
+// blocked returns a sum that grows by the time for which the goroutine is blocked.
+func (m *Meter) NewTrack(current func() Thread, blocked func() int64) *Track {
+	t := &Track{meter: m, delay: delay{current: current}, blocked: blocked}
 	tracks.Store(goruntime.Current(), t)
 	return t
 }
@@ -56,6 +60,9 @@ func (t *Track) Pause() {
 	if t != nil && t.since != 0 {
 		now := clock.Now()
 		ran := max(now-t.since-t.delay.within(t.since, now), 0)
+		t.owed += max(t.blocked()-t.seen, 0)
+		blocked := min(t.owed, ran)
+		ran, t.owed = ran-blocked, t.owed-blocked
 		t.ran, t.since = t.ran+ran, 0
 		t.meter.work.Add(ran)
 	}
@@ -64,7 +71,7 @@ func (t *Track) Pause() {
 // Resume undoes Pause.
 func (t *Track) Resume() {
 	if t != nil && t.open {
-		t.since = max(t.delay.begin(clock.Now), 1)
+		t.seen, t.since = t.blocked(), max(t.delay.begin(clock.Now), 1)
 	}
 }
 

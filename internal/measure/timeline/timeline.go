@@ -16,10 +16,8 @@ import (
 
 // The bounds, in slices of at most 152 bytes. docs/timeline.md states them.
 const (
-	perWorker   = 1 << 15
-	allWorkers  = 11 << 15
-	perSpare    = 1 << 10
-	spareTracks = 32
+	perWorker  = 1 << 15
+	allWorkers = 11 << 15
 )
 
 // A Timeline is the tracks of one runtime. A nil one records nothing.
@@ -28,10 +26,6 @@ type Timeline struct {
 	renamed bool // an earlier runtime has the path that was asked for
 	origin  int64
 	workers []*Track
-
-	mu         sync.Mutex
-	spares     []*Track
-	unrecorded int // spares that found no track
 }
 
 var uses struct {
@@ -135,28 +129,6 @@ func (t *Timeline) Worker(index int) *Track {
 		return nil
 	}
 	return t.workers[index]
-}
-
-// Spare lends a track until [Track.Release]. It returns nil if all are lent.
-func (t *Timeline) Spare() *Track {
-	if t == nil {
-		return nil
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, track := range t.spares {
-		if track.borrow() {
-			return track
-		}
-	}
-	if len(t.spares) == spareTracks {
-		t.unrecorded++
-		return nil
-	}
-	track := newTrack(perSpare)
-	track.lent = true
-	t.spares = append(t.spares, track)
-	return track
 }
 
 // Save writes the file, and returns lines for the user on what it lacks.

@@ -55,10 +55,7 @@ func TestAFullTrackKeepsTotalsLongSlicesAndTheEnd(t *testing.T) {
 func TestMemoryIsWithinTheStatedBound(t *testing.T) {
 	for _, workers := range []int{1, 13, 4096} {
 		line, held := newTimeline(workers), 0
-		for range 100 {
-			line.Spare()
-		}
-		for _, track := range append(line.workers, line.spares...) {
+		for _, track := range line.workers {
 			held += cap(track.slices)
 		}
 		require.LessOrEqual(t, (held+perWorker)*int(unsafe.Sizeof(slice{})), 64<<20) // one more track while it is written
@@ -67,13 +64,8 @@ func TestMemoryIsWithinTheStatedBound(t *testing.T) {
 
 func TestTheFileSaysWhatItLacksAndNamesStayText(t *testing.T) {
 	line := newTimeline(1)
-	track := line.Spare()
-	track.Release()
-	require.Same(t, track, line.Spare())
-	for range spareTracks + 2 {
-		line.Spare()
-	}
-	for i := range int64(perSpare + 1) {
+	track := line.Worker(0)
+	for i := range int64(perWorker + 1) {
 		track.Add(Step{From: line.origin + i, To: line.origin + i + 1, Name: "<script>\"\x1b\xff", Fresh: true})
 	}
 	var text bytes.Buffer
@@ -85,8 +77,7 @@ func TestTheFileSaysWhatItLacksAndNamesStayText(t *testing.T) {
 	}
 	require.NoError(t, json.Unmarshal(text.Bytes(), &file))
 	require.Equal(t, notes, file.OtherData.Notes)
-	require.Contains(t, notes[0], "768 short slices were merged")
-	require.Contains(t, notes[1], "3 spare workers were dropped")
+	require.Contains(t, notes[0], "24576 short slices were merged")
 	require.Contains(t, file.TraceEvents, struct{ Name string }{`<script>\x22\x1b\xff`})
 	require.NotContains(t, text.String(), "<script>")
 }

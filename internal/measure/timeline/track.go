@@ -13,6 +13,8 @@ const (
 	Asleep
 	LockSpinning
 	LockAsleep
+	Blocked
+	Lent // idle, while a task that it was taken from goes on
 	kinds
 )
 
@@ -37,7 +39,7 @@ type slice struct {
 	name             string // of the task or the lock
 	awaited          string // the lock of the wait that ended with it
 	awaitedFrom      int64
-	victim           int32 // of the steal that ended it; negative for a spare
+	victim           int32 // of the steal that ended it
 	kind             Kind
 }
 
@@ -62,12 +64,11 @@ func (s *slice) absorb(next *slice) {
 	s.parts += next.parts
 }
 
-// A Track is the slices of one worker, or of spares that follow each other.
+// A Track is the slices of one worker.
 type Track struct {
 	mu     sync.Mutex // taken after an Account's
 	slices []slice    // in order; never reallocated
 	grain  int64      // no merged slice is longer
-	lent   bool       // to a spare
 }
 
 func newTrack(capacity int) *Track { return &Track{slices: make([]slice, 0, capacity)} }
@@ -79,9 +80,6 @@ func (t *Track) Add(step Step) {
 	s := t.last()
 	if s != nil && step.Kind != Task { // they finished too late for their own step
 		s.finished, step.Finished = s.finished+step.Finished, 0
-	}
-	if s != nil && step.From < s.to { // another CPU's clock, for the spare before, was slightly ahead
-		step.From, step.To = s.to, max(s.to, step.To)
 	}
 	if s == nil || step.Fresh || s.to != step.From || s.kind != step.Kind || s.name != step.Name || s.stolen+s.waits > 0 {
 		s = t.open(slice{from: step.From, kind: step.Kind, name: step.Name})
@@ -108,22 +106,6 @@ func (t *Track) Resume(lock string, from int64) {
 	if s := t.markable(); s != nil {
 		s.awaited, s.awaitedFrom, s.waits = lock, min(from, s.to), 1
 	}
-}
-
-// Release gives a spare's track back. It does nothing if t is nil.
-func (t *Track) Release() {
-	if t != nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.lent = false
-	}
-}
-
-func (t *Track) borrow() (free bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	free, t.lent = !t.lent, true
-	return free
 }
 
 func (t *Track) last() *slice {

@@ -27,6 +27,8 @@ var words = [kinds]struct{ category, title, argument string }{
 	Asleep:       {"idle", "asleep", "asleep_ns"},
 	LockSpinning: {"lock", "spinning for lock", "lock_spinning_ns"},
 	LockAsleep:   {"lock", "asleep for lock", "lock_asleep_ns"},
+	Blocked:      {"blocked", "blocked", "blocked_ns"},
+	Lent:         {"detached", "task goes on as a goroutine", "detached_ns"},
 }
 
 // An encoder writes Chrome's JSON trace events. out keeps the first error.
@@ -40,20 +42,13 @@ type encoder struct {
 }
 
 func (t *Timeline) write(to io.Writer) (notes []string, err error) {
-	t.mu.Lock()
-	tracks, unrecorded := slices.Concat(t.workers, t.spares), t.unrecorded
-	t.mu.Unlock()
-
 	e := &encoder{out: bufio.NewWriterSize(to, 1<<16), origin: t.origin}
 	e.printf(opening+`"args":{"name":%s}}`,
 		quote(shown(filepath.Base(os.Args[0]))))
 	var buffer []slice
 	var coarsest int64
-	for i, track := range tracks {
+	for i, track := range t.workers {
 		name := fmt.Sprint("worker ", i)
-		if i >= len(t.workers) {
-			name = fmt.Sprint("spare ", i-len(t.workers))
-		}
 		e.thread = i + 1
 		e.printf(",\n"+`{"ph":"M","pid":1,"tid":%d,"name":"thread_name","args":{"name":"%s"}}`, e.thread, name)
 		var grain int64
@@ -69,9 +64,6 @@ func (t *Timeline) write(to io.Writer) (notes []string, err error) {
 		notes = append(notes, fmt.Sprintf("to bound memory, %d short slices were merged into %d of up to %v; "+
 			"these keep the totals, but not each name, steal and lock wait", e.merged, e.into, time.Duration(coarsest)))
 	}
-	if unrecorded > 0 {
-		notes = append(notes, fmt.Sprintf("%d spare workers were dropped, for %d were being recorded already", unrecorded, spareTracks))
-	}
 	for _, note := range notes { // as events too, where a viewer shows them
 		e.begin("i", "note", note, e.origin)
 		e.printf(`,"s":"p"}`)
@@ -80,7 +72,7 @@ func (t *Timeline) write(to io.Writer) (notes []string, err error) {
 	for i, note := range notes {
 		list[i] = quote(note)
 	}
-	e.printf("\n"+`],"otherData":{"spindle":1,"merged_slices":%d,"dropped_spares":%d,"notes":[%s]}}`+"\n", e.merged, unrecorded, strings.Join(list, ","))
+	e.printf("\n"+`],"otherData":{"spindle":1,"merged_slices":%d,"notes":[%s]}}`+"\n", e.merged, strings.Join(list, ","))
 	return notes, e.out.Flush()
 }
 
@@ -105,12 +97,8 @@ func (e *encoder) slice(s *slice) {
 	}
 	e.printf("}}")
 	if s.stolen > 0 {
-		victim := "a spare"
-		if s.victim >= 0 {
-			victim = fmt.Sprint("worker ", s.victim)
-		}
 		e.begin("i", "steal", "steal", s.to)
-		e.printf(`,"s":"t","args":{"stolen":%d,"from":"%s"}}`, s.stolen, victim)
+		e.printf(`,"s":"t","args":{"stolen":%d,"from":"worker %d"}}`, s.stolen, s.victim)
 	}
 	if s.waits > 0 { // a suspended task is on no worker, and many may wait at once
 		e.waits++

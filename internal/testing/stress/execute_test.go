@@ -20,7 +20,7 @@ type executor struct {
 	apply    func(*sched.Task, func(*sched.Task))
 	join     func(t *sched.Task, a, b func(*sched.Task))
 	fail     func(*sched.Task, error)
-	loop     func(ctx context.Context, n int, body func(lo, hi int)) error
+	loop     func(ctx context.Context, n int, body func(lo, hi int), opts ...par.Option) error
 	snapshot func(*sched.Runtime) *counters.Snapshot
 }
 

@@ -76,7 +76,9 @@ func TestTheCheckCatches(t *testing.T) {
 		}, "should have panicked"},
 		"a forgotten failure": {func(e *executor) { e.fail = func(*sched.Task, error) {} }, "should have failed"},
 		"a loop that is cut short": {func(e *executor) {
-			e.loop = func(ctx context.Context, n int, body func(lo, hi int)) error { return par.Range(ctx, n-1, body) }
+			e.loop = func(ctx context.Context, n int, body func(lo, hi int), _ ...par.Option) error {
+				return par.Range(ctx, n-1, body)
+			}
 		}, "in the serial run"},
 		"a counter that falls": {func(e *executor) {
 			now, first := onlyAt(5), (*counters.Snapshot)(nil)

@@ -96,7 +96,7 @@ func (j *Judge) postpone(culprit Identity, traces Traces) {
 	}
 	d.until = time.Now().Add(j.after << min(d.tries, doublings))
 	d.tries++
-	if d.asleep++; !traces.asleep() {
+	if d.asleep++; !traces.Asleep() {
 		d.asleep = 0
 	}
 }

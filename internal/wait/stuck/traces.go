@@ -103,17 +103,20 @@ func (ts Traces) Quiet(g *Graph) bool {
 	return !ts.cut
 }
 
-// asleep reports whether Go, were no timer set, would end the program as deadlocked.
-func (ts Traces) asleep() bool {
-	awake := 0
+// Asleep reports whether Go, were no timer set and no signal awaited, would end the program as deadlocked.
+func (ts Traces) Asleep() bool {
+	awake, inSyscall := 0, 0
 	for _, t := range ts.byNumber {
-		if !slices.ContainsFunc([]string{"chan ", "select", "sync.", "semacquire", "coroutine"}, func(state string) bool {
+		switch {
+		case t.state == "syscall" && t.line == "":
+			inSyscall++
+		case !slices.ContainsFunc([]string{"chan ", "select", "sync.", "semacquire", "coroutine"}, func(state string) bool {
 			return strings.HasPrefix(t.state, state)
-		}) {
+		}):
 			awake++
 		}
 	}
-	return awake <= 1 // whoever took the traces
+	return awake <= 1 && inSyscall <= 2 // whoever took the traces; the sampler, and Go's receiver of signals
 }
 
 func awaitsRun(call string) bool {

@@ -70,8 +70,7 @@ func (s *section) finish() {
 func goAs(number int, caller wait.Task, body func()) {
 	explore.Go("locker "+strconv.Itoa(number), func() {
 		if caller != nil {
-			wait.Adopt(caller)
-			defer wait.Disown()
+			defer wait.Adopt(&caller).Disown()
 		}
 		body()
 	})

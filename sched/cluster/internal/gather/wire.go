@@ -51,7 +51,7 @@ func encode(message []byte, p *reading.Process) ([]byte, error) {
 }
 
 func workersOf(pool *reading.Pool) []*reading.Worker {
-	workers := []*reading.Worker{&pool.Spares}
+	workers := []*reading.Worker{&pool.External}
 	for i := range pool.Workers {
 		workers = append(workers, &pool.Workers[i])
 	}

@@ -116,7 +116,7 @@ func TestReadingsThatBreakAPromiseAreRefused(t *testing.T) {
 		"two pools of one ID": func(p *reading.Process) { p.Pools[1].ID = p.Pools[0].ID },
 		"an escape in a pool": func(p *reading.Process) { p.Pools[0].Name = "a\x1b[2J" },
 		"a negative lock":     func(p *reading.Process) { p.Locks[0].Number = -1 },
-		"mixed precisions":    func(p *reading.Process) { p.Locks[0].WaitTimes = p.Pools[0].Spares.Durations },
+		"mixed precisions":    func(p *reading.Process) { p.Locks[0].WaitTimes = p.Pools[0].External.Durations },
 		"a line in a unit":    func(p *reading.Process) { p.Users[0].Unit = "x\n" },
 		"time that runs back": func(p *reading.Process) { p.From = p.To + 1 },
 	} {

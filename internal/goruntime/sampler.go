@@ -1,0 +1,117 @@
+package goruntime
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+)
+
+// The pause between two looks is least while goroutines are seen both to run and to block.
+// Otherwise it grows, always staying a small part of the time since they were.
+const (
+	leastPause = int64(400 * time.Microsecond)
+	mostPause  = int64(10 * time.Millisecond)
+	pauseGrows = 32 // by one part in this many, at each look
+	// probesPerLook bounds the cost of a look. Of more it takes some, which stand for the rest.
+	probesPerLook = 256
+)
+
+// A sampler looks at every probe, at random times.
+type sampler struct {
+	stopped uint32 // a futex on Linux
+	random  uint32
+	pause   int64
+	inUse   int32 // probes, at the look before
+
+	sinceRunning, sinceBlocked int32 // looks
+}
+
+var sampling struct {
+	mu      sync.Mutex
+	current *sampler
+	ended   chan struct{}
+}
+
+// CanSample reports whether probes work in this build and on this release of Go.
+func CanSample() bool { return Self().Visible() }
+
+// Sample turns sampling on or off. While it is on, Go reports no deadlock. It must not be
+// called in a synctest bubble.
+func Sample(on bool) {
+	sampling.mu.Lock()
+	defer sampling.mu.Unlock()
+	switch {
+	case on && sampling.current == nil && CanSample():
+		s, ended := &sampler{random: uint32(time.Now().UnixNano()) | 1, pause: leastPause}, make(chan struct{})
+		sampling.current, sampling.ended = s, ended
+		go func() {
+			defer close(ended)
+			s.run()
+		}()
+	case !on && sampling.current != nil:
+		atomic.StoreUint32(&sampling.current.stopped, 1)
+		sampling.current.interrupt()
+		<-sampling.ended
+		sampling.current = nil
+	}
+}
+
+func storeBlock(at **probeBlock, b *probeBlock) {
+	atomic.StorePointer((*unsafe.Pointer)(unsafe.Pointer(at)), unsafe.Pointer(b))
+}
+
+// The rest runs outside Go's scheduler: it must not grow the stack, allocate, or store a pointer.
+
+// nextPause is random, so that no rhythm of the program can keep step with it.
+//
+//go:nosplit
+func (s *sampler) nextPause() int64 {
+	const recent = 64
+	if s.sinceRunning < recent && s.sinceBlocked < recent {
+		s.pause = leastPause
+	} else if s.pause < mostPause {
+		s.pause += s.pause / pauseGrows
+	}
+	return s.pause/2 + int64(s.draw()%uint32(s.pause))
+}
+
+//go:nosplit
+func (s *sampler) draw() uint32 {
+	s.random ^= s.random << 13
+	s.random ^= s.random >> 17
+	s.random ^= s.random << 5
+	return s.random
+}
+
+//go:nosplit
+func (s *sampler) look(elapsed int64) {
+	s.sinceRunning, s.sinceBlocked = min(s.sinceRunning+1, 1<<20), min(s.sinceBlocked+1, 1<<20)
+	stride := uint32(s.inUse)/probesPerLook + 1
+	s.inUse = 0
+	for b := (*probeBlock)(atomic.LoadPointer((*unsafe.Pointer)(unsafe.Pointer(&probes.first)))); b != nil; b = b.next {
+		inUse := atomic.LoadInt32(&b.inUse)
+		if s.inUse += inUse; inUse == 0 || s.draw()%stride != 0 {
+			continue
+		}
+		for i := range b.probes {
+			s.lookAt(&b.probes[i], elapsed*int64(stride))
+		}
+	}
+}
+
+//go:nosplit
+func (s *sampler) lookAt(p *Probe, weight int64) {
+	g := atomic.LoadUintptr(&p.g)
+	if g == 0 {
+		return
+	}
+	switch state := stateOf(g); {
+	case state >= Woken || state == InSyscall && threadSleeps(threadOf(g)):
+		s.sinceBlocked = 0
+		atomic.AddInt64(&p.blocked, weight)
+	default:
+		s.sinceRunning = 0
+		atomic.AddInt64(&p.running, weight)
+	}
+}

@@ -1,0 +1,56 @@
+//go:build (amd64 || arm64) && !race && !msan && !asan && !purego
+
+package goruntime
+
+import (
+	"sync/atomic"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A sampler that needed a processor would get one just when a worker blocks, and so would
+// see little else. This one stays in what Go takes for a system call. The runtime's
+// source promises to keep these two names and signatures.
+
+//go:linkname entersyscallblock runtime.entersyscallblock
+func entersyscallblock()
+
+//go:linkname exitsyscall runtime.exitsyscall
+func exitsyscall()
+
+const (
+	futexWait = 128 // private to the process
+	futexWake = 129
+)
+
+//go:noinline
+func (s *sampler) run() {
+	entersyscallblock()
+	s.loop()
+	exitsyscall()
+}
+
+//go:nosplit
+//go:noinline
+func (s *sampler) loop() {
+	for before := kernelTime(); atomic.LoadUint32(&s.stopped) == 0; {
+		pause := syscall.Timespec{Nsec: s.nextPause()}
+		_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.stopped)), futexWait, 0, uintptr(unsafe.Pointer(&pause)), 0, 0)
+		now := kernelTime()
+		s.look(now - before)
+		before = now
+	}
+}
+
+//go:nosplit
+func kernelTime() int64 {
+	var t syscall.Timespec
+	_, _, _ = syscall.RawSyscall6(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&t)), 0, 0, 0, 0)
+	return t.Sec*1e9 + t.Nsec
+}
+
+func (s *sampler) interrupt() {
+	_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.stopped)), futexWake, 1, 0, 0, 0)
+}

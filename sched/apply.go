@@ -1,0 +1,159 @@
+package sched
+
+import (
+	"reflect"
+
+	"github.com/spindle/spindle/internal/engine"
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/goruntime/inline"
+)
+
+// Apply queues f as a new task of t's Run. It never runs f inside the call and
+// never waits for room. The task will run even if the Run has been cancelled or
+// has failed; it then sees a done context.
+//
+// Apply panics if f is nil or the Run has ended.
+func (t *Task) Apply(f func(*Task)) {
+	if f == nil {
+		panic(errNilFunction("Apply"))
+	}
+	Apply(t, callClosure, f)
+}
+
+func callClosure(t *Task, f func(*Task)) { f(t) }
+
+// Apply queues f(arg) as a new task of t's Run, as [Task.Apply] does. Where f is
+// a plain function, the task needs no allocation of its own.
+func Apply[A any](t *Task, f func(*Task, A), arg A) {
+	// The conditions are nested because Go makes better code of that than of &&.
+	inline.Do(func() {
+		if t != nil && f != nil {
+			if h := &t.handle; h.Owner.SurelyCaller() || h.Owner.IsCaller() {
+				if w, hold := h.Worker, h.Hold; hold.TryEnter() {
+					if pool, ok := w.Stores.Frames.(*frames[A]); ok {
+						if len(pool.free) > 0 && w.Allowance > 0 && h.Runner.SameLabels() {
+							w.Allowance--
+							w.Deque.PushInRoom(pool.fill(h.Label, f, arg))
+							h.Runner.Release()
+							hold.Leave()
+							w.Idle.Notify()
+							return
+						}
+					}
+				}
+			}
+		}
+		applySlowly(t, f, arg)
+	})
+}
+
+// applySlowly also serves a handle that was captured or derived, or whose task has left its worker.
+//
+//go:noinline
+func applySlowly[A any](t *Task, f func(*Task, A), arg A) {
+	if f == nil {
+		panic(errNilFunction("Apply"))
+	}
+	label, w := t.check().BeginSpawn("Apply")
+	if w == nil {
+		(&(&frame[A]{engine.Job{Run: runLoneFrame[A], Label: label}, f, arg}).Job).EndSpawn(nil)
+		return
+	}
+	pool := storeOf(w, &w.Stores.Frames, newFrames[A])
+	if len(pool.free) == 0 {
+		pool.grow()
+	}
+	pool.fill(label, f, arg).EndSpawn(w)
+}
+
+// A frame is a job with its function and argument.
+type frame[A any] struct {
+	engine.Job
+	f   func(*Task, A)
+	arg A
+}
+
+func runLoneFrame[A any](j *engine.Job, r *engine.Runner) {
+	fr, t := goruntime.Whole[frame[A]](j), taskOf(r.Task)
+	r.Leave()
+	fr.f(t, fr.arg)
+}
+
+const (
+	slabBytes  = 2 << 10 // frames are allocated this much at a time
+	maxFree    = 1 << 13 // a worker keeps no more frames of each type
+	freeAsleep = 1 << 8  // and no more than this while it sleeps
+)
+
+// frames holds one worker's free frames of one type.
+type frames[A any] struct {
+	free []*frame[A]
+	run  func(*engine.Job, *engine.Runner)
+}
+
+// Go would inline nothing into the literal of an inlined copy.
+//
+//go:noinline
+func newFrames[A any](home *engine.Worker) *frames[A] {
+	p := new(frames[A])
+	// The frame is freed first, so that the task's first child can use it again. A stolen one is
+	// left to the collector: it shares cache lines with frames that its home worker is using.
+	p.run = func(j *engine.Job, r *engine.Runner) {
+		fr := goruntime.Whole[frame[A]](j)
+		f, arg := fr.f, fr.arg
+		var none A
+		fr.Label, fr.f, fr.arg = nil, nil, none
+		if r.Worker == home && len(p.free) < cap(p.free) { // a thief must not even read p.free
+			n := len(p.free)
+			p.free = p.free[:n+1]
+			p.free[n] = fr
+		}
+		r.Leave()
+		f(taskOf(r.Task), arg)
+	}
+	return p
+}
+
+// fill takes a frame, of which one must be free.
+func (p *frames[A]) fill(label *engine.Label, f func(*Task, A), arg A) *engine.Job {
+	last := len(p.free) - 1
+	fr := p.free[last]
+	p.free = p.free[:last]
+	fr.Label, fr.f, fr.arg = label, f, arg
+	return &fr.Job
+}
+
+// grow adds a slab to an empty pool, and room to take it back.
+func (p *frames[A]) grow() {
+	slab := make([]frame[A], max(slabBytes/reflect.TypeFor[frame[A]]().Size(), 1))
+	if room := cap(p.free); room < maxFree {
+		p.free = make([]*frame[A], 0, min(max(2*room, len(slab)), maxFree))
+	}
+	for i := len(slab) - 1; i >= 0; i-- {
+		slab[i].Run = p.run
+		p.free = append(p.free, &slab[i])
+	}
+}
+
+// Trim is part of [engine.Store].
+func (p *frames[A]) Trim() {
+	if cap(p.free) > freeAsleep {
+		p.free = nil
+	}
+}
+
+// storeOf returns w's store of type S, which it creates if need be, and keeps it in latest.
+func storeOf[S engine.Store](w *engine.Worker, latest *engine.Store, create func(*engine.Worker) S) S {
+	if found, ok := (*latest).(S); ok {
+		return found
+	}
+	for _, s := range w.Stores.All {
+		if found, ok := s.(S); ok {
+			*latest = found
+			return found
+		}
+	}
+	created := create(w)
+	*latest, w.Stores.All = created, append(w.Stores.All, created)
+	return created
+}
