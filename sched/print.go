@@ -56,7 +56,7 @@ func (rt *Runtime) prepareReports() (err error) {
 // report prints the last counters and the explanation, once. It tells its error on standard error too.
 func (rt *Runtime) report() (err error) {
 	rt.reported.Do(func() {
-		var last *counters.Snapshot
+		var last, process *counters.Snapshot
 		if rt.printer != nil {
 			snapshot.Refresh() // after a signal the runtime may still be open
 		}
@@ -66,7 +66,9 @@ func (rt *Runtime) report() (err error) {
 		switch { // before a slow destination can add idle time
 		case !rt.config.Explain:
 		case rt.config.job == nil:
-			last = rt.Snapshot()
+			if last = rt.Snapshot(); rt.config.abort != nil { // under Main, the runtime is the program
+				process = counters.Read()
+			}
 		case snapshot.Locality() == 0:
 			last = rt.config.job.Sample()
 		}
@@ -75,7 +77,11 @@ func (rt *Runtime) report() (err error) {
 			err = errors.Join(err, pool.saveTimeline())
 		}
 		if last != nil {
-			rt.config.Print.TellBeside(explain.Runs(explain.FromSnapshot(last)).String())
+			in := explain.FromSnapshot(last)
+			if process != nil {
+				in = explain.FromProcess(last, process)
+			}
+			rt.config.Print.TellBeside(explain.Runs(in).String())
 		}
 	})
 	return err

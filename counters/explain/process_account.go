@@ -122,7 +122,7 @@ func (a *account) divideIdle() {
 	if a.traced != nil {
 		idle = a.traced.Profile.Idle
 		own, capacity := timeOf(idle)-timeOf(idle, OffCPU), float64(a.traced.CPUs)*a.traced.Wall
-		expected = min(rest, own*ratio(running, capacity-timeOf(idle)))
+		expected = max(0, min(rest, own*ratio(running, capacity-timeOf(idle))))
 		most = tracedSlack*max(expected, a.total()*timeOf(idle)/capacity) + listedShare*a.total()/2
 		if a.traced == a.Process {
 			most = timeOf(idle)

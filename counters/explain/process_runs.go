@@ -143,6 +143,11 @@ func (a *account) judge() (Verdict, []Cause) {
 	}
 	scales := a.base != nil && a.efficiency() >= wellScaling
 	causes := a.causes(own)
+	// On a busy machine a goroutine that has lost its CPU passes for a straggler, or holds up the collector.
+	disturbed := machine >= disturbedShare*a.total()
+	if disturbed {
+		causes = slices.DeleteFunc(causes, func(c Cause) bool { return !c.Kind.ofTheMachine() && a.time(c.Kind) < disturbedAccused*own })
+	}
 	var worst, all float64
 	var firm []Cause // which are worth listing even without a verdict
 	for _, c := range causes {

@@ -54,6 +54,8 @@ const (
 	inflated         = 1.15 // growth of the work that is shown
 	inflatedAccused  = 1.30 // and that is a fault: caches and clock rates explain less
 	tracedSlack      = 1.5  // by which idle time may exceed that of the traced run and still be divided like it
+	disturbedShare   = 0.20 // that the machine took, from which a loss must be
+	disturbedAccused = 0.20 // this much of the rest
 	stageWaits       = 8    // for signals, for each task
 	quietService     = 0.20 // share with nothing to do, from which idle CPUs mean few requests
 

@@ -106,7 +106,7 @@ func (s *sweep) chargeCode(l ledger, locks locks, idle float64) {
 		// helper which the parallel part uses too, it is the line that calls it.
 		phase := max(0, at.task-1)
 		for phase > 0 && s.coordinates(at.frames[phase].Function, kind) {
-			if inner := at.frames[phase-1].Function; kind == explain.Serial && alone[inner] < mostlyAlone*count[inner] {
+			if inner := at.frames[phase-1].Function; kind == explain.Serial && !s.coordinates(inner, kind) && alone[inner] < mostlyAlone*count[inner] {
 				break
 			}
 			phase--

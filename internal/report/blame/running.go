@@ -11,6 +11,7 @@ import (
 
 const (
 	longestSample = 10e-3 // Go's profiler takes 100 a second unless it is told otherwise
+	objectBytes   = 100   // that cost about as much as making one object; a guess
 	linesKept     = 200
 )
 
@@ -94,18 +95,11 @@ func (s *sweep) allocations() tally[*stack] {
 	weights := tally[*stack]{}
 	if s.Allocations != nil {
 		for column, kind := range s.Allocations.SampleType {
-			if kind.Type != "alloc_objects" && kind.Type != "alloc_space" {
-				continue
-			}
-			amounts := tally[*stack]{}
+			price := map[string]float64{"alloc_space": 1, "alloc_objects": objectBytes}[kind.Type]
 			for _, sample := range s.Allocations.Sample {
-				if at := s.reduce(slices.Values(framesOf(sample))); at.activity != tracing && sample.Value[column] > 0 {
-					amounts[at] += float64(sample.Value[column])
+				if at := s.reduce(slices.Values(framesOf(sample))); at.activity != tracing && price*float64(sample.Value[column]) > 0 {
+					weights[at] += price * float64(sample.Value[column])
 				}
-			}
-			total := amounts.sum()
-			for at, amount := range amounts {
-				weights[at] += amount / total
 			}
 		}
 	}
