@@ -207,3 +207,23 @@ func TestIdleWorkersAreBlamedOnLocksAndNotOnSignals(t *testing.T) {
 		require.Equal(t, o.object == "/locks", gained("/locks/time/idle-caused") > 0, name)
 	}
 }
+
+func TestEveryConstructorTakesAName(t *testing.T) {
+	for name, made := range map[string]interface{ SetName(string) }{
+		"a": lock.NewMutex("a"), "b": lock.NewRWMutex("b"), "c": lock.NewSemaphore(1, "c"), "d": lock.NewCond(nil, "d"), "e": lock.NewOnce("e"),
+		"f": lock.NewWaitGroup("f"), "g": lock.NewEvent("g"), "h": lock.NewLatch(1, "h"), "i": lock.NewBarrier(1, "i"), "j": lock.NewChan[int](0, "j"),
+	} {
+		require.Contains(t, panicOf(func() { made.SetName("other") }), `already reports as "`+name+`"`)
+	}
+	require.NotPanics(t, func() { lock.NewMutex().SetName("late") })
+	require.Contains(t, panicOf(func() { lock.NewEvent("a", "b") }), `takes one name, not ["a" "b"]`)
+}
+
+func TestASemaphoreShowsItsSize(t *testing.T) {
+	lock.NewSemaphore(128, "sized")
+	lock.NewSemaphore(4, "sized")
+	lock.NewRWMutex("unsized")
+	gained := watch(t)
+	require.EqualValues(t, 128, gained("/locks/count/permits@sized"))
+	require.Zero(t, gained("/locks/count/permits@unsized"))
+}

@@ -41,3 +41,34 @@ func TestSetReleasesEveryWaiterThatStayed(t *testing.T) {
 	require.EqualValues(t, 20, gained("/waits/count/waited@go"))
 	require.Zero(t, gained("/locks/time/wait"), "it is no contention")
 }
+
+func TestDoneClosesWithTheEvent(t *testing.T) {
+	everywhere(t, func(t *testing.T, p place) {
+		var early lock.Event
+		done := early.Done()
+		select {
+		case <-done:
+			t.Fatal("it is closed before Set")
+		default:
+		}
+		early.Set()
+		early.Set()
+		<-done
+		require.Equal(t, done, early.Done())
+
+		for range 50 { // the channel is made before, beside or after Set
+			var e lock.Event
+			written := 0
+			p.parallel(3, func(i int) {
+				if i == 1 {
+					written = 1
+					e.Set()
+				} else if done := e.Done(); p.rt == nil {
+					<-done
+					assert.Equal(t, 1, written)
+				}
+			})
+			<-e.Done()
+		}
+	})
+}

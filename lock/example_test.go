@@ -143,3 +143,15 @@ func ExampleChan() {
 	// 4
 	// 9
 }
+
+func ExampleEvent_Done() {
+	loaded := lock.NewEvent("loaded")
+	go loaded.Set()
+	select {
+	case <-loaded.Done():
+		fmt.Println("loaded")
+	case <-time.After(time.Minute):
+		fmt.Println("gave up")
+	}
+	// Output: loaded
+}

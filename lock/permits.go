@@ -130,19 +130,37 @@ func (p *permits) noticeHold() {
 	}
 }
 
+// takeFree is the fast path, for when no permit is out. Even where it fails it pays:
+// a CAS fetches the cache line once, where a load and then a CAS fetch it twice.
+func (p *permits) takeFree(weight uint64) bool {
+	if !p.state.CompareAndSwap(0, weight) {
+		return false
+	}
+	if s := p.stats.Load(); s != nil && s.meter.Acquire() {
+		p.sample(s)
+	}
+	return true
+}
+
+// releaseAll is the fast path, for the last permits of a hold that is not timed.
+func (p *permits) releaseAll(weight uint64) bool {
+	s := p.stats.Load()
+	return (s == nil || !s.holders.used.Load() && !s.meter.Probed()) && p.state.CompareAndSwap(weight, 0)
+}
+
 // takeThawed takes permits if that needs no freeze. It may fail though they are free.
-// guess is the likely state: a CAS that fails fetches the cache line once, where a
-// load and then a CAS fetch it twice.
-func (p *permits) takeThawed(guess uint64, weight, size int64) (others int64, acquired bool) {
-	for state := guess; ; state = p.state.Load() {
-		if others = int64(state & heldMask); state&frozen != 0 || weight > min(size, heldMask)-others {
-			return others, false
+func (p *permits) takeThawed(weight, size int64) bool {
+	for {
+		state := p.state.Load()
+		others := int64(state & heldMask)
+		if state&frozen != 0 || weight > min(size, heldMask)-others {
+			return false
 		}
 		if p.state.CompareAndSwap(state, state+uint64(weight)) {
 			if s := p.stats.Load(); s != nil {
 				p.count(s, others == 0 && weight > 0)
 			}
-			return others, true
+			return true
 		}
 	}
 }
@@ -159,7 +177,13 @@ func (p *permits) count(s *permitStats, first bool) {
 		if s.meter.Probed() { // the hold may never end
 			p.notice()
 		}
-	} else if s.meter.Acquire() && s.meter.Sample(false) {
+	} else if s.meter.Acquire() {
+		p.sample(s)
+	}
+}
+
+func (p *permits) sample(s *permitStats) {
+	if s.meter.Sample(false) {
 		s.holders.addCaller()
 		p.markTimed()
 		s.meter.BeginHold()
@@ -210,7 +234,7 @@ func (p *permits) serve(size int64) {
 
 // try takes permits if they are free and nobody waits.
 func (p *permits) try(weight, size int64) bool {
-	if _, acquired := p.takeThawed(0, weight, size); acquired {
+	if p.takeThawed(weight, size) {
 		return true
 	}
 	if state := p.state.Load(); state&frozen == 0 && weight > size-int64(state&heldMask) {
@@ -231,13 +255,17 @@ func (p *permits) contend(ctx context.Context, s *permitStats, weight, size int6
 // await is contend without the measuring.
 func (p *permits) await(ctx context.Context, s *permitStats, caller wait.Task, weight, size int64) (acquired bool) {
 	done := ctx.Done()
-	// Briefly, for a spinner has no place in line. Behind a queue it would only keep
-	// the CPU from those who are being woken.
-	acquired = !p.isFrozen() && s.spin(s.meter, caller, clock.Now(), briefSpinLimit, func() attempt {
+	// Briefly, for a spinner has no place in line, unless no line is kept: among writers.
+	// Behind a queue it would only keep the CPU from those who are being woken.
+	limit := briefSpinLimit
+	if weight == writerWeight && p.state.Load()&heldMask == writerWeight {
+		limit = spinLimit
+	}
+	acquired = !p.isFrozen() && s.spin(s.meter, caller, clock.Now(), limit, func() attempt {
 		if p.isFrozen() || isDone(done) {
 			return hopeless
 		}
-		if _, acquired := p.takeThawed(p.state.Load(), weight, size); acquired {
+		if p.takeThawed(weight, size) {
 			return taken
 		}
 		return busy
@@ -300,10 +328,6 @@ func (p *permits) withdraw(w *wait.Waiter[request], size int64) bool {
 // returns how many were.
 func (p *permits) release(weight, limit, size int64) (held int64, released bool) {
 	s := p.stats.Load()
-	unwatched := s == nil || !s.holders.used.Load() && !s.meter.Probed()
-	if unwatched && weight <= min(limit, heldMask) && p.state.CompareAndSwap(uint64(weight), 0) {
-		return weight, true
-	}
 	for state := p.state.Load(); state&frozen == 0; state = p.state.Load() {
 		if held = int64(state & heldMask); held < weight || held > limit {
 			return held, false

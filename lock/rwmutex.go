@@ -30,13 +30,15 @@ const (
 // It reports under /locks, readers and writers in one row. It counts as held
 // while anybody holds it, so readers that overlap do not add up.
 type RWMutex struct {
-	// Only the writer that holds this asks for the permits. In their strict line,
-	// writers would make a convoy, with a suspension for every brief hold.
-	writers Mutex
 	permits permits
 
-	// firstReader is the goruntime.ID of the reader that found the lock free, until it
-	// or the last reader leaves. So even a lock without a name can tell a report that
+	// Only the writer that holds this waits for the permits. In their strict line,
+	// writers would make a convoy, with a suspension for every brief hold.
+	writers    Mutex
+	hasWriters bool // the writer that has the lock also has that mutex; the lock guards this
+
+	// firstReader is the goruntime.ID of the reader that found the lock free, until any
+	// reader leaves. So even a lock without a name can tell a report that
 	// a reader waits for itself.
 	firstReader relaxed.Int64
 }
@@ -48,27 +50,28 @@ func NewRWMutex(name ...string) *RWMutex { return withName(new(RWMutex), name) }
 func (rw *RWMutex) SetName(name string) { rw.permits.stats.setName("an RWMutex", name, newPermitStats) }
 
 // Lock waits until nobody holds the lock, and takes it for writing.
-func (rw *RWMutex) Lock() { _ = rw.lock(context.Background()) } // that context is never done
+func (rw *RWMutex) Lock() {
+	if !rw.permits.takeFree(writerWeight) {
+		_ = rw.contendToWrite(context.Background()) // that context is never done
+	}
+}
 
 // LockContext is Lock with the way out of [Mutex.LockContext]. A writer that
 // gives up lets in the readers that it kept out.
 func (rw *RWMutex) LockContext(ctx context.Context) error {
-	if err := checkContext(ctx, "RWMutex.LockContext"); err != nil {
+	if err := checkContext(ctx, "RWMutex.LockContext"); err != nil || rw.permits.takeFree(writerWeight) {
 		return err
 	}
-	return rw.lock(ctx)
+	return rw.contendToWrite(ctx)
 }
 
-// lock waits for the other writers and then for the readers, which counts as one wait.
-func (rw *RWMutex) lock(ctx context.Context) error {
-	first := rw.writers.state.CompareAndSwap(0, locked)
-	if first && rw.permits.try(writerWeight, writerWeight) {
-		return nil
-	}
+// contendToWrite waits for the other waiting writers and then for the holders, which
+// counts as one wait.
+func (rw *RWMutex) contendToWrite(ctx context.Context) error {
 	began := clock.Now()
 	s, caller := rw.statsForWait(), wait.Current()
 	waiting := s.meter.BeginWait(wait.WorkerOf(caller), began)
-	acquired := (first || rw.awaitWriters(ctx, s, caller, began)) && rw.awaitReaders(ctx, s, caller)
+	acquired := (rw.writers.take() || rw.awaitWriters(ctx, s, caller, began)) && rw.awaitHolders(ctx, s, caller)
 	return conclude(ctx, waiting, acquired)
 }
 
@@ -98,14 +101,14 @@ type writersView struct {
 
 func (v writersView) notice() { v.permits.notice() }
 
-// awaitReaders unlocks the writers' mutex if it fails.
-func (rw *RWMutex) awaitReaders(ctx context.Context, s *permitStats, caller wait.Task) bool {
+// awaitHolders unlocks the writers' mutex if it fails.
+func (rw *RWMutex) awaitHolders(ctx context.Context, s *permitStats, caller wait.Task) bool {
 	p := &rw.permits
 	if !p.try(writerWeight, writerWeight) && !p.await(ctx, s, caller, writerWeight, writerWeight) {
 		rw.writers.Unlock()
 		return false
 	}
-	if rw.writers.hasSleepers() {
+	if rw.hasWriters = true; rw.writers.hasSleepers() {
 		p.notice()
 	}
 	return true
@@ -114,29 +117,23 @@ func (rw *RWMutex) awaitReaders(ctx context.Context, s *permitStats, caller wait
 // RLock waits until no writer holds the lock or waits for its readers, and takes
 // it for reading.
 func (rw *RWMutex) RLock() {
-	if !rw.takeToRead() {
-		_ = rw.contendToRead(context.Background()) // that context is never done
+	if rw.permits.takeFree(readerWeight) {
+		rw.firstReader.Store(int64(goruntime.CurrentIfCheap()))
+	} else {
+		_ = rw.joinOrContend(context.Background()) // that context is never done
 	}
 }
 
 // RLockContext is RLock with the way out of [Mutex.LockContext].
 func (rw *RWMutex) RLockContext(ctx context.Context) error {
-	if err := checkContext(ctx, "RWMutex.RLockContext"); err != nil || rw.takeToRead() {
+	if err := checkContext(ctx, "RWMutex.RLockContext"); err != nil {
 		return err
 	}
-	return rw.contendToRead(ctx)
+	return rw.joinOrContend(ctx)
 }
 
-func (rw *RWMutex) takeToRead() bool {
-	others, acquired := rw.permits.takeThawed(0, readerWeight, writerWeight)
-	if acquired && others == 0 {
-		rw.firstReader.Store(int64(goruntime.CurrentIfCheap()))
-	}
-	return acquired
-}
-
-func (rw *RWMutex) contendToRead(ctx context.Context) error {
-	if rw.permits.try(readerWeight, writerWeight) { // it was frozen only for a moment
+func (rw *RWMutex) joinOrContend(ctx context.Context) error {
+	if rw.permits.try(readerWeight, writerWeight) {
 		return nil
 	}
 	return rw.permits.contend(ctx, rw.statsForWait(), readerWeight, writerWeight)
@@ -144,16 +141,7 @@ func (rw *RWMutex) contendToRead(ctx context.Context) error {
 
 // TryLock takes the lock for writing if that needs no wait, and reports whether
 // it did.
-func (rw *RWMutex) TryLock() bool {
-	if !rw.writers.TryLock() {
-		return false
-	}
-	if !rw.permits.try(writerWeight, writerWeight) {
-		rw.writers.Unlock()
-		return false
-	}
-	return true
-}
+func (rw *RWMutex) TryLock() bool { return rw.permits.try(writerWeight, writerWeight) }
 
 // TryRLock takes the lock for reading if that needs no wait, and reports whether
 // it did.
@@ -161,21 +149,22 @@ func (rw *RWMutex) TryRLock() bool { return rw.permits.try(readerWeight, writerW
 
 // Unlock ends a writer's hold. It panics if there is no writer.
 func (rw *RWMutex) Unlock() {
+	if !rw.hasWriters && rw.permits.releaseAll(writerWeight) {
+		return
+	}
+	if rw.hasWriters { // first, for the next holder may clear the lock
+		rw.hasWriters = false
+		rw.writers.Unlock()
+	}
 	if held, released := rw.permits.release(writerWeight, writerWeight, writerWeight); !released {
 		rw.panicNotHeld("Unlock", held, "reading; use RUnlock")
-	}
-	// The writers' mutex has no timed holds of its own at which to look.
-	if c := rw.writers.contention.Load(); c != nil && c.firstIsAwake() && c.meter.Holds()%8 == 0 {
-		unlockSlow(&rw.writers)
-	} else {
-		rw.writers.Unlock()
 	}
 }
 
 // RUnlock ends one reader's hold. It panics if there is no reader.
 func (rw *RWMutex) RUnlock() {
-	if first := rw.firstReader.Load(); first != 0 && (rw.permits.state.Load()&heldMask <= readerWeight || first == int64(goruntime.CurrentIfCheap())) {
-		rw.firstReader.Store(0)
+	if rw.firstReader.Store(0); rw.permits.releaseAll(readerWeight) {
+		return
 	}
 	if held, released := rw.permits.release(readerWeight, writerWeight-1, writerWeight); !released {
 		rw.panicNotHeld("RUnlock", held, "writing; use Unlock")

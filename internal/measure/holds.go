@@ -31,15 +31,17 @@ const (
 
 	freeCycles  = 1024 // a lock's first cycles are all timed
 	maxMeanSkip = 1024
-	// maxEarned bounds the timings that one run's holds and doubts pay for. Probes
-	// see to longer events, and one preemption should not make a lock slow.
-	maxEarned = 128
+	// maxEarned bounds the timings that one event pays for. Probes see to the longer
+	// ones, and a rest or a preemption should not make a lock slow.
+	maxEarned = 64
 	// rateWindow is how far back the rate of sampling looks. It is long, so that the
 	// rate is the same in every phase of a periodic program.
 	rateWindow = float64(50 * time.Millisecond)
 
 	// The usual is an average of about memory values, and judges others once it has settled.
 	memory, settled = 32, 4
+	// So many long ones in a row are the new usual. Most runs can be long by chance.
+	maxLongCycles, maxLongRuns = 8, 256
 
 	// minLong is the least that stands out from the cost of timing.
 	minLong = float64(time.Microsecond)
@@ -73,17 +75,20 @@ type holdEstimate struct {
 	strata    [4]stratum
 	beforeGap stratum // the excess of runs that a probe ended in a gap, up to the probe
 
-	// Moving averages over the runs without an excess.
-	usual struct {
-		hold, gap     float64 // as timed
-		timed, weight float64 // how many cycles those are from, and stand for
-		time, cycles  float64 // of whole runs; their ratio is free of the cost of timing
-	}
-	carried  float64 // usual holds that did not fit into their run
-	excesses int     // runs in a row that had an excess
+	usual   usual
+	carried float64 // usual holds that did not fit into their run
 
 	recent   struct{ cycles, timings float64 } // and the timings that they have paid for
 	meanSkip float64                           // 0 while all cycles are timed
+}
+
+// usual holds moving averages over the runs without an excess.
+type usual struct {
+	hold, gap     float64 // as timed
+	timed, weight float64 // how many cycles those are from, and stand for
+	time, cycles  float64 // of whole runs; their ratio is free of the cost of timing
+
+	longCycles, longRuns int // in a row
 }
 
 // A stratum is the excesses of about one size.
@@ -179,7 +184,7 @@ func (e *holdEstimate) learn(gap float64) {
 	longerHold, longerGap := e.hold-u.hold, gap-u.gap
 	excess := e.over + longerHold + longerGap
 	if u.timed < settled || !e.standsOut(excess, cycles) {
-		u.timed, u.weight = u.timed+1, u.weight*(1-1.0/memory)+cycles
+		u.longCycles, u.timed, u.weight = 0, u.timed+1, u.weight*(1-1.0/memory)+cycles
 		u.hold, u.gap = u.hold+longerHold*cycles/u.weight, u.gap+longerGap*cycles/u.weight
 		if e.meanSkip == 0 || u.cycles == 0 { // there are no runs to learn it from
 			e.learnUsualRun(1, e.hold+gap)
@@ -193,8 +198,10 @@ func (e *holdEstimate) learn(gap float64) {
 		weight := cycles * -math.Expm1(-longerGap/probeDelay) // with the chance that a probe ends such a run
 		e.add(&e.beforeGap, longerHold*weight, min(longerGap/2, probeDelay)*weight, true)
 	}
-	if e.meanSkip == 0 {
-		e.doubtUsual()
+	if u.longCycles++; longerHold+longerGap < minLong/8+(u.hold+u.gap)/4 {
+		u.longCycles = 0
+	} else if u.longCycles == maxLongCycles {
+		e.forgetUsual()
 	}
 }
 
@@ -205,27 +212,23 @@ func (e *holdEstimate) standsOut(excess, cycles float64) bool {
 }
 
 func (e *holdEstimate) learnUsualRun(cycles, span float64) {
+	if cycles >= memory && span < cycles*e.usualCycle()/2 { // the usual has had long events in it
+		e.usual.time, e.usual.cycles = 0, 0
+	}
 	e.usual.time += (span - e.usual.time) / memory
 	e.usual.cycles += (cycles - e.usual.cycles) / memory
-	e.excesses = 0
+	e.usual.longRuns = 0
 }
 
-// doubtUsual takes a run or a cycle with an excess. If those go on, the program has
-// slowed down, and the usual is learnt anew.
-func (e *holdEstimate) doubtUsual() {
-	const tooMany = 32
-	if e.excesses++; e.excesses == tooMany {
-		u := &e.usual
-		u.timed, u.weight, u.time, u.cycles, e.excesses = 0, 0, 0, 0, 0
-	}
-}
+// forgetUsual has the usual learnt anew, because the program has slowed down.
+func (e *holdEstimate) forgetUsual() { e.usual = usual{} }
 
 // sight records a long hold or gap, or both. A stratum has only the events that no
 // probe cuts short, so the weight is the chance of that over the chance of a sighting.
 func (e *holdEstimate) sight(s *stratum, hold, gap, oneIn float64) {
 	probes := max(hold+gap, 0) / probeDelay
 	weight := math.Exp(-probes) / (1/oneIn + probes)
-	e.add(s, hold*weight, gap*weight, max(hold, gap) >= minLong)
+	e.add(s, hold*weight, gap*weight, max(hold, gap) >= minLong/4)
 }
 
 func (e *holdEstimate) add(s *stratum, held, free float64, long bool) {
@@ -262,7 +265,9 @@ func (e *holdEstimate) endRun(count, now int64, seen sighting, atRelease bool) {
 	excess := known
 	if e.usual.cycles > 0 && e.standsOut(e.over, cycles) {
 		excess = max(e.over, known)
-		e.doubtUsual()
+		if e.usual.longRuns++; e.usual.longRuns == maxLongRuns {
+			e.forgetUsual()
+		}
 	} else if known == 0 {
 		e.learnUsualRun(cycles, span)
 	}
@@ -281,17 +286,20 @@ func (e *holdEstimate) endRun(count, now int64, seen sighting, atRelease bool) {
 		e.sight(e.stratumOf(excess), 0, excess, 1+e.meanSkip)
 	case excess > 0:
 		s := e.stratumOf(excess)
-		s.excess += excess
-		timings = excess * max(s.doubt()/doubtPrice, s.heldShare/heldPrice)
+		if s.excess += excess; excess > probeDelay/4 { // probes sight these often enough
+			break
+		}
+		// Up to half of a run's usual time may be only the machine's unsteady pace.
+		timings = max((excess-(span-excess)/2)*s.doubt()/doubtPrice, excess*s.heldShare/heldPrice)
 	}
 	e.held += held
-	e.earn(cycles, span, min(timings+held/heldPrice, maxEarned)+(span-held)/gapPrice)
+	e.earn(cycles, span, timings+held/heldPrice+(span-held)/gapPrice)
 }
 
 // earn sets the rate of sampling to what the recent cycles have paid for.
 func (e *holdEstimate) earn(cycles, span, timings float64) {
 	r, keep := &e.recent, rateWindow/(rateWindow+span)
-	r.cycles, r.timings = r.cycles*keep+cycles, r.timings*keep+timings
+	r.cycles, r.timings = r.cycles*keep+cycles, r.timings*keep+min(timings, maxEarned)
 	if e.meanSkip = min(r.cycles/max(r.timings, 1e-9), maxMeanSkip); e.meanSkip <= 1 {
 		e.meanSkip = 0
 	}

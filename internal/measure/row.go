@@ -64,13 +64,17 @@ func (r *Row) NotePermits(size int64) {
 // frees owner, which the meter must not reach, its figures move into the row.
 func Attach[T any](r *Row, owner *T) *Meter {
 	m := newMeter(r)
+	r.attach(m)
+	runtime.AddCleanup(owner, r.retire, m)
+	return m
+}
+
+func (r *Row) attach(m *Meter) {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	m.index, r.meters = len(r.meters), append(r.meters, m)
 	r.instances++
 	m.number = r.instances
-	r.mu.Unlock()
-	runtime.AddCleanup(owner, r.retire, m)
-	return m
 }
 
 func (r *Row) retire(m *Meter) {

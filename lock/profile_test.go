@@ -1,0 +1,57 @@
+package lock_test
+
+import (
+	"regexp"
+	"runtime"
+	"runtime/pprof"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/lock"
+)
+
+//go:noinline
+func unlockForTheProfile(l sync.Locker) { l.Unlock() }
+
+// profiledWait returns what Go's mutex profile charges to unlockForTheProfile.
+func profiledWait(t *testing.T) (total time.Duration) {
+	var text strings.Builder
+	require.NoError(t, pprof.Lookup("mutex").WriteTo(&text, 1))
+	perSecond, err := strconv.ParseFloat(regexp.MustCompile(`cycles/second=(\d+)`).FindStringSubmatch(text.String())[1], 64)
+	require.NoError(t, err)
+	for _, record := range regexp.MustCompile(`(?m)^(\d+) \d+ @.*\n(?:#.*\n)*`).FindAllStringSubmatch(text.String(), -1) {
+		if strings.Contains(record[0], "unlockForTheProfile") && !strings.Contains(record[0], "\tsync.(*Mutex)") {
+			cycles, err := strconv.ParseFloat(record[1], 64)
+			require.NoError(t, err)
+			total += time.Duration(cycles / perSecond * float64(time.Second))
+		}
+	}
+	return total
+}
+
+func TestWaitsAreInGosMutexProfile(t *testing.T) {
+	if !goruntime.MutexProfiled {
+		t.Skip("this build cannot add to Go's mutex profile")
+	}
+	defer runtime.SetMutexProfileFraction(runtime.SetMutexProfileFraction(1))
+	everywhere(t, func(t *testing.T, p place) {
+		for _, l := range []sync.Locker{new(lock.Mutex), new(lock.RWMutex)} {
+			before, gained := profiledWait(t), watch(t)
+			l.Lock()
+			end := p.queue("/locks", 3, func(int) { l.Lock(); defer l.Unlock() })
+			time.Sleep(time.Millisecond)
+			waitedBefore := gained("/locks/time/wait")
+			unlockForTheProfile(l)
+			end()
+			got := float64(profiledWait(t) - before)
+			require.Greater(t, got, 0.9*float64(waitedBefore), "%T", l)
+			require.Less(t, got, 1.1*float64(gained("/locks/time/wait")), "%T", l)
+		}
+	})
+}
