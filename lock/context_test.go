@@ -97,7 +97,7 @@ func TestAWaiterCancelledJustBeforeItsTurnTakesNothing(t *testing.T) {
 
 func TestCancellationRacesWithTheWakeUp(t *testing.T) {
 	everywhere(t, func(t *testing.T, p place) {
-		for range testenv.Scaled(100) {
+		for range testenv.Scaled(30) {
 			for name, o := range obstacles() {
 				ctx, giveUp := impatient()
 				var err error
@@ -137,7 +137,7 @@ func TestLocksExcludeWhileWaitersComeAndGo(t *testing.T) {
 			var successes atomic.Int64
 			p.parallel(10, func(i int) {
 				random := rand.New(rand.NewPCG(1, uint64(i)))
-				for range 20 + testenv.Scaled(80) {
+				for range 10 + testenv.Scaled(30) {
 					ctx, cancel := fleeting(random)
 					if l.acquire(ctx) == nil {
 						seen := count

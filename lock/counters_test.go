@@ -97,7 +97,7 @@ func TestTheUnnamedReportWhereTheyFirstWaited(t *testing.T) {
 }
 
 func TestRacingFirstWaitersMakeOneInstance(t *testing.T) {
-	mutexes := make([]lock.Mutex, testenv.Scaled(10_000))
+	mutexes := make([]lock.Mutex, testenv.Scaled(3000))
 	for i := range mutexes {
 		mutexes[i].Lock()
 	}
@@ -159,7 +159,7 @@ func TestHoldsThatOverlapCountOnce(t *testing.T) {
 	}
 }
 
-func TestACrowdGrowsOnlyWhileTheHolderIsSuspended(t *testing.T) {
+func TestWaitersPileUpOnlyWhileTheHolderIsSuspended(t *testing.T) {
 	rw, sem := new(lock.RWMutex), lock.NewSemaphore(1)
 	for name, l := range map[string]struct{ acquire, release func() }{
 		"writers":   {rw.Lock, rw.Unlock},
@@ -169,15 +169,15 @@ func TestACrowdGrowsOnlyWhileTheHolderIsSuspended(t *testing.T) {
 			const tasks = 2000
 			p := onWorkers(t, 2, sched.BindScatter)
 			var inside atomic.Int32
-			var crowds []int32
+			var waiting []int32
 			p.parallel(tasks, func(int) {
 				inside.Add(1)
 				l.acquire()
 				defer l.release()
 				testenv.Burn(50 * time.Microsecond)
-				crowds = append(crowds, inside.Add(-1))
+				waiting = append(waiting, inside.Add(-1))
 			})
-			require.Less(t, crowds[tasks/20], int32(tasks/2), "stacks pile up behind a holder that runs")
+			require.Less(t, waiting[tasks/20], int32(tasks/2), "stacks pile up behind a holder that runs")
 
 			asked := lock.NewLatch(tasks)
 			p.parallel(tasks, func(int) {

@@ -71,16 +71,15 @@ func (h *holderSlots) addCaller() {
 	}
 }
 
-// removeCaller reports whether the caller had an entry.
-func (h *holderSlots) removeCaller() bool {
+// callersSlot returns nil if the caller has none.
+func (h *holderSlots) callersSlot() *holderSlot {
 	caller := goruntime.Current()
 	for i := range h.slots {
 		if h.slots[i].goroutine() == caller {
-			h.slots[i].clear()
-			return true
+			return &h.slots[i]
 		}
 	}
-	return false
+	return nil
 }
 
 func (h *holderSlots) clear() {

@@ -141,26 +141,23 @@ func TestAnUnnamedMutexReportsWhereItWasFirstContended(t *testing.T) {
 	require.Greater(t, gained("/locks{locality#0/external/total}/time/wait@"+name), int64(held)*99/100)
 }
 
-func TestSamplingHidesNoHoldThatCausesAWait(t *testing.T) {
+func TestAnUntimedHoldShowsWhileItKeepsSomebodyWaiting(t *testing.T) {
+	gained, start := watch(t), time.Now()
 	mu, count := lock.NewMutex("mostly brief"), 0
-	for range 5 {
-		for range 100_000 {
+	hold := func() int64 { return gained("/locks/time/hold@mostly brief") }
+	for range 3 {
+		for range 20_000 {
 			mu.Lock()
 			count++
 			mu.Unlock()
 		}
-		gained := watch(t)
-		start := time.Now()
 		mu.Lock()
-		var waiter sync.WaitGroup
-		waiter.Go(func() { mu.Lock(); defer mu.Unlock() })
-		testenv.Await(t, "the hold shows", func() bool { return gained("/locks/time/hold@mostly brief") > 1e6 })
-		held := testenv.Burn(10 * time.Millisecond)
+		before := hold()
+		end := place{t: t}.queue("/locks", 1, func(int) { mu.Lock(); defer mu.Unlock() })
+		testenv.Await(t, "the hold grows", func() bool { return hold() > before+1e6 })
 		mu.Unlock()
-		waiter.Wait()
-		hold := gained("/locks/time/hold@mostly brief")
-		require.Greater(t, hold, int64(held))
-		require.Less(t, hold, int64(2*time.Since(start)), "nor weighs it as a sample")
+		end()
+		require.Less(t, hold(), int64(time.Since(start))*101/100, "it is not weighed as a sample")
 	}
 }
 

@@ -55,6 +55,8 @@ type permitStats struct {
 	backoff
 	movedAt atomic.Int64 // when the queue formed, or last saw a release; written while frozen
 
+	writer *wait.Waiter[request] // the latest to join the queue; written while frozen
+
 	// For reports of who waits for what.
 	writers   atomic.Int32 // in the queue
 	impatient atomic.Int32 // those of them that have a deadline
@@ -85,8 +87,11 @@ func (s *permitStats) Hold() wait.Hold {
 
 // forget is called before a release, which may be the last of its hold.
 func (s *permitStats) forget(last bool) {
-	// A semaphore's permits are often released by another than took them.
-	if last || !s.holders.removeCaller() && s.semaphore {
+	if last {
+		s.holders.clear()
+	} else if slot := s.holders.callersSlot(); slot != nil {
+		slot.clear()
+	} else if s.semaphore { // its permits are often released by another than took them
 		s.holders.clear()
 	}
 }
@@ -248,46 +253,47 @@ func (p *permits) try(weight, size int64) bool {
 // contend waits for permits, of which there must be enough in all.
 func (p *permits) contend(ctx context.Context, s *permitStats, weight, size int64) error {
 	began, caller := clock.Now(), wait.Current()
+	w := p.takeOrEnter(s, caller, ctx.Done(), weight, size)
+	// Only now, so that a waiter whom the counters show has its place in line.
 	waiting := s.meter.BeginWait(wait.WorkerOf(caller), began)
-	return conclude(ctx, waiting, p.await(ctx, s, caller, weight, size))
+	return conclude(ctx, waiting, w == nil || p.park(ctx, s, w, size))
 }
 
-// await is contend without the measuring.
-func (p *permits) await(ctx context.Context, s *permitStats, caller wait.Task, weight, size int64) (acquired bool) {
-	done := ctx.Done()
-	// Briefly, for a spinner has no place in line, unless no line is kept: among writers.
-	// Behind a queue it would only keep the CPU from those who are being woken.
-	limit := briefSpinLimit
-	if weight == writerWeight && p.state.Load()&heldMask == writerWeight {
+// takeOrEnter queues the caller, or returns nil if it could take the permits.
+func (p *permits) takeOrEnter(s *permitStats, caller wait.Task, done <-chan struct{}, weight, size int64) *wait.Waiter[request] {
+	// It spins briefly, for a spinner has no place in line; but writers keep none among
+	// themselves. Behind a queue it would only keep the CPU from those being woken.
+	limit, writer := briefSpinLimit, weight == writerWeight && !s.semaphore
+	if writer && p.heldByWriter() {
 		limit = spinLimit
 	}
-	acquired = !p.isFrozen() && s.spin(s.meter, caller, clock.Now(), limit, func() attempt {
-		if p.isFrozen() || isDone(done) {
+	if !p.isFrozen() && s.spin(s.meter, caller, clock.Now(), limit, func() attempt {
+		switch {
+		case p.isFrozen() || isDone(done):
 			return hopeless
-		}
-		if p.takeThawed(weight, size) {
+		case p.takeThawed(weight, size):
 			return taken
 		}
 		return busy
-	})
-	if acquired {
+	}) {
 		s.latestWin.Store(clock.Now())
-		return true
+		return nil
 	}
 	w := wait.NewWaiter[request](caller)
 	w.Value.weight, w.Value.done = weight, done
 	p.freeze()
+	defer p.thaw()
 	if p.room.Len() == 0 {
 		s.movedAt.Store(clock.Now())
 	}
-	p.room.Add(w)
-	p.serve(size)
-	p.thaw()
-	if acquired = p.park(ctx, s, w, size); acquired {
-		s.holders.addCaller()
+	if p.room.Add(w); writer {
+		s.writer = w
 	}
-	return acquired
+	p.serve(size)
+	return w
 }
+
+func (p *permits) heldByWriter() bool { return p.state.Load()&heldMask == writerWeight }
 
 // park waits until w has its permits, or withdraws it once ctx is done.
 func (p *permits) park(ctx context.Context, s *permitStats, w *wait.Waiter[request], size int64) (acquired bool) {
@@ -309,7 +315,10 @@ func (p *permits) park(ctx context.Context, s *permitStats, w *wait.Waiter[reque
 		})
 	}
 	w.ParkContext(ctx, s, func() bool { return p.withdraw(w, size) })
-	return r.granted.Load()
+	if acquired = r.granted.Load(); acquired {
+		s.holders.addCaller()
+	}
+	return acquired
 }
 
 // withdraw takes a waiter out, unless it has been dismissed. That may let in those
@@ -357,6 +366,9 @@ func (p *permits) releaseFrozen(weight, limit, size int64) (held int64, released
 	var inTheWay int64
 	if s := p.stats.Load(); s != nil && weight > 0 {
 		meter, inTheWay = s.meter, p.measureRelease(s, now)
+		if weight == writerWeight && s.writer != nil && p.room.Withdraw(s.writer) {
+			p.room.Add(s.writer) // the readers that a writer has kept out go before the next
+		}
 	}
 	p.serve(size)
 	p.thaw()

@@ -41,7 +41,7 @@ func TestWaitsAreInGosMutexProfile(t *testing.T) {
 	}
 	defer runtime.SetMutexProfileFraction(runtime.SetMutexProfileFraction(1))
 	everywhere(t, func(t *testing.T, p place) {
-		for _, l := range []sync.Locker{new(lock.Mutex), new(lock.RWMutex)} {
+		for _, l := range []sync.Locker{lock.NewMutex("profiled"), lock.NewRWMutex("profiled")} {
 			before, gained := profiledWait(t), watch(t)
 			l.Lock()
 			end := p.queue("/locks", 3, func(int) { l.Lock(); defer l.Unlock() })

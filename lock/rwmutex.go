@@ -22,7 +22,7 @@ const (
 //
 // A writer that waits for readers keeps out new ones, so a reader must not lock
 // it again. When that writer unlocks, the readers that it kept out go before the
-// next writer. Among themselves, writers take turns as at a [Mutex].
+// next writer. A writer that finds the lock free may overtake one that is waking.
 //
 // Each Unlock happens before any later lock returns, and each RUnlock before the
 // next writer's does.
@@ -68,18 +68,37 @@ func (rw *RWMutex) LockContext(ctx context.Context) error {
 // contendToWrite waits for the other waiting writers and then for the holders, which
 // counts as one wait.
 func (rw *RWMutex) contendToWrite(ctx context.Context) error {
-	began := clock.Now()
-	s, caller := rw.statsForWait(), wait.Current()
+	p, s := &rw.permits, rw.statsForWait()
+	if !p.heldByWriter() && rw.writers.take() {
+		return rw.keepWriters(p.contend(ctx, s, writerWeight, writerWeight))
+	}
+	began, caller := clock.Now(), wait.Current()
 	waiting := s.meter.BeginWait(wait.WorkerOf(caller), began)
-	acquired := (rw.writers.take() || rw.awaitWriters(ctx, s, caller, began)) && rw.awaitHolders(ctx, s, caller)
-	return conclude(ctx, waiting, acquired)
+	if !rw.writers.take() && !rw.awaitWriters(ctx, s, caller, began) {
+		return conclude(ctx, waiting, false)
+	}
+	var w *wait.Waiter[request]
+	if !p.takeThawed(writerWeight, writerWeight) {
+		w = p.takeOrEnter(s, caller, ctx.Done(), writerWeight, writerWeight)
+	}
+	return rw.keepWriters(conclude(ctx, waiting, w == nil || p.park(ctx, s, w, writerWeight)))
+}
+
+// keepWriters ends the wait of the writer that has the writers' mutex, which it keeps
+// until Unlock unless the wait has failed.
+func (rw *RWMutex) keepWriters(failure error) error {
+	if failure != nil {
+		rw.writers.Unlock()
+	} else if rw.hasWriters = true; rw.writers.hasSleepers() {
+		rw.permits.notice()
+	}
+	return failure
 }
 
 // statsForWait is called by each waiter, which may be a reader already.
 func (rw *RWMutex) statsForWait() *permitStats {
 	s := rw.permits.stats.orCallSite(newPermitStats)
-	if first := rw.firstReader.Load(); first != 0 && first == int64(goruntime.CurrentIfCheap()) {
-		s.holders.removeCaller()
+	if first := rw.firstReader.Load(); first != 0 && first == int64(goruntime.CurrentIfCheap()) && s.holders.callersSlot() == nil {
 		s.holders.addCaller()
 	}
 	return s
@@ -100,19 +119,6 @@ type writersView struct {
 }
 
 func (v writersView) notice() { v.permits.notice() }
-
-// awaitHolders unlocks the writers' mutex if it fails.
-func (rw *RWMutex) awaitHolders(ctx context.Context, s *permitStats, caller wait.Task) bool {
-	p := &rw.permits
-	if !p.try(writerWeight, writerWeight) && !p.await(ctx, s, caller, writerWeight, writerWeight) {
-		rw.writers.Unlock()
-		return false
-	}
-	if rw.hasWriters = true; rw.writers.hasSleepers() {
-		p.notice()
-	}
-	return true
-}
 
 // RLock waits until no writer holds the lock or waits for its readers, and takes
 // it for reading.
