@@ -248,19 +248,18 @@ func unlockSlow(m *Mutex) { m.release(clock.Now(), m.meter != nil && m.meter.Pro
 // release is the slow path of Unlock. Every timed hold comes here, so it soon sees a
 // woken waiter that is overdue.
 func (m *Mutex) release(now int64, probed bool) {
-	var ended *measure.Meter // once m is free, its next holder may clear it
-	var inTheWay int64
-	for {
+	var cost blame // once m is free, its next holder may clear it
+	for ended := false; ; {
 		state := m.state.Load()
 		if state == 0 {
 			panic("lock: unlock of unlocked mutex" + m.contention.quoted())
 		}
 		c := m.contention.Load() // not nil: there is a meter, or another bit has been set
-		if (state&timed != 0 || probed) && ended == nil {
+		if (state&timed != 0 || probed) && !ended {
 			if state&timed == 0 && !m.state.CompareAndSwap(state, state|timed) {
 				continue // with the bit set, no waiter notices a hold that has ended
 			}
-			inTheWay, ended = c.meter.EndHold(now), c.meter
+			cost, ended = blameFor(c.meter, c.meter.EndHold(now), now), true
 			c.holder.clear()
 			m.adoptMeter(c) // the first waiter may have given up
 			continue
@@ -273,7 +272,7 @@ func (m *Mutex) release(now int64, probed bool) {
 			break
 		}
 	}
-	blameUnlock(ended, inTheWay, now)
+	cost.charge(now)
 }
 
 // passOn unlocks a mutex that has a queue: it wakes the first waiter, or hands

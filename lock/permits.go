@@ -362,17 +362,16 @@ func (p *permits) releaseFrozen(weight, limit, size int64) (held int64, released
 		return held, false
 	}
 	p.held -= weight
-	var meter *measure.Meter
-	var inTheWay int64
+	var cost blame
 	if s := p.stats.Load(); s != nil && weight > 0 {
-		meter, inTheWay = s.meter, p.measureRelease(s, now)
+		cost = blameFor(s.meter, p.measureRelease(s, now), now)
 		if weight == writerWeight && s.writer != nil && p.room.Withdraw(s.writer) {
 			p.room.Add(s.writer) // the readers that a writer has kept out go before the next
 		}
 	}
 	p.serve(size)
 	p.thaw()
-	blameUnlock(meter, inTheWay, now)
+	cost.charge(now)
 	return held, true
 }
 

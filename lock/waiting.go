@@ -22,16 +22,31 @@ func conclude(ctx context.Context, waiting measure.Wait, acquired bool) error {
 	return nil
 }
 
-// blameUnlock charges a hold that kept others waiting to the call that ended it: in
-// the lock's row, and in Go's mutex profile. The lock is free again, so that finding
-// the line keeps nobody waiting.
-func blameUnlock(meter *measure.Meter, inTheWay, now int64) {
-	if inTheWay <= 0 {
-		return
+// A blame is what a hold that kept others waiting has cost. The zero value is none.
+type blame struct {
+	row      *measure.Row
+	inTheWay int64 // the time held
+	waited   int64 // by all waiters, if Go's mutex profile is on
+}
+
+// blameFor is called with the lock still held, or the next holder might get the blame.
+func blameFor(meter *measure.Meter, inTheWay, now int64) (b blame) {
+	if inTheWay > 0 {
+		if b.row, b.inTheWay = meter.Row(), inTheWay; runtime.SetMutexProfileFraction(-1) > 0 {
+			b.waited = meter.UnprofiledWait(now)
+		}
 	}
-	chargeCaller(meter.Row().HoldSites(), inTheWay, now)
-	if runtime.SetMutexProfileFraction(-1) > 0 {
-		goruntime.ProfileContention(meter.UnprofiledWait(now))
+	return b
+}
+
+// charge puts the blame on the call that unlocked. The lock is free again, so that
+// walking the stack keeps nobody waiting.
+func (b blame) charge(now int64) {
+	if b.row != nil {
+		chargeCaller(b.row.HoldSites(), b.inTheWay, now)
+	}
+	if b.waited > 0 {
+		goruntime.ProfileContention(b.waited)
 	}
 }
 
