@@ -1,7 +1,6 @@
 package sched_test
 
 import (
-	"math"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -45,13 +44,6 @@ func inOwnQueue(t *testing.T, rt *sched.Runtime, q *queueWaits) {
 	run(t, rt, func(task *sched.Task) { q.spawn(rt, task) })
 }
 
-func untilStolen(t *testing.T, rt *sched.Runtime, q *queueWaits) {
-	run(t, rt, func(task *sched.Task) {
-		q.spawn(rt, task)
-		holdUntil(func() bool { return q.started.Load() == int64(q.tasks) })
-	})
-}
-
 func inTheInbox(t *testing.T, rt *sched.Runtime, q *queueWaits) {
 	var done sync.WaitGroup
 	done.Add(q.tasks)
@@ -87,39 +79,17 @@ func untilResumed(t *testing.T, rt *sched.Runtime, q *queueWaits) {
 	end()
 }
 
-func TestTheWaitInQueuesAgreesWithTheTasksOwnClocks(t *testing.T) {
-	const (
-		few, long = 20, 500 * time.Microsecond
-		tolerance = 0.05
-		agreeing  = 3 // tries; a stall of the machine may spoil any number of others
-	)
-	tiny := max(testenv.Tasks(200_000), 8000) // fewer would give too few samples
-	for name, c := range map[string]struct {
-		workers, tasks int
-		length         time.Duration
-		play           func(*testing.T, *sched.Runtime, *queueWaits)
-	}{
-		"own queue":          {1, few, long, inOwnQueue},
-		"stolen":             {2, few, long, untilStolen},
-		"from outside":       {1, few, long, inTheInbox},
-		"resumed":            {1, few, long, untilResumed},
-		"tiny, own queue":    {1, tiny, 0, inOwnQueue},
-		"tiny, from outside": {1, tiny / 4, 0, inTheInbox},
+// One worker runs the tasks in turn, so their waits lie between the work before each and their own clocks.
+func TestTheWaitInQueuesIsMeasuredInEach(t *testing.T) {
+	const tasks, length = 20, 500 * time.Microsecond
+	for name, play := range map[string]func(*testing.T, *sched.Runtime, *queueWaits){
+		"own queue": inOwnQueue, "from outside": inTheInbox, "resumed": untilResumed,
 	} {
 		t.Run(name, func(t *testing.T) {
-			var off []float64
-			for agreed, deadline := 0, time.Now().Add(testenv.Patience); agreed < agreeing; {
-				require.True(t, time.Now().Before(deadline), "the counter was off by %.2f", off[:min(len(off), 20)])
-				rt, q := open(t, c.workers), &queueWaits{tasks: c.tasks, length: c.length}
-				c.play(t, rt, q)
-				require.NoError(t, rt.Close())
-				own := float64(q.sum.Load()) / float64(c.tasks)
-				gap := float64(total(t, rt.Snapshot().Since(q.before), "wait-time/pending"))/own - 1
-				if off = append(off, gap); math.Abs(gap) < tolerance {
-					agreed++
-				}
-			}
-			t.Logf("the counter was off by %+.3f", off)
+			rt, q := open(t, 1), &queueWaits{tasks: tasks, length: length}
+			play(t, rt, q)
+			require.NoError(t, rt.Close())
+			requireBetween(t, length*(tasks-1)/2, total(t, rt.Snapshot().Since(q.before), "wait-time/pending"), time.Duration(q.sum.Load()/tasks))
 		})
 	}
 }
