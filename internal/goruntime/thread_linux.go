@@ -55,21 +55,27 @@ func AllAsleep() bool {
 	defer runtime.UnlockOSThread()
 	// During a real sleep Go hands this processor's timers to another thread.
 	sleepInKernel(30 * time.Millisecond)
-	threads, err := os.ReadDir("/proc/self/task")
-	for _, thread := range threads {
-		if thread.Name() != strconv.Itoa(ownThreadID()) && !threadIdles(thread.Name()) {
+	folder, err := os.Open("/proc/self/task")
+	if err != nil {
+		return Computing() <= 0
+	}
+	defer folder.Close()
+	threads, _ := folder.Readdirnames(-1) // in order of creation
+	for i, thread := range threads {
+		const sysmon = 1 // Go's own monitor, which these very calls wake
+		if i != sysmon && thread != strconv.Itoa(ownThreadID()) && !threadIdles(thread) {
 			return false
 		}
 	}
-	return err == nil && Computing() <= 0
+	return Computing() <= 0
 }
 
-// threadIdles allows for Go's own monitor, which naps and runs in turns.
+// threadIdles allows for one that is on its way to sleep, as the sampler often is.
 func threadIdles(id string) bool {
 	for range 20 {
 		call, err := os.ReadFile("/proc/self/task/" + id + "/syscall")
 		if number, _, _ := strings.Cut(strings.TrimSpace(string(call)), " "); number != "running" {
-			return err != nil || number == strconv.Itoa(unix.SYS_FUTEX) || number == strconv.Itoa(unix.SYS_NANOSLEEP)
+			return err != nil || number == strconv.Itoa(unix.SYS_FUTEX)
 		}
 		sleepInKernel(time.Millisecond)
 	}
