@@ -23,9 +23,8 @@ func requireRowsAddUp(t *testing.T, s *counters.Snapshot, workers int) {
 	sums := map[string]int64{}
 	for w := range workers {
 		row := func(name string) int64 {
-			if name == "overhead/blocked" && !goruntime.CanSample() { // absent; what workers lend is still left over
-				return testenv.Value(t, s, ofWorker(w, "time/cumulative-overhead")) - testenv.Value(t, s, ofWorker(w, "time/overhead/scheduling")) -
-					testenv.Value(t, s, ofWorker(w, "time/spinning")) - testenv.Value(t, s, ofWorker(w, "time/parked"))
+			if name == "overhead/blocked" && !goruntime.CanSample() {
+				return 0
 			}
 			value := testenv.Value(t, s, ofWorker(w, "time/"+name))
 			require.GreaterOrEqual(t, value, int64(0), name)

@@ -69,6 +69,8 @@ func TestADetachedTaskKeepsItsPlaceUnderACap(t *testing.T) {
 	var inside atomic.Int64
 	release := make(chan struct{})
 	var later lock.Event
+	var all sync.WaitGroup
+	all.Add(20)
 	end := begin(t, rt, func(task *sched.Task) {
 		applyMany(task.In("capped"), 20, func(task *sched.Task) {
 			for range 2 {
@@ -76,7 +78,10 @@ func TestADetachedTaskKeepsItsPlaceUnderACap(t *testing.T) {
 				<-release
 				inside.Add(-1)
 				assert.NoError(t, later.Wait(task.Context()))
+				sched.Yield()
 			}
+			all.Done()
+			assert.NoError(t, sched.Blocking(task.Context(), func() error { all.Wait(); return nil }))
 		})
 	})
 	testenv.Await(t, "the class is full", func() bool { return inside.Load() == 3 })
@@ -146,7 +151,7 @@ func TestSubmitKeepsItsContextsValuesButNotItsEnd(t *testing.T) {
 	cancel()
 	release()
 	require.NoError(t, rt.Close())
-	require.EqualValues(t, 2, total(t, rt.Snapshot(), "count/cumulative"))
+	require.EqualValues(t, 1, total(t, rt.Snapshot(), "count/cumulative@child"))
 }
 
 func TestWorkInheritsProfilerLabels(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
+	"github.com/spindle/spindle/internal/engine/fifo"
 	"github.com/spindle/spindle/internal/engine/share"
 )
 
@@ -119,11 +120,15 @@ func (r *Runner) returnPermit() {
 // awaitPermit gets it back. The task queues as a suspended one would, and the worker that finds it passes on its own.
 func (r *Runner) awaitPermit() {
 	if c := r.permit; c != nil && !c.takePermit() {
-		r.granted = make(chan struct{})
-		r.queueIn(&c.resumableOn(r.left).ready)
-		<-r.granted
-		r.granted = nil
+		r.queueForPermit(&c.resumableOn(r.left).ready)
 	}
+}
+
+func (r *Runner) queueForPermit(q *fifo.Queue[*Runner]) {
+	r.granted = make(chan struct{})
+	r.queueIn(q)
+	<-r.granted
+	r.granted = nil
 }
 
 func (w *Worker) grantPermit(r *Runner) {

@@ -54,7 +54,7 @@ func (w *Worker) take(r *Runner, expectMore bool, stopped func() bool) {
 	hold := r.shownHold.Load()
 	hold.taking.Lock()
 	defer hold.taking.Unlock()
-	if !hold.Take(func() bool { return w.runner.Load() == r && stopped() }) {
+	if !hold.Take(func() bool { return w.runner.Load() == r && r.shownHold.Load() == hold && stopped() }) {
 		return
 	}
 	b, now := &w.blocking, clock.Now()

@@ -7,6 +7,7 @@ import (
 	"github.com/spindle/spindle/internal/measure"
 	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/measure/span"
+	"github.com/spindle/spindle/internal/wait"
 )
 
 // beginExternal makes the calling goroutine a runner without a worker.
@@ -34,6 +35,7 @@ func (r *Runner) endExternal() {
 	r.label.Store(nil)
 	r.unregister()
 	r.pool, r.Task, r.width, r.track, r.failing = nil, nil, nil, nil, failing{}
+	r.handover = wait.Handover{} // its channel may belong to a synctest bubble
 	externalRunners.Put(r)
 }
 
@@ -67,7 +69,7 @@ func (l *Label) External(holds *Places, f func(*Runner), ended func(Ending)) {
 
 // Blocking calls f on a goroutine of its own while the caller's task is suspended. It passes on a panic.
 func (r *Runner) Blocking(f func()) {
-	if r.Enter() == nil {
+	if r.Enter() == nil && (r == nil || r.permit == nil) {
 		f()
 		return
 	}

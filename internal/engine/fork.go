@@ -61,11 +61,21 @@ type Half struct {
 	ctx       context.Context // nil unless the fork has one of its own
 	abandoned atomic.Bool     // the first half has failed
 	declined  bool            // the thief leaves the call to the forker; written before done is set
+	place     atomic.Int32    // in the width
 	outcome
 	width    *width
 	ownWidth width
 	spans    *forkSpans
 }
+
+// Whose place in the width a stolen half runs in.
+const (
+	undecided    = iota
+	thiefsOwn    // it started while the forker was running
+	forkers      // the forker was waiting already
+	thiefsToKeep // the forker has lent its own since, and goes on in this one
+	givenBack
+)
 
 // Halves are the two calls of a fork, numbered 0 and 1.
 type Halves interface{ Call(t *Task, half int) }
@@ -88,20 +98,47 @@ func (r *Runner) Fork(t *Task, h *Half, halves Halves) {
 
 	returned := false
 	defer func() {
+		defer goruntime.Acquire(h)
 		if r.width = outer; !returned {
 			r.abandon(h, recover())
 		}
 	}()
 	h.call(r, t, 0)
 	returned = true
-	if r.reclaim(&h.Job) {
+	if r.reclaim(&h.Job) || !h.awaitThief(r) {
 		h.call(r, t, 1)
-	} else if h.width.lend(h.done.Await); h.declined {
-		h.call(r, t, 1)
-	} else {
-		h.await(r)
 	}
-	goruntime.Acquire(h)
+}
+
+// awaitThief reports whether the thief has run the half.
+func (h *Half) awaitThief(r *Runner) bool {
+	if !h.place.CompareAndSwap(undecided, forkers) && h.place.CompareAndSwap(thiefsOwn, thiefsToKeep) {
+		h.width.give()
+	}
+	if h.await(r); h.declined && r.Enter() != nil {
+		r.Hold.Inlined.Add(1)
+		r.Leave()
+	} else if h.declined {
+		r.external.Count(0, 0, 1)
+	}
+	return !h.declined
+}
+
+// takePlace reports whether the thief may run the half. If so, it must call leavePlace.
+func (h *Half) takePlace() bool {
+	if !h.width.take() {
+		return !h.place.CompareAndSwap(undecided, givenBack)
+	}
+	if !h.place.CompareAndSwap(undecided, thiefsOwn) {
+		h.width.give()
+	}
+	return true
+}
+
+func (h *Half) leavePlace() {
+	if h.place.CompareAndSwap(thiefsOwn, givenBack) {
+		h.width.give()
+	}
 }
 
 func (h *Half) call(r *Runner, t *Task, half int) {
@@ -118,12 +155,15 @@ func (h *Half) call(r *Runner, t *Task, half int) {
 func runHalf(j *Job, r *Runner) {
 	h, t := goruntime.Whole[Half](j), r.Task
 	r.Leave()
-	if h.declined = h.abandoned.Load() || !h.width.take(); h.declined {
+	if h.declined = h.abandoned.Load() || !h.takePlace(); h.declined {
+		if h.abandoned.Load() {
+			r.Cancel()
+		}
 		r.Omit()
 		h.done.Set()
 		return
 	}
-	defer h.width.give()
+	defer h.leavePlace()
 	if h.ctx != nil {
 		t = &Task{Label: h.Label, Ctx: h.ctx}
 	}

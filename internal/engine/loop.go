@@ -57,6 +57,7 @@ type loop struct {
 	members atomic.Int32 // len(parts)
 	begun   bool         // first has had a participant
 	closed  bool         // nobody may join
+	lent    bool         // the caller's place in the width
 	err     error
 	ending  Ending
 	alarm   *alarm
@@ -163,19 +164,19 @@ func (p *Pool) anyoneMayWork(c *class) bool {
 // finish waits for the participants, and ends as the first body that failed did.
 func (l *loop) finish(caller *Runner) {
 	if !l.done.IsSet() {
-		l.width.lend(func() {
-			if p := l.label.Pool(); caller == nil && l.Limit == 0 && p.maySpin() {
-				p.spinUntil(&l.done)
-			}
-			if l.done.Wait(l.ctx, wait.Current()) != nil {
-				l.abandon()
-				l.done.Await()
-			}
-		})
+		l.lend()
+		if p := l.label.Pool(); caller == nil && l.Limit == 0 && p.maySpin() {
+			p.spinUntil(&l.done)
+		}
+		if l.done.Wait(l.ctx, wait.Current()) != nil {
+			l.abandon()
+			l.done.Await()
+		}
 	}
 	l.paths.Leave()
 	l.alarm.Stop()
 	goruntime.Acquire(l)
+	l.Body = nil // a helper that is still queued keeps nothing of the program's
 	if l.ending.Panic != nil {
 		panic(l.ending.Panic)
 	}
@@ -187,8 +188,8 @@ func (l *loop) abandon() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.interruptAll(); !l.begun {
-		l.closed, l.err = true, context.Cause(l.ctx)
-		l.done.Set()
+		l.err = context.Cause(l.ctx)
+		l.close()
 	}
 }
 
@@ -227,10 +228,8 @@ func (l *loop) help(r *Runner) {
 		spin.For(early) // the caller may be about to finish
 	}
 	var p *part
-	if first := l.members.Load() == 0; first || l.width.take() {
-		if p = l.join(); first {
-			l.width.free.Add(-1)
-		}
+	if l.takePlace() {
+		p = l.join()
 		defer l.width.give()
 	}
 	if l.asked.Store(false); p == nil {
@@ -238,6 +237,17 @@ func (l *loop) help(r *Runner) {
 		return
 	}
 	r.ownFailures(func() { l.participate(r, p, true) })
+}
+
+// takePlace always finds one for the first participant, whose caller only waits.
+func (l *loop) takePlace() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.begun && !l.closed {
+		l.width.free.Add(-1)
+		return true
+	}
+	return !l.closed && l.width.take()
 }
 
 // join returns the range of a new participant, or nil if it is too late.
@@ -285,8 +295,24 @@ func (l *loop) leave(p *part) {
 	at := slices.Index(l.parts, p)
 	l.parts[at], l.parts = l.parts[len(l.parts)-1], l.parts[:len(l.parts)-1]
 	if l.members.Add(-1); len(l.parts) == 0 {
-		l.closed, l.Body = true, nil // a helper that is still queued keeps nothing of the program's
-		l.done.Set()
+		l.close()
+	}
+}
+
+// close lets the caller go on, in the place of the last participant. The caller holds mu.
+func (l *loop) close() {
+	if l.closed = true; l.lent {
+		l.width.free.Add(-1)
+	}
+	l.done.Set()
+}
+
+// lend lets another body run in the caller's place until close.
+func (l *loop) lend() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.lent = !l.closed && l.Limit == 0; l.lent {
+		l.width.give()
 	}
 }
 

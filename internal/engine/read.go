@@ -20,15 +20,18 @@ func (rt *Runtime) IsFirst() bool { return rt.pools[0].entry.First() }
 
 func (p *Pool) read() (reading.Pool, int64) {
 	pool, now := p.ledger.Read()
+	pool.Unsampled = p.runtime.inBubble || !goruntime.CanSample()
 	for i, w := range p.workers {
 		pool.Workers[i].Queued = w.queued()
+		if times := &pool.Workers[i].Times; pool.Unsampled { // so that the rows which are shown add up
+			times.NoWork, times.Blocked = times.NoWork+times.Blocked, 0
+		}
 		w.lease.read(&pool.Workers[i], now)
 	}
 	for _, c := range p.classes {
 		pool.Queued += c.queued()
 	}
 	pool.Suspended, pool.Handoffs, pool.SeenBlocked = p.suspended.Load(), p.handoffs.Load(), p.seenBlocked.Load()
-	pool.Unsampled = p.runtime.inBubble || !goruntime.CanSample()
 	if p.classed {
 		p.readClasses(&pool)
 	}

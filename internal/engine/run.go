@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -53,10 +52,10 @@ func (p *Pool) Run(ctx context.Context, root func(*Runner)) error {
 	if caller == nil {
 		defer p.spinFor(&s.ended, asleep)()
 	}
-	if s.await(); caller != nil && caller.pool == p {
+	if err = s.await(); caller != nil && caller.pool == p {
 		s.paths.Leave()
 	}
-	return cmp.Or(s.err, s.cause)
+	return err
 }
 
 // maxPasses is the most calls that go without spinning after a spin in vain.
@@ -173,9 +172,9 @@ func RunInPlace(ctx context.Context, root func(*Task) error, ended func(error)) 
 		}
 		r.relabel(outer)
 		s.release(1)
-		s.await()
+		err := s.await()
 		s.paths.Leave()
-		ended(cmp.Or(s.err, s.cause))
+		ended(err)
 	}()
 	r.relabel(&s.base)
 	s.base.Fail(root(r.Task))
@@ -204,6 +203,7 @@ func (r *Runner) Omit() {
 		r.Leave()
 	} else {
 		r.omitted = true
+		r.Release()
 	}
 }
 
@@ -225,5 +225,6 @@ func (r *Runner) FinishEarly() {
 		r.Leave()
 	} else {
 		r.endMeasuring()
+		r.Release()
 	}
 }

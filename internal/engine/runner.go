@@ -138,14 +138,14 @@ func (r *Runner) finish() {
 // clock for it. It returns nil when the runner should end.
 func (r *Runner) next(j *Job) *Job {
 	r.endAnnotation()
-	if w := r.Worker; w != nil && w.lease.wantsChange() {
-		if j != nil {
-			w.push(j)
-		}
+	if j != nil && r.Worker.lease.wantsChange() {
+		r.Worker.push(j)
 		j = nil
-		r.giveWay(r)
 	}
 	for j == nil || r.Worker.startsDetached(j) {
+		if r.Worker != nil && r.Worker.lease.wantsChange() {
+			r.giveWay(r)
+		}
 		if r.Worker == nil {
 			return nil
 		}
@@ -223,6 +223,7 @@ func (r *Runner) end(carrier fiber.Carrier) {
 // arrive and depart bracket the runner's time on a worker.
 func (r *Runner) arrive() {
 	if w := r.Worker; w != nil {
+		r.Hold.Enter() // a contest may be under way, and be meant for the runner before
 		r.shownHold.Store(r.Hold)
 		w.runner.Store(r)
 		w.probe.Follow(r.self)

@@ -42,7 +42,6 @@ type scope struct {
 	err   error
 	panic *PanicError // the first
 	alarm *alarm      // set with it
-	cause error       // of the context, when the scope ended
 }
 
 // init opens the scope with a count of one.
@@ -98,20 +97,19 @@ func (s *scope) release(n int64) (wokeGoroutine bool) {
 	if s.whole != nil {
 		return s.whole.release(1)
 	}
-	if !s.isBackground() {
-		s.alarm.Stop()
-		// Go cancels a parent before its children, and tasks may have stopped for the parent.
-		s.cause = cmp.Or(context.Cause(s.base.ctx), context.Cause(s.given))
-		s.cancel(nil)
-		defer s.pool.background.release(1)
-	}
 	return s.ended.Set()
 }
 
-// await waits for the scope to end.
-func (s *scope) await() {
+// await waits for a Run to end, and returns its first failure or the cause of its context. The
+// context's methods may be the program's, so no worker calls them.
+func (s *scope) await() error {
 	s.ended.Await()
 	goruntime.Acquire(s)
+	s.alarm.Stop()
+	defer s.pool.background.release(1)
+	defer s.cancel(nil)
+	// Go cancels a parent before its children, and tasks may have stopped for the parent.
+	return cmp.Or(s.err, context.Cause(s.base.ctx), context.Cause(s.given))
 }
 
 // followClosing lets a Close that has run out of time cancel the scope, until stop is called.

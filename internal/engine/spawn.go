@@ -88,7 +88,7 @@ func (j *Job) queue(w *Worker) {
 		w.Allowance = w.account.Unstamped(min(w.credits, w.Deque.Room()))
 		w.credits -= w.Allowance
 	}
-	w.hold.Leave()
+	w.runner.Load().Leave()
 }
 
 // Count is BeginSpawn for a task that is to be queued later, by Submit.

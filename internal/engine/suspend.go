@@ -47,12 +47,16 @@ func (r *Runner) Park(lock wait.Lock) {
 // Yield lets the caller's worker run other tasks first.
 func Yield() {
 	r := Caller()
-	if w := r.Enter(); w == nil || !r.stepAside(&w.resumable.yielded) {
-		r.Leave()
+	w := r.Enter()
+	stepped := w != nil && r.stepAside(&w.resumable.yielded)
+	switch r.Leave(); {
+	case stepped:
+	case r != nil && r.permit != nil:
+		r.returnPermit()
+		r.queueForPermit(&r.permit.resumableOn(r.left).yielded)
+	default:
 		runtime.Gosched()
-		return
 	}
-	r.Leave()
 }
 
 // stepAside suspends a task that waits for nothing, and queues it. It reports whether it could.

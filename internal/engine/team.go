@@ -26,13 +26,6 @@ func (b *width) take() bool {
 
 func (b *width) give() { b.free.Add(1) }
 
-// lend lets another body run in the caller's place during wait.
-func (b *width) lend(wait func()) {
-	b.give()
-	defer b.free.Add(-1)
-	wait()
-}
-
 // widthOr returns the width that the runner works within, or else own. r may be nil.
 func (r *Runner) widthOr(own *width, p *Pool) *width {
 	if r != nil && r.width != nil && r.pool == p {

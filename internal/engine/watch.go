@@ -32,7 +32,6 @@ type sight struct {
 // watching is what the monitor keeps about a pool.
 type watching struct {
 	workers        []watched
-	stalledSince   int64
 	rescuePatience int64
 	rescuedAt      int64 // the pool's detachedEnded, when that was last reset
 	lookedAt       int64
@@ -43,6 +42,7 @@ type watching struct {
 type watched struct {
 	runner           *Runner
 	serial, progress int64
+	progressedAt     int64
 	state            goruntime.State
 	blockedFor       int // looks
 }
@@ -53,9 +53,11 @@ func (p *Pool) watch(seen *sight, survey *goruntime.Survey, now int64) {
 	p.sampleHeldBack(now - v.lookedAt)
 	v.lookedAt = now
 	seen.busy = seen.busy || p.idle.Idle() < len(p.workers)
-	progressed, computing := false, 0
+	computing := 0
 	for i, w := range p.workers {
-		progressed = w.observe(&v.workers[i], survey) || progressed
+		if w.observe(&v.workers[i], survey) {
+			v.workers[i].progressedAt = now
+		}
 		if s := &v.workers[i]; s.runner != nil && s.state <= goruntime.InCoroutine {
 			computing++
 		}
@@ -74,17 +76,17 @@ func (p *Pool) watch(seen *sight, survey *goruntime.Survey, now int64) {
 		default:
 			ended := p.detachedEnded.Load()
 			w.take(s.runner, s.state != goruntime.ParkedAtMutex || ended == v.detachedEnded, s.runner.isOffCPU)
-			v.detachedEnded, s.blockedFor, seen.taken, progressed = ended, 0, true, true
+			v.detachedEnded, s.blockedFor, s.progressedAt, seen.taken = ended, 0, now, true
 		}
 	}
-	p.rescue(progressed, now)
+	p.rescue(now)
 }
 
 // observe reports whether the worker has moved on since the look before. It leaves the runner
 // nil unless that is in the program's code.
 func (w *Worker) observe(s *watched, survey *goruntime.Survey) (progressed bool) {
 	before, r := *s, w.runner.Load()
-	*s = watched{blockedFor: before.blockedFor}
+	*s = watched{blockedFor: before.blockedFor, progressedAt: before.progressedAt}
 	if r == nil {
 		return true
 	}
@@ -120,35 +122,41 @@ func (r *Runner) isOffCPU() bool {
 }
 
 // isWanted reports whether there is work that w could take, and that no idle worker will.
-func (w *Worker) isWanted() bool {
-	return slices.ContainsFunc(w.pool.classes, func(c *class) bool {
-		// The workers of a full class may never get to the tasks behind a blocked one.
-		if c.homes != nil && c.homes[w.index].len() > 0 || !c.hasPermit() && w.isIn(c) && w.queued() > 0 {
-			return true
-		}
-		if c.confinedTo == nil {
-			return w.Idle.AllBusy() && c.hasPermit() && c.hasWork()
-		}
-		return c.confinedTo[w.idling.sleeper] && c.idlers.Load() == 0 && c.hasPermit() && c.hasWork()
-	})
+func (w *Worker) isWanted() bool { return slices.ContainsFunc(w.pool.classes, w.isWantedIn) }
+
+func (w *Worker) isWantedIn(c *class) bool {
+	switch {
+	case c.homes != nil && c.homes[w.index].len() > 0:
+		return true
+	case !c.hasPermit(): // the workers of a full class may never get to the tasks behind a blocked one
+		return w.isIn(c) && w.queued() > 0
+	case c.confinedTo == nil:
+		return w.Idle.AllBusy() && c.hasWork()
+	}
+	return c.confinedTo[w.idling.sleeper] && c.idlers.Load() == 0 && c.hasWork()
 }
 
 // rescue takes one worker from a task that may be spinning for a queued one, as a goroutine can.
-func (p *Pool) rescue(progressed bool, now int64) {
+func (p *Pool) rescue(now int64) {
 	v := &p.watching
 	if ended := p.detachedEnded.Load(); v.rescuePatience == 0 || ended != v.rescuedAt {
 		v.rescuePatience, v.rescuedAt = rescueAfter, ended
 	}
-	at := -1
-	if !progressed {
-		at = slices.IndexFunc(p.workers, (*Worker).isWanted)
-	}
-	if at < 0 {
-		v.stalledSince = now
-	} else if now-v.stalledSince > v.rescuePatience {
-		r := v.workers[at].runner
-		p.workers[at].take(r, false, func() bool { r.self.Barrier(); return true })
-		v.stalledSince, v.rescuePatience = now, 2*v.rescuePatience
+	moves := func(w *Worker) bool { return now-v.workers[w.index].progressedAt <= v.rescuePatience }
+	for _, w := range p.workers {
+		if moves(w) {
+			continue
+		}
+		for _, c := range p.classes {
+			others := func(other *Worker) bool {
+				return (c.confinedTo == nil || c.confinedTo[other.idling.sleeper]) && moves(other)
+			}
+			if r := v.workers[w.index].runner; w.isWantedIn(c) && (c.homes != nil || !slices.ContainsFunc(p.workers, others)) {
+				w.take(r, false, func() bool { r.self.Barrier(); return true })
+				v.workers[w.index].progressedAt, v.rescuePatience = now, 2*v.rescuePatience
+				return
+			}
+		}
 	}
 }
 

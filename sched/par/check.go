@@ -6,7 +6,7 @@ import (
 )
 
 // check returns an error that names the first mistake in a call's arguments.
-func check(ctx context.Context, call string, n int, nilFunction bool) error {
+func check(ctx context.Context, call string, n int, nilFunction bool, opts ...Option) error {
 	switch {
 	case ctx == nil:
 		return errNilContext(call)
@@ -15,7 +15,8 @@ func check(ctx context.Context, call string, n int, nilFunction bool) error {
 	case nilFunction:
 		return errNilFunction(call)
 	}
-	return nil
+	_, err := settingsOf(call, opts)
+	return err
 }
 
 func errNilContext(call string) error {

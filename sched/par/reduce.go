@@ -13,7 +13,7 @@ import (
 // stands for earlier items than its right. Where the brackets go depends on
 // len(items) alone, so a sum of floats has the same bits on any number of workers.
 func Reduce[T any](ctx context.Context, items []T, initial T, combine func(a, b T) T, opts ...Option) (T, error) {
-	if err := check(ctx, "Reduce", len(items), combine == nil); err != nil {
+	if err := check(ctx, "Reduce", len(items), combine == nil, opts...); err != nil {
 		var none T
 		return none, err
 	}
@@ -29,7 +29,7 @@ func Reduce[T any](ctx context.Context, items []T, initial T, combine func(a, b 
 // MapReduce is [Reduce] over f(i) for each i from 0 up to n, without the slice.
 // Each value is passed to combine once, so combine may change and return an operand.
 func MapReduce[T any](ctx context.Context, n int, initial T, f func(i int) T, combine func(a, b T) T, opts ...Option) (T, error) {
-	if err := check(ctx, "MapReduce", n, f == nil || combine == nil); err != nil {
+	if err := check(ctx, "MapReduce", n, f == nil || combine == nil, opts...); err != nil {
 		var none T
 		return none, err
 	}

@@ -9,7 +9,7 @@ import "context"
 // the results have the same bits on any number of workers. It is called about
 // twice for each item, and must not change its operands.
 func Scan[T any](ctx context.Context, items []T, combine func(a, b T) T, opts ...Option) ([]T, error) {
-	if err := check(ctx, "Scan", len(items), combine == nil); err != nil {
+	if err := check(ctx, "Scan", len(items), combine == nil, opts...); err != nil {
 		return nil, err
 	}
 	totals := make([]T, len(items))

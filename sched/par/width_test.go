@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -157,4 +158,14 @@ func TestASlowConsumerHoldsASequenceBack(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestGroupsInOneBubbleAfterAnother(t *testing.T) {
+	for range 3 {
+		synctest.Test(t, func(t *testing.T) {
+			var g par.Group
+			g.Go(func() error { return sched.Sleep(t.Context(), time.Hour) })
+			require.NoError(t, g.Wait())
+		})
+	}
 }

@@ -50,7 +50,7 @@ type execution struct {
 	executor
 	program *program
 	rt      *sched.Runtime
-	books   *books
+	reader  *reader
 	classes []sched.Class // those that the program may use
 
 	records []record
@@ -207,7 +207,7 @@ func (e *execution) perform(n *node, r *record, at site) uint64 {
 	case opRawSleep:
 		time.Sleep(time.Duration(n.variant) * 20 * time.Microsecond)
 	case opRead:
-		if _, err := e.books.read(); err != nil {
+		if _, err := e.reader.read(); err != nil {
 			e.complain(n, "%v", err)
 		}
 	case opCancel, opFail:

@@ -157,7 +157,7 @@ func (t *tester) runPrograms(r *rand.Rand, s setting) (err error) {
 			go rt.Close() // which may hang too
 		}
 	}()
-	b := &books{snapshot: func() *counters.Snapshot { return t.snapshot(rt) }}
+	b := &reader{snapshot: func() *counters.Snapshot { return t.snapshot(rt) }}
 	before, err := b.read()
 	if err != nil {
 		return err
@@ -177,7 +177,7 @@ func (t *tester) runPrograms(r *rand.Rand, s setting) (err error) {
 			nodes, items = 30, t.size
 		}
 		p := generate(r, nodes, items, i == programs-1 && !s.Lasting)
-		e := &execution{executor: t.executor, program: p, rt: rt, books: b, classes: classesFor(p, s.Classes)}
+		e := &execution{executor: t.executor, program: p, rt: rt, reader: b, classes: classesFor(p, s.Classes)}
 		if before, err = t.check(e, before); err != nil {
 			return fmt.Errorf("program %d: %w", i, err)
 		}
@@ -223,7 +223,7 @@ func (t *tester) check(e *execution, before counts) (counts, error) {
 		_, _ = e.rt.Snapshot().WriteTo(&dump)
 		return before, fmt.Errorf("it hung\n%s", &dump)
 	}
-	after, err := e.books.read()
+	after, err := e.reader.read()
 	if err != nil {
 		return before, err
 	}
