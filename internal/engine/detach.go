@@ -120,6 +120,7 @@ func (r *Runner) relabelDetached(l *Label) {
 	}
 	r.label.Store(l)
 	r.Task = &l.handle
+	r.Release()
 }
 
 // startsDetached runs j on a goroutine of its own, and reports so, if tasks are likely to block.

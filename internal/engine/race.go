@@ -91,7 +91,9 @@ func (r *Runner) isolate(release func(), f func(*Runner)) {
 // takeOver moves a task from one runner to the other.
 func (r *Runner) takeOver(from *Runner) {
 	l := from.Label()
-	from.releaseHandle()
+	if from.Task != nil && from.Task.Worker != nil {
+		from.Task.Owner.Release()
+	}
 	from.label.Store(nil)
 	r.label.Store(l)
 	r.Worker, r.Hold, r.external, r.omitted = from.Worker, from.Hold, from.external, from.omitted
@@ -99,7 +101,7 @@ func (r *Runner) takeOver(from *Runner) {
 
 // moveIn completes takeOver, on the runner's own goroutine.
 func (r *Runner) moveIn() {
-	r.state = goruntime.TakeSnapshot()
+	r.state, r.Task = goruntime.TakeSnapshot(), nil
 	if r.arrive(); r.Worker != nil {
 		r.switchTo(r.Label())
 	} else if r.Task = &r.Label().handle; r.external != nil {

@@ -186,7 +186,9 @@ func (r *Runner) switchTo(l *Label) {
 		w.switchTo(l)
 	}
 	if r.Task != w.task {
-		r.releaseHandle()
+		if r.releaseHandle(); goruntime.Race { // an isolated task may have read the old one, unordered
+			w.task = &Task{Label: l, Ctx: l.ctx, Hold: w.hold, Worker: w}
+		}
 		r.label.Store(l)
 		if r.Task, w.task.Runner = w.task, r; r.pool.span == nil { // else every call takes its slow path
 			r.Task.Owner.Claim()
