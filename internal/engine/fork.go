@@ -217,10 +217,14 @@ func (t *Task) InNewTask(caller *Runner, f func(*Task)) {
 	if caller != nil && caller.pool == t.Label.Pool() {
 		bound = caller.width
 	}
+	continues := caller.labelIn(t.Label.Pool()) == t.Label // the new task is then a part of a detached one
 	l, w := t.BeginSpawn("Fork")
 	j := l.job(func(r *Runner) {
 		r.within(bound, func() {
 			whole.record(r, func() {
+				if continues {
+					defer r.Omit()
+				}
 				f(&Task{Label: l, Ctx: t.Ctx})
 				path = span.Here()
 			})

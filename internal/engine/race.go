@@ -70,6 +70,7 @@ func (r *Runner) isolate(release func(), f func(*Runner)) {
 			if !returned {
 				failure.set(inner, recover())
 			}
+			inner.Enter()
 			release()
 			goruntime.Unordered(func() {
 				inner.slot.Disown()
@@ -81,7 +82,6 @@ func (r *Runner) isolate(release func(), f func(*Runner)) {
 	}()
 	goruntime.Unordered(ended.Wait)
 	goruntime.Acquire(inner)
-	inner.Enter()
 	r.inner = nil
 	r.takeOver(inner)
 	r.moveIn()
