@@ -116,7 +116,7 @@ func TestAnyNumberOfTasksMayBeBlocked(t *testing.T) {
 		s := rt.Snapshot()
 		require.EqualValues(t, tasks, total(t, s, "count/cumulative@blocks"))
 		require.GreaterOrEqual(t, testenv.Value(t, s, "/threads{locality#0/external/total}/count/cumulative"), int64(tasks-workers))
-		require.Less(t, pprof.Lookup("threadcreate").Count(), threads+16*workers+64)
+		require.Less(t, pprof.Lookup("threadcreate").Count(), threads+threadsFor(workers))
 		requireRowsAddUp(t, s, workers)
 		testenv.Await(t, "their goroutines have ended", func() bool { return testenv.Goroutines() <= goroutines+workers+2 })
 	})

@@ -90,7 +90,7 @@ func TestManyTasksWaitOnOneFuture(t *testing.T) {
 			}
 		})
 		awaitSuspended(t, rt, waiters)
-		require.Less(t, pprof.Lookup("threadcreate").Count(), threads+runtime.GOMAXPROCS(0)+16)
+		require.Less(t, pprof.Lookup("threadcreate").Count(), threads+threadsFor(2))
 		require.Equal(t, waiters, testenv.Value(t, rt.Snapshot(), "/waits/count/waiters"))
 		require.NoError(t, rt.Apply(func(*sched.Task) { promise.Fulfil(2, nil) }))
 		end()

@@ -158,3 +158,7 @@ func overManyIntervals() int {
 	}
 	return many
 }
+
+// threadsFor bounds the threads that pinned workers may add. A task that waits for a preempted
+// holder of one of Go's own locks is blocked, and each worker leaves up to eight such a thread.
+func threadsFor(workers int) int { return 9*workers + runtime.GOMAXPROCS(0) + 16 }

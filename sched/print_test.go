@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
@@ -99,7 +100,7 @@ func TestResetsEveryMillisecondAddUpToAMillionTasks(t *testing.T) {
 			require.Equal(t, many, sum)
 			require.Greater(t, len(counts), 3)
 			delete(columns, "later")
-			require.Len(t, columns, 1+workers+3)
+			require.Len(t, columns, 1+workers+map[bool]int{true: 4, false: 3}[goruntime.CanSample()])
 			for name, cells := range columns {
 				if values, _ := numbers(t, cells); strings.HasPrefix(name, "idle") {
 					require.LessOrEqual(t, slices.Max(values), 10_000)

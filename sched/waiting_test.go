@@ -23,7 +23,7 @@ import (
 
 func TestWaitingTasksHoldNoThread(t *testing.T) {
 	waiters := int64(testenv.Scaled(20_000))
-	everywhere(t, func(t *testing.T, rt *sched.Runtime, _ int) {
+	everywhere(t, func(t *testing.T, rt *sched.Runtime, workers int) {
 		threads := pprof.Lookup("threadcreate").Count()
 		var event lock.Event
 		var finished atomic.Int64
@@ -36,7 +36,7 @@ func TestWaitingTasksHoldNoThread(t *testing.T) {
 			}
 		})
 		awaitSuspended(t, rt, waiters)
-		require.Less(t, pprof.Lookup("threadcreate").Count(), threads+runtime.GOMAXPROCS(0)+16)
+		require.Less(t, pprof.Lookup("threadcreate").Count(), threads+threadsFor(workers))
 		require.NoError(t, rt.Apply(func(*sched.Task) { event.Set() }))
 		end()
 		require.Equal(t, waiters, finished.Load())

@@ -106,7 +106,7 @@ func (w *Worker) pinned(thread *machine.Thread, refused error) {
 		return
 	}
 	l.thread.Store(thread)
-	if l.begin(clock.Now()); w.pool.leased {
+	if l.since = cmp.Or(l.since, clock.Now()); w.pool.leased {
 		w.tell("pinned to CPU " + machine.FormatList(l.mask))
 	}
 }
@@ -122,6 +122,7 @@ func (w *Worker) unpin() {
 	}
 	thread.Unpin()
 	if l.end(thread, clock.Now()); !l.locked {
+		l.since = 0
 		l.lost++
 		w.tell("unpinned: " + cmp.Or(l.why, errTooMany).Error())
 	}

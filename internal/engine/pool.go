@@ -135,9 +135,11 @@ func (p *Pool) newWorker(index int, c PoolConfig) *Worker {
 // start returns when each worker that is to be pinned knows whether it is.
 func (p *Pool) start() {
 	for _, w := range p.workers {
-		w.account.Enter(measure.Scheduling, clock.Now())
-		w.lease.tried = make(chan struct{}, 1)
-		pins := w.lease.shouldPin()
+		now, pins := clock.Now(), w.lease.shouldPin()
+		w.account.Enter(measure.Scheduling, now)
+		if w.lease.tried = make(chan struct{}, 1); pins {
+			w.lease.since = now
+		}
 		if w.start(); pins {
 			<-w.lease.tried
 		}

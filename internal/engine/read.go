@@ -66,18 +66,17 @@ func (p *Pool) sampleHeldBack(elapsed int64) {
 
 // pinHistory sums up the threads that a worker has been pinned to.
 type pinHistory struct {
-	since, pinnedFor int64
-	lost             int64
-	cpu              machine.CPUTime
-	turns            machine.Turns
+	since     int64 // of the pin, or of the wait for its thread; 0 if there is none
+	pinnedFor int64
+	lost      int64
+	cpu       machine.CPUTime
+	turns     machine.Turns
 }
-
-func (h *pinHistory) begin(now int64) { h.since = now }
 
 func (h *pinHistory) end(thread *machine.Thread, now int64) {
 	used := thread.Time()
 	turns := thread.Turns()
-	h.pinnedFor += max(now-h.since, 0)
+	h.pinnedFor, h.since = h.pinnedFor+max(now-h.since, 0), now
 	h.cpu = machine.CPUTime{User: h.cpu.User + used.User, System: h.cpu.System + used.System}
 	h.turns = machine.Turns{Count: h.turns.Count + turns.Count, Delay: h.turns.Delay + turns.Delay, Missing: cmp.Or(h.turns.Missing, turns.Missing)}
 }

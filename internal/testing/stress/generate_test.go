@@ -58,6 +58,8 @@ func (p place) inside(o op) place {
 	switch o {
 	case opRecover:
 		p.mayPanic, p.mayExit = true, false
+	case opGroup: // where a Goexit merely ends the function
+		p.mayExit = false
 	case opGoroutine:
 		p.mayPanic, p.mayExit = false, false
 	case opAsync, opWhenAll, opWhenAny, opThen:
