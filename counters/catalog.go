@@ -62,7 +62,7 @@ var (
 )
 
 // catalog is the one list of counter types. Selection, the listings and the
-// table in docs/counters.md all come from it.
+// list in docs/reference.md all come from it.
 var catalog = slices.Concat(workerKinds, classKinds, spanKinds, runtimeKinds(), lockKinds, networkKinds())
 
 var workerKinds = []*kind{

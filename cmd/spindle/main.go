@@ -1,4 +1,4 @@
-// Command spindle says why a program does not scale. docs/command.md is its manual.
+// Command spindle says why a program does not scale. docs/reference.md is its manual.
 //
 // Each subcommand has a file of its own, and a line in [newRootCommand].
 package main

@@ -4,8 +4,8 @@
 //	http.Handle("/metrics", promhttp.Handler())
 //
 // Times are in seconds. A metric has a series for each part and none for their
-// total, so that sum() counts nothing twice. docs/exporting.md lists the metrics
-// and some queries.
+// total, so that sum() counts nothing twice. docs/monitoring.md has some
+// queries, and docs/reference.md lists the metrics.
 package prom
 
 // Reading order: metrics.go (which counter becomes which metric), collector.go

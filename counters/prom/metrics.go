@@ -158,36 +158,25 @@ var chosen = []metric{
 	{"allowed_cpus", "/runtime/count/cpus", whole},
 }
 
-// leftOut says which types have no metric, and what to use instead.
-var leftOut = []struct{ types, instead string }{
-	{"/threads/time/average* /threads/idle-rate /locks/utilization /scheduler/utilization/instantaneous",
-		"Divide one metric, or its rate, by another. An average since the start hides what happens now."},
-	{"/threads/time/p50 /threads/time/p90 /threads/time/p99* /threads/time/max /*/time/wait-p50 /*/time/wait-p99 /*/time/wait-max",
-		"Use `histogram_quantile`."},
-	{"/threads/count/instantaneous/all /threadqueue/length",
-		"Add `spindle_tasks_active`, `_pending` and `_suspended`, or use the second."},
-	{"/*/wait-time/pending", "Watch `spindle_tasks_pending` or `spindle_class_tasks_pending`. A mean since the start cannot be summed or windowed."},
-	{"/span/*", "It is for one run of a program, not for a service: use `spindle scale`."},
-	{"/threads/count/pending-accesses", "Add `spindle_task_phases_total` and `spindle_worker_queue_misses_total`."},
-	{"/runtime/time/cpu-user /runtime/time/cpu-system /runtime/time/gc* /runtime/memory/* /runtime/count/g*",
-		"Register client_golang's Go and process collectors."},
-	{"/runtime/count/*voluntary-switches /runtime/io/*", "Use an exporter for the container or the host."},
-}
-
-func matches(pattern, typeName string) bool {
-	matched, _ := path.Match(strings.ReplaceAll(pattern, "/", " "), strings.ReplaceAll(typeName, "/", " ")) // a * spans slashes
-	return matched
-}
+// leftOut has the types without a metric.
+var leftOut = strings.Fields(
+	// One metric, or its rate, over another gives these. An average since the start hides what happens now.
+	"/threads/time/average* /threads/idle-rate /locks/utilization /scheduler/utilization/instantaneous /*/wait-time/pending " +
+		// histogram_quantile gives these.
+		"/threads/time/p50 /threads/time/p90 /threads/time/p99* /threads/time/max /*/time/wait-p50 /*/time/wait-p99 /*/time/wait-max " +
+		// These are sums of other metrics.
+		"/threads/count/instantaneous/all /threadqueue/length /threads/count/pending-accesses " +
+		// The span is of one run, not of a service.
+		"/span/* " +
+		// client_golang's collectors and the host's exporter have these.
+		"/runtime/time/cpu-user /runtime/time/cpu-system /runtime/time/gc* /runtime/memory/* /runtime/count/g* " +
+		"/runtime/count/*voluntary-switches /runtime/io/*")
 
 func isLeftOut(typeName string) bool {
-	for _, row := range leftOut {
-		for pattern := range strings.FieldsSeq(row.types) {
-			if matches(pattern, typeName) {
-				return true
-			}
-		}
-	}
-	return strings.HasPrefix(typeName, "/user/") // see user.go
+	return strings.HasPrefix(typeName, "/user/") || slices.ContainsFunc(leftOut, func(pattern string) bool { // user.go has the first
+		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", " "), strings.ReplaceAll(typeName, "/", " ")) // a * spans slashes
+		return matched
+	})
 }
 
 // metricsOf gives each type its metrics, so that a new one needs nothing here.

@@ -3,18 +3,19 @@ package prom
 import (
 	"flag"
 	"fmt"
-	"os"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/counters"
+	"github.com/spindle/spindle/internal/testing/manual"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables in docs/exporting.md")
+var update = flag.Bool("update", false, "rewrite the record of metrics, or their list in docs/reference.md")
 
 func TestANewTypeGetsAMetricByItself(t *testing.T) {
 	assert.Equal(t, []metric{
@@ -57,28 +58,18 @@ func TestCumulativeTypesAreCounters(t *testing.T) {
 	}
 }
 
-func TestDocsListEveryMetric(t *testing.T) {
-	const (
-		page   = "../../docs/exporting.md"
-		marker = "<!-- The rest is generated: go test ./counters/prom -run TestDocs -update -->\n"
-	)
-	have, err := os.ReadFile(page)
-	require.NoError(t, err)
-	prose, _, found := strings.Cut(string(have), marker)
-	require.True(t, found, "%s lacks the line %s", page, marker)
-
-	var want strings.Builder
-	want.WriteString(prose + marker + "\n| Metric | Labels | Counter |\n|---|---|---|\n")
+func TestReferenceListsEveryMetric(t *testing.T) {
+	byLabels := map[string][]string{}
 	for _, m := range metricsOf(counters.Types()) {
-		fmt.Fprintf(&want, "| `spindle_%s` | %s | `%s` |\n", m.name, strings.Join(m.labels, ", "), m.typeName+m.parameter)
+		labels := "By " + strings.Join(m.labels, ", ")
+		if len(m.labels) == 0 {
+			labels = "Without labels"
+		}
+		byLabels[labels] = append(byLabels[labels], m.name)
 	}
-	want.WriteString("\n| Counters without a metric | Instead |\n|---|---|\n")
-	for _, row := range leftOut {
-		fmt.Fprintf(&want, "| `%s` | %s |\n", strings.Join(strings.Fields(row.types), "`, `"), row.instead)
+	var list strings.Builder
+	for _, labels := range slices.Sorted(maps.Keys(byLabels)) {
+		fmt.Fprintf(&list, "- %s: `%s`\n", labels, strings.Join(byLabels[labels], "`, `"))
 	}
-	if *update {
-		require.NoError(t, os.WriteFile(page, []byte(want.String()), 0o644))
-		return
-	}
-	require.Equal(t, want.String(), string(have), "run go test ./counters/prom -run TestDocs -update")
+	manual.Generated(t, "../..", "metrics", list.String(), *update)
 }

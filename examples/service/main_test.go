@@ -160,7 +160,7 @@ func TestPrometheusFindsTheHottestLock(t *testing.T) {
 
 // documentedQueries returns the PromQL of the manual, by the comment above each.
 func documentedQueries(t *testing.T) map[string]string {
-	page, err := os.ReadFile("../../docs/exporting.md")
+	page, err := os.ReadFile("../../docs/monitoring.md")
 	require.NoError(t, err)
 	queries := map[string]string{}
 	for _, match := range regexp.MustCompile(`(?m)^# (.*)\n(.*spindle_.*)$`).FindAllStringSubmatch(string(page), -1) {

@@ -25,21 +25,6 @@ var (
 	ownFlag     = regexp.MustCompile(`flag\.(Bool)?\w*\((?:&[\w.]+, )?"([\w-]+)"`)
 )
 
-var update = flag.Bool("update", false, "rewrite the table of flags in docs/reference.md")
-
-func TestDocsListEveryFlag(t *testing.T) {
-	path := filepath.Join(root, "docs", "reference.md")
-	page, err := os.ReadFile(path)
-	require.NoError(t, err)
-	table := regexp.MustCompile(`(?m)^\| Flag \| Meaning \|\n(\|.*\n)*`).Find(page)
-	require.NotNil(t, table, "%s lacks the table of flags", path)
-	if *update {
-		require.NoError(t, os.WriteFile(path, []byte(strings.Replace(string(page), string(table), config.Reference(), 1)), 0o644))
-		return
-	}
-	require.Equal(t, config.Reference(), string(table), "run go test ./internal/testing/manual -run TestDocs -update")
-}
-
 // flagsOf returns those that a program defines before it calls Main.
 func flagsOf(t *testing.T, program string) *flag.FlagSet {
 	t.Helper()

@@ -48,7 +48,7 @@ var (
 	photos         []string
 )
 
-// exporting.md, configuration.md, logs.md and own-counters.md
+// monitoring.md, configuration.md and counters.md
 var (
 	mux         *http.ServeMux
 	root        *cobra.Command
