@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -139,19 +141,16 @@ func TestResetsLoseNothingOfALocalityThatMissesAReading(t *testing.T) {
 
 // The rows of a user's counter of another locality are made anew for each reading.
 func TestStatisticsFollowEachLocalitysOwnCounters(t *testing.T) {
-	var seconds int64
-	source := func() *counters.Snapshot { seconds++; return jobAt(0, seconds, seconds, 100*seconds, 10000*seconds) }
-	reader, err := counters.NewReader(source, counters.Request{Pattern: "/statistics{/user/*}/min@1"})
-	require.NoError(t, err)
-	defer reader.Close()
-	var last []float64
-	require.Eventually(t, func() bool { // without a series, the minimum is the present figure, which grows
+	synctest.Test(t, func(t *testing.T) {
+		var seconds int64
+		source := func() *counters.Snapshot { seconds++; return jobAt(0, seconds, seconds, 100*seconds, 10000*seconds) }
+		reader, err := counters.NewReader(source, counters.Request{Pattern: "/statistics{/user/*}/min@1"})
+		require.NoError(t, err)
+		defer reader.Close()
+		time.Sleep(5500 * time.Microsecond)
 		samples, _ := reader.Read()
-		before := last
-		last = figuresOf(samples)
-		return assert.ObjectsAreEqual(before, last)
-	}, 60e9, 1e6)
-	assert.Equal(t, []float64{last[0], 100 * last[0], 10000 * last[0]}, last)
+		assert.Equal(t, []float64{6, 600, 60000}, figuresOf(samples), "the first sample, which follows the reader's check of the names")
+	})
 }
 
 func TestAProgramThatIsNoJobHasNoNetwork(t *testing.T) {

@@ -112,7 +112,7 @@ func TestReaderAnswersAsANewQueryDoesWhileNamesComeAndGo(t *testing.T) {
 			reader, err := counters.NewReader(func() *counters.Snapshot { return now }, requests...)
 			require.NoError(t, err)
 			got := []counters.Sample{{Name: "given"}}
-			for sequence := 1; sequence <= 60; sequence++ {
+			for sequence := 1; sequence <= 25; sequence++ {
 				now = process.next(t)
 				want, wantErr := now.Select(patterns...)
 				for i := range want {

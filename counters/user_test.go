@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -71,48 +72,50 @@ func TestUserCountersAreExactFromTasksAndGoroutines(t *testing.T) {
 }
 
 func TestSinceAndResetsCoverUserCounters(t *testing.T) {
-	count, own := userCount(t, "phase/count"), int64(100)
-	gauge := during(t, counters.Must(counters.NewGauge("phase/gauge", "s", "")))
-	timer := during(t, counters.Must(counters.NewTimer("phase/timer", "")))
-	during(t, counters.Must(counters.NewCountFunc("phase/own", "", "", func() int64 { return own })))
-	userFunc(t, "phase/share", func() float64 { return 0.25 })
-	reader, err := counters.NewReader(counters.Read, counters.Request{Pattern: "/user/phase/count", Reset: true})
-	require.NoError(t, err)
-	defer reader.Close()
-	nextReading := func() float64 {
-		samples, err := reader.Read()
+	synctest.Test(t, func(t *testing.T) {
+		count, own := userCount(t, "phase/count"), int64(100)
+		gauge := during(t, counters.Must(counters.NewGauge("phase/gauge", "s", "")))
+		timer := during(t, counters.Must(counters.NewTimer("phase/timer", "")))
+		during(t, counters.Must(counters.NewCountFunc("phase/own", "", "", func() int64 { return own })))
+		userFunc(t, "phase/share", func() float64 { return 0.25 })
+		reader, err := counters.NewReader(counters.Read, counters.Request{Pattern: "/user/phase/count", Reset: true})
 		require.NoError(t, err)
-		return samples[0].Value
-	}
+		defer reader.Close()
+		nextReading := func() float64 {
+			samples, err := reader.Read()
+			require.NoError(t, err)
+			return samples[0].Value
+		}
 
-	count.Add(10)
-	gauge.Add(3)
-	timer.Record(time.Hour)
-	before := counters.Read()
-	require.EqualValues(t, 10, nextReading())
+		count.Add(10)
+		gauge.Add(3)
+		timer.Record(time.Hour)
+		before := counters.Read()
+		require.EqualValues(t, 10, nextReading())
 
-	count.Add(5)
-	gauge.Set(40)
-	gauge.Add(2)
-	own += 7
-	for nanos := range time.Duration(100) {
-		timer.Record(nanos + 1)
-	}
-	userCount(t, "phase/new").Inc()
-	span := counters.Read().Since(before)
-	for name, want := range map[string]float64{
-		"count": 5, "gauge": 42, "own": 7, "share": 0.25, "new": 1, "timer/count": 100, "timer/total": 5050,
-		"timer/average": 50, "timer/p50": 50, "timer/p90": 90, "timer/p99": 99, "timer/p99.9": 100, "timer/max": 100,
-	} {
-		assert.Equal(t, want, value(t, span, "/user/phase/"+name), name)
-	}
-	require.EqualValues(t, 100, selected(t, span, "/user/phase/timer/histogram")[0].Histogram.Count())
-	require.EqualValues(t, 5, nextReading())
-	require.EqualValues(t, 15, count.Value())
-	require.EqualValues(t, 10, value(t, before, "/user/phase/count"))
+		count.Add(5)
+		gauge.Set(40)
+		gauge.Add(2)
+		own += 7
+		for nanos := range time.Duration(100) {
+			timer.Record(nanos + 1)
+		}
+		userCount(t, "phase/new").Inc()
+		span := counters.Read().Since(before)
+		for name, want := range map[string]float64{
+			"count": 5, "gauge": 42, "own": 7, "share": 0.25, "new": 1, "timer/count": 100, "timer/total": 5050,
+			"timer/average": 50, "timer/p50": 50, "timer/p90": 90, "timer/p99": 99, "timer/p99.9": 100, "timer/max": 100,
+		} {
+			assert.Equal(t, want, value(t, span, "/user/phase/"+name), name)
+		}
+		require.EqualValues(t, 100, selected(t, span, "/user/phase/timer/histogram")[0].Histogram.Count())
+		require.EqualValues(t, 5, nextReading())
+		require.EqualValues(t, 15, count.Value())
+		require.EqualValues(t, 10, value(t, before, "/user/phase/count"))
 
-	own = 0
-	require.EqualValues(t, 107, value(t, counters.Read(), "/user/phase/own"), "a count never falls")
+		own = 0
+		require.EqualValues(t, 107, value(t, counters.Read(), "/user/phase/own"), "a count never falls")
+	})
 }
 
 func TestANameThatIsUsedAgainStartsAfresh(t *testing.T) {
@@ -184,31 +187,33 @@ func TestAnyTextNamesOneUserCounter(t *testing.T) {
 }
 
 func TestBadUserCountersAreRefused(t *testing.T) {
-	userCount(t, "taken")
-	userCount(t, "db/max")
-	during(t, counters.Must(counters.NewTimer("query", "")))
-	for _, tc := range []struct{ name, unit, help, want string }{
-		{"taken", "", "", `"taken" already has the name /user/taken`},
-		{"query", "", "", `"query" already has the name /user/query;`},
-		{"query/p99", "", "", `"query" already has the name /user/query/p99`},
-		{"", "", "", "its name is empty"},
-		{"/user/x", "", "", "give only what follows /user/"},
-		{strings.Repeat("x", 257), "", "", "may have 256"},
-		{"x", "a,b", "", `its unit is "a,b"`},
-		{"x", strings.Repeat("u", 33), "", "up to 32 bytes"},
-		{"x", "", strings.Repeat("h", 1025), "may have 1024"},
-	} {
-		gauge, err := counters.NewGauge(tc.name, tc.unit, tc.help)
-		assert.ErrorContains(t, err, tc.want)
-		assert.Nil(t, gauge)
-	}
-	_, err := counters.NewTimer("db", "")
-	require.ErrorContains(t, err, `"db/max" already has the name /user/db/max`)
-	userCount(t, "db/count") // the timer that failed claimed nothing
-	_, err = counters.NewGaugeFunc("x", "", "", nil)
-	require.ErrorContains(t, err, "its function is nil")
-	require.Panics(t, func() { counters.Must(counters.NewCount("taken", "", "")) })
-	require.Panics(t, func() { userCount(t, "falling").Add(-1) })
+	synctest.Test(t, func(t *testing.T) {
+		userCount(t, "taken")
+		userCount(t, "db/max")
+		during(t, counters.Must(counters.NewTimer("query", "")))
+		for _, tc := range []struct{ name, unit, help, want string }{
+			{"taken", "", "", `"taken" already has the name /user/taken`},
+			{"query", "", "", `"query" already has the name /user/query;`},
+			{"query/p99", "", "", `"query" already has the name /user/query/p99`},
+			{"", "", "", "its name is empty"},
+			{"/user/x", "", "", "give only what follows /user/"},
+			{strings.Repeat("x", 257), "", "", "may have 256"},
+			{"x", "a,b", "", `its unit is "a,b"`},
+			{"x", strings.Repeat("u", 33), "", "up to 32 bytes"},
+			{"x", "", strings.Repeat("h", 1025), "may have 1024"},
+		} {
+			gauge, err := counters.NewGauge(tc.name, tc.unit, tc.help)
+			assert.ErrorContains(t, err, tc.want)
+			assert.Nil(t, gauge)
+		}
+		_, err := counters.NewTimer("db", "")
+		require.ErrorContains(t, err, `"db/max" already has the name /user/db/max`)
+		userCount(t, "db/count") // the timer that failed claimed nothing
+		_, err = counters.NewGaugeFunc("x", "", "", nil)
+		require.ErrorContains(t, err, "its function is nil")
+		require.Panics(t, func() { counters.Must(counters.NewCount("taken", "", "")) })
+		require.Panics(t, func() { userCount(t, "falling").Add(-1) })
+	})
 }
 
 func TestUserCountersHaveALimit(t *testing.T) {
@@ -248,58 +253,60 @@ func TestAGaugeOfWorkInFlightIsNeverNegative(t *testing.T) {
 }
 
 func TestABrokenFunctionSpoilsOnlyItsOwnCounter(t *testing.T) {
-	userCount(t, "f/count").Inc()
-	userFunc(t, "f/panic", func() float64 { panic("out of\ncheese") })
-	userFunc(t, "f/exit", func() float64 { runtime.Goexit(); return 0 })
-	userFunc(t, "f/nan", math.NaN)
-	userFunc(t, "f/reads", func() float64 {
-		s := counters.Read()
-		_, err := s.Value("/user/f/reads")
-		assert.ErrorContains(t, err, "calls no functions")
-		n, _ := s.Value("/user/f/count")
-		return n + 1
-	})
-	userFunc(t, "f/makes", func() float64 {
-		counters.Must(counters.NewCount("f/made", "", "")).Remove()
-		return 3
-	})
-	for range 2 {
-		s := counters.Read()
-		for name, want := range map[string]string{"panic": `panicked: "out of\ncheese"`, "exit": "Goexit", "nan": "returned NaN"} {
-			_, err := s.Value("/user/f/" + name)
-			require.ErrorIs(t, err, counters.ErrUnavailable)
-			require.ErrorContains(t, err, want)
+	synctest.Test(t, func(t *testing.T) {
+		userCount(t, "f/count").Inc()
+		userFunc(t, "f/panic", func() float64 { panic("out of\ncheese") })
+		userFunc(t, "f/exit", func() float64 { runtime.Goexit(); return 0 })
+		userFunc(t, "f/nan", math.NaN)
+		userFunc(t, "f/reads", func() float64 {
+			s := counters.Read()
+			_, err := s.Value("/user/f/reads")
+			assert.ErrorContains(t, err, "calls no functions")
+			n, _ := s.Value("/user/f/count")
+			return n + 1
+		})
+		userFunc(t, "f/makes", func() float64 {
+			counters.Must(counters.NewCount("f/made", "", "")).Remove()
+			return 3
+		})
+		for range 2 {
+			s := counters.Read()
+			for name, want := range map[string]string{"panic": `panicked: "out of\ncheese"`, "exit": "Goexit", "nan": "returned NaN"} {
+				_, err := s.Value("/user/f/" + name)
+				require.ErrorIs(t, err, counters.ErrUnavailable)
+				require.ErrorContains(t, err, want)
+			}
+			require.EqualValues(t, 2, value(t, s, "/user/f/reads"))
+			require.Len(t, selected(t, s, "/user/f/*"), 3)
 		}
-		require.EqualValues(t, 2, value(t, s, "/user/f/reads"))
-		require.Len(t, selected(t, s, "/user/f/*"), 3)
-	}
+	})
 }
 
 func TestABlockedFunctionIsCalledOnceAndRecovers(t *testing.T) {
-	release := make(chan struct{})
-	var calls atomic.Int64
-	during(t, counters.Must(counters.NewCountFunc("blocked", "", "", func() int64 {
-		calls.Add(1)
-		<-release
-		return 8
-	})))
-	userFunc(t, "prompt", func() float64 { return 1 })
-	var during *counters.Snapshot
-	for range 20 {
-		during = counters.Read()
-		_, err := during.Value("/user/blocked")
-		require.ErrorContains(t, err, "did not return within 250 ms")
-		require.EqualValues(t, 1, value(t, during, "/user/prompt"))
-	}
-	require.EqualValues(t, 1, calls.Load())
+	synctest.Test(t, func(t *testing.T) {
+		release := make(chan struct{})
+		var calls atomic.Int64
+		during(t, counters.Must(counters.NewCountFunc("blocked", "", "", func() int64 {
+			calls.Add(1)
+			<-release
+			return 8
+		})))
+		userFunc(t, "prompt", func() float64 { return 1 })
+		var during *counters.Snapshot
+		for range 20 {
+			during = counters.Read()
+			_, err := during.Value("/user/blocked")
+			require.ErrorContains(t, err, "did not return within 250 ms")
+			require.EqualValues(t, 1, value(t, during, "/user/prompt"))
+		}
+		require.EqualValues(t, 1, calls.Load())
 
-	close(release)
-	testenv.Await(t, "the counter is back", func() bool {
-		n, _ := counters.Read().Value("/user/blocked")
-		return n == 8
+		close(release)
+		synctest.Wait()
+		require.EqualValues(t, 8, value(t, counters.Read(), "/user/blocked"))
+		_, err := counters.Read().Since(during).Value("/user/blocked")
+		require.ErrorContains(t, err, "at the start of the span")
 	})
-	_, err := counters.Read().Since(during).Value("/user/blocked")
-	require.ErrorContains(t, err, "at the start of the span")
 }
 
 func TestAFunctionThatWaitsForAnotherReaderHangsNeither(t *testing.T) {
@@ -322,26 +329,28 @@ func TestAFunctionThatWaitsForAnotherReaderHangsNeither(t *testing.T) {
 }
 
 func TestAFunctionsFigureIsNeverOlderThanItsReader(t *testing.T) {
-	var level atomic.Int64
-	inside := 0 // the race detector sees two calls at once
-	userFunc(t, "current", func() float64 {
-		inside++
-		defer runtime.Gosched()
-		return float64(level.Load())
-	})
-	var readers sync.WaitGroup
-	for range 4 {
-		readers.Go(func() {
-			for range 100 {
-				least := level.Add(1)
-				if got, err := counters.Read().Value("/user/current"); err == nil {
-					assert.GreaterOrEqual(t, int64(got), least)
-				}
-			}
+	synctest.Test(t, func(t *testing.T) {
+		var level atomic.Int64
+		inside := 0 // the race detector sees two calls at once
+		userFunc(t, "current", func() float64 {
+			inside++
+			defer runtime.Gosched()
+			return float64(level.Load())
 		})
-	}
-	readers.Wait()
-	require.EqualValues(t, 400, value(t, counters.Read(), "/user/current"))
+		var readers sync.WaitGroup
+		for range 4 {
+			readers.Go(func() {
+				for range 100 {
+					least := level.Add(1)
+					if got, err := counters.Read().Value("/user/current"); err == nil {
+						assert.GreaterOrEqual(t, int64(got), least)
+					}
+				}
+			})
+		}
+		readers.Wait()
+		require.EqualValues(t, 400, value(t, counters.Read(), "/user/current"))
+	})
 }
 
 func TestUpdatingAUserCounterAllocatesNothing(t *testing.T) {

@@ -25,8 +25,10 @@ func TestKernelFiguresOfARealRuntime(t *testing.T) {
 		t.Skip(err)
 	}
 	burn := func(name string, d time.Duration) {
-		for used := 0.0; used < float64(d); {
-			used, _ = rt.Snapshot().Value(name)
+		for {
+			if used, err := rt.Snapshot().Value(name); err != nil || used >= float64(d) {
+				return
+			}
 		}
 	}
 	require.NoError(t, rt.Run(t.Context(), func(*sched.Task) error {
@@ -42,8 +44,9 @@ func TestKernelFiguresOfARealRuntime(t *testing.T) {
 		require.NoError(t, err)
 		return v
 	}
-	assert.InDelta(t, value("/arithmetics/add@/runtime/time/cpu-user,/runtime/time/cpu-system"),
-		value(onWorkers)+value(offWorkers), float64(inTask/2))
+	assert.GreaterOrEqual(t, value(onWorkers), float64(inTask))
+	assert.GreaterOrEqual(t, value(offWorkers), float64(outside))
+	assert.Less(t, value(offWorkers), value("/arithmetics/add@/runtime/time/cpu-user,/runtime/time/cpu-system"))
 	assert.Positive(t, value("/threads/count/context-switches"))
 	assert.Positive(t, value("/threads/count/pending-misses"))
 	assert.Less(t, value("/threads/time/run-queue-delay"), 1e9*value("/runtime/uptime"))

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/internal/goruntime"
-	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/text"
 )
 
@@ -20,6 +19,11 @@ const (
 	tooSlow = "its function did not return within 250 ms"
 	nested  = "a counter's function took this snapshot, and so it calls no functions"
 )
+
+var start = time.Now()
+
+// sinceStart is on the timers' clock, which a test can fake.
+func sinceStart() int64 { return int64(time.Since(start)) }
 
 // A Function is the user's code behind a counter. It runs on a goroutine of its
 // own, where it can neither end nor hold up the reader.
@@ -60,7 +64,7 @@ func ask(wanted func(*Function) bool) Answers {
 	if len(functions) == 0 {
 		return nil
 	}
-	self, now := uint64(goruntime.Current()), clock.Now()
+	self, now := uint64(goruntime.Current()), sinceStart()
 	isNested := slices.ContainsFunc(functions, func(f *Function) bool { return f.caller.Load() == self })
 	answers, replies, awaited := Answers{}, make(chan answer, len(functions)), 0
 	for _, f := range functions {
@@ -106,7 +110,7 @@ func (f *Function) call(deadline int64, replies chan<- answer) {
 	defer func() { replies <- reply }()
 	f.turn.Lock()
 	defer f.turn.Unlock()
-	now := clock.Now()
+	now := sinceStart()
 	if now > deadline {
 		return
 	}

@@ -22,7 +22,7 @@ func TestReferenceListsEveryCounter(t *testing.T) {
 	for _, typ := range counters.Types() {
 		name, marks := typ.Name, ""
 		if strings.HasPrefix(typ.Per, "name") {
-			name += "@"
+			name += "@*"
 		}
 		if strings.HasPrefix(typ.Accuracy, "sampled") {
 			marks = "~"
