@@ -18,7 +18,7 @@ import (
 const savedVersion = 1
 
 // saved is what --json prints. It holds the counters, so that a later release
-// can explain them by its own rules. docs/reference.md specifies it.
+// can explain them by its own rules. docs/explain.md specifies it.
 type saved[Report any] struct {
 	Version  int          `json:"spindle_report"`
 	Command  []string     `json:"command,omitempty"`

@@ -86,12 +86,6 @@ func (s *sweep) chargeCode(l ledger, locks locks, idle float64) {
 		l.add(explain.Serial, frame{}, idle)
 		return
 	}
-	origins := map[*class]*site{}
-	for _, site := range s.sites {
-		if known := origins[site.class]; site.reason == created && (known == nil || known.waits < site.waits) {
-			origins[site.class] = site
-		}
-	}
 	for key, samples := range s.profile {
 		at, time := key.stack, idle*samples.idle/total
 		kind := s.kindOfCode(key)
@@ -117,8 +111,8 @@ func (s *sweep) chargeCode(l ledger, locks locks, idle float64) {
 		}
 		if at.task < len(at.frames) {
 			c.relate(explain.Starts, at, at.task, time)
-		} else if origin := origins[key.class]; origin != nil && !key.class.spindle {
-			c.relate(explain.Starts, origin.stack, 0, time)
+		} else if !key.class.spindle {
+			c.relate(explain.Starts, key.origin, 0, time)
 		}
 	}
 }

@@ -114,8 +114,8 @@ type sampled struct {
 }
 
 type sampleKey struct {
-	stack *stack
-	class *class
+	stack, origin *stack
+	class         *class
 }
 
 type samples map[sampleKey]*sampled
@@ -510,7 +510,7 @@ func (s *sweep) record(into samples, g *goroutine, at *stack) {
 	if s.now < s.from {
 		return
 	}
-	key := sampleKey{at, g.class}
+	key := sampleKey{at, g.origin, g.class}
 	if into[key] == nil {
 		into[key] = new(sampled)
 	}

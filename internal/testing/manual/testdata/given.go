@@ -3,6 +3,7 @@ package given
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"expvar"
 	"flag"
@@ -13,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -64,24 +66,6 @@ var (
 	paths   iter.Seq[string]
 	shrink  func(context.Context, string) ([]byte, error)
 	archive interface{ Add([]byte) }
-)
-
-// tutorial.md, which quotes examples/mutextree
-const perTask = 88
-
-type (
-	chain struct{}
-	tally struct{ add func([]chain) }
-	node  struct {
-		histogramLock *lock.Mutex
-		index         int
-	}
-)
-
-var (
-	batches int
-	follow  func([]chain, int)
-	merge   func(a, b tally) tally
 )
 
 // cluster.md
