@@ -52,7 +52,7 @@ func init() {
 				work.Shares:       onRuntime(shares, twoClasses),
 				work.Fib:          onRuntime(forkFib),
 				work.Halves:       onRuntime(forkHalves),
-				work.Skynet:       onRuntime(asyncSkynet),
+				work.Skynet:       onRuntime(forkSkynet),
 				work.Matmul:       onRuntime(forkMatmul),
 				work.Loop:         onRuntime(withContext(parRange)),
 				work.SmallLoop:    onRuntime(withContext(parFor)),
@@ -61,15 +61,16 @@ func init() {
 			},
 			notes: byKind{
 				work.Tree: "typed Apply", work.Mutex: "lock.NewMutex", work.MutexInTask: "lock.NewMutex",
-				work.Queens: "typed Apply", work.Fib: "Fork", work.Halves: "Fork", work.Matmul: "Fork", work.Skynet: "Async and Get",
+				work.Queens: "typed Apply", work.Fib: "Fork", work.Halves: "Fork", work.Matmul: "Fork", work.Skynet: "ForkRange",
 				work.Loop: "par.Range", work.SmallLoop: "par.For", work.Sort: "par.Sort", work.SortPattern: "par.Sort",
 				work.RoundTrip: "Runtime.Run", work.Suspended: "waiting on a lock.Event",
 			},
 		},
-		{name: closuresName, role: own, notes: byKind{work.Fib: "Join", work.Halves: "Join"}, starters: work.Starters{
+		{name: closuresName, role: own, notes: byKind{work.Fib: "Join", work.Halves: "Join", work.Skynet: "Async and Get"}, starters: work.Starters{
 			work.Tree:   onSpindle(inTask(closureTreeRoot)),
 			work.Fib:    onRuntime(joinFib),
 			work.Halves: onRuntime(joinHalves),
+			work.Skynet: onRuntime(asyncSkynet),
 		}},
 		{name: forName, role: own, note: "par.For", starters: work.Starters{work.Loop: onRuntime(withContext(parFor))}},
 		{
@@ -279,7 +280,7 @@ func sleepersRoot(t *sched.Task, r *spindleRun) {
 
 func sleeperTask(_ *sched.Task, r *spindleRun) {
 	time.Sleep(r.job.Gap)
-	r.tally.Task(-1) // a spare may have stood in for the worker meanwhile
+	r.tally.Task(-1) // its worker may have gone on meanwhile
 }
 
 type visit struct {

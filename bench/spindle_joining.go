@@ -81,6 +81,25 @@ func joinHalves(rt *sched.Runtime) work.Run {
 	})
 }
 
+func forkSkynet(rt *sched.Runtime) work.Run {
+	return computing(rt, func(t *sched.Task, job work.Job) (uint64, error) {
+		return skynetByFork(t, subtrees{0, work.SkynetLeaves(job.Depth)}, 0), nil
+	})
+}
+
+// subtrees are neighbours with so many leaves each.
+type subtrees struct{ first, leaves uint64 }
+
+func skynetByFork(t *sched.Task, s subtrees, i int) uint64 {
+	first := s.first + uint64(i)*s.leaves
+	if s.leaves == 1 {
+		return first
+	}
+	return sched.ForkRange(t, work.SkynetFanout, skynetByFork, subtrees{first, s.leaves / work.SkynetFanout}, plus)
+}
+
+func plus(a, b uint64) uint64 { return a + b }
+
 func asyncSkynet(rt *sched.Runtime) work.Run {
 	return computing(rt, func(t *sched.Task, job work.Job) (uint64, error) { return skynet(t, 0, work.SkynetLeaves(job.Depth)) })
 }

@@ -15,7 +15,7 @@ var (
 // targets holds what the project asks of itself. Each is judged on every case
 // that it covers and on every worker count.
 var targets = []target{
-	{"tree", "typed Apply: time over the faster of Rayon and oneTBB", timeOver(spindleName, rayonsAndTBBs...), atMost(0.7)},
+	{"tree", "typed Apply: time over the faster of Rayon and oneTBB", timeOver(spindleName, rayonsAndTBBs...), atMost(0.5)},
 	{"tree", "typed Apply: times as fast as HPX", timeOver("hpx", spindleName), atLeast(25)},
 	{"tree", "typed Apply: times as fast as goroutines", timeOver(goroutinesName, spindleName), atLeast(25)},
 	// Starting a Run and growing a queue allocate, but not for each task.
@@ -41,16 +41,18 @@ var targets = []target{
 	{"trickle", "the same with no runtime", figureOf(serialName, (*row).tricklePercent).on(oneWorker), onlyShown},
 	{"trickle", "idle runtime: percent of a core", figureOf(spindleName, (*row).silencePercent), under(0.1)},
 
-	{"fib", "Fork: time over Rayon's join", timeOver(spindleName, "rayon"), atMost(0.7)},
+	{"fib", "Fork: time over the faster of Rayon and oneTBB", timeOver(spindleName, "rayon", "tbb"), atMost(0.5)},
+	{"fib", "Join: time over Fork", timeOver(closuresName, spindleName), atMost(10)},
 	{"fib", "Fork: time over serial Go", timeOver(spindleName, serialName).on(oneWorker), atMost(2)},
 	{"fib", "Fork: times as fast as on one worker", speedUp(spindleName), atLeast(1.8)},
 	{"fib", "Fork: times as fast as goroutines", timeOver(goroutinesName, spindleName), atLeast(50)},
 	{"halves", "Fork: share that uses two workers", figureOf(spindleName, (*row).metShare).on(manyWorkers), atLeast(1)},
 	{"halves", "Join: share that uses two workers", figureOf(closuresName, (*row).metShare).on(manyWorkers), atLeast(1)},
 
-	{"skynet", "Async: time over oneTBB", timeOver(spindleName, "tbb"), atMost(1)},
-	{"skynet", "Async: time over Taskflow", timeOver(spindleName, "taskflow"), onlyShown},
-	{"skynet", "Async: times as fast as goroutines", timeOver(goroutinesName, spindleName), atLeast(5)},
+	{"skynet", "ForkRange: time over oneTBB", timeOver(spindleName, "tbb"), atMost(0.5)},
+	{"skynet", "Async: time over oneTBB", timeOver(closuresName, "tbb"), atMost(2)},
+	{"skynet", "Async: time over Taskflow", timeOver(closuresName, "taskflow"), onlyShown},
+	{"skynet", "Async: times as fast as goroutines", timeOver(goroutinesName, closuresName), atLeast(5)},
 	{"skynet", "closures and result cells alone, with no runtime: time over oneTBB", timeOver(floorName, "tbb").on(oneWorker), onlyShown},
 	{"nqueens", "typed Apply: time over oneTBB", timeOver(spindleName, tbbs...), atMost(1)},
 	{"nqueens", "typed Apply: time over Taskflow", timeOver(spindleName, taskflows...), onlyShown},
@@ -70,12 +72,13 @@ var targets = []target{
 	{"sort/random", "times as fast as slices.Sort", timeOver(serialName, spindleName).on(manyWorkers), atLeast(1.7)},
 	{"sort/pattern", "no quadratic case: time over random input's", overBase(spindleName, (*row).nanoseconds), atMost(1.5)},
 
-	{"alloc/1MB", "time over goroutines", timeOver(spindleName, goroutinesName), atMost(1.15)},
+	{"alloc/1MB", "time over goroutines", timeOver(spindleName, goroutinesName), atMost(1.05)},
 	{"alloc/256MB", "time over goroutines", timeOver(spindleName, goroutinesName), atMost(1.05)},
 	{"long", "tasks of milliseconds: time over goroutines", timeOver(spindleName, goroutinesName), atMost(1.05)},
 
 	{"roundtrip/back-to-back", "Run: time over Rayon's install", timeOver(spindleName, "rayon"), atMost(1)},
 	{"roundtrip/rested", "Run: time over Rayon's install", timeOver(spindleName, "rayon"), atMost(1)},
+	{"roundtrip/loop", "For: time over a goroutine for each item", timeOver(spindleName, goroutinesName), atMost(0.08)},
 	{"roundtrip/loop", "For: time over errgroup", timeOver(spindleName, "errgroup"), under(2)},
 	{"roundtrip/loop", "For on its own runtime: time over errgroup", timeOver(defaultName, "errgroup"), under(2)},
 
@@ -91,7 +94,7 @@ var targets = []target{
 
 	{"classes/long-heavy", sharesClaim, figureOf(spindleName, (*row).shareErrorPercent), atMost(10)},
 	{"classes/long-light", sharesClaim, figureOf(spindleName, (*row).shareErrorPercent), atMost(10)},
-	{"classes/price", "time over a runtime without classes", timeOver(classedName, spindleName), onlyShown},
+	{"classes/price", "time over a runtime without classes", timeOver(classedName, spindleName), atMost(1.2)},
 
 	{"cluster/call", "remote Call: round trip over a bare NATS request", timeOver(clusterName, natsName), atMost(1.5)},
 	{"cluster/apply", "remote Apply: rate over bare NATS publishes", timeOver(natsName, clusterName), atLeast(1)},

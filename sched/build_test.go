@@ -80,7 +80,7 @@ func TestFastPathsAreInlined(t *testing.T) {
 
 	report, err = exec.CommandContext(t.Context(), "go", "build", "-gcflags=-m", "./testdata/inlined").CombinedOutput()
 	require.NoError(t, err, string(report))
-	for _, literal := range []string{`Apply\[`, `Fork\[`} {
+	for _, literal := range []string{`Apply\[`, `Fork\[`, `\(\*Task\)\.Worker`} {
 		// Go 1.26 names an inlined literal after its caller, and Go 1.27 after its package.
 		require.Regexp(t, `(?m)inlined\.go:.* inlining call to (use|sched)\.`+literal+`.*\.func\d+$`, string(report))
 	}

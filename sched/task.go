@@ -5,6 +5,7 @@ import (
 
 	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/goruntime/inline"
 )
 
 // A Task is a task's handle on the Run that it belongs to.
@@ -61,7 +62,16 @@ func (t *Task) Fail(err error) {
 // Worker returns the number of the worker that the caller runs on, from 0, or -1 if the caller
 // is on none of this runtime's: it is a goroutine, or a task whose worker went on while it blocked.
 // It is meant for diagnosis: the answer holds until the task next waits, blocks or forks.
-func (t *Task) Worker() int { return t.check().WorkerIndex() }
+func (t *Task) Worker() int {
+	return inline.Value(func() int {
+		if t != nil {
+			if h := &t.handle; h.Owner.SurelyCaller() && h.Hold.Held() {
+				return h.Worker.Index
+			}
+		}
+		return t.check().WorkerIndex()
+	})
+}
 
 // Workers returns the number of workers in t's pool.
 func (t *Task) Workers() int { return t.check().Label.Pool().Workers() }

@@ -115,7 +115,7 @@ func (c *class) resumableOn(w *Worker) *resumable {
 	if c.homes == nil {
 		return &c.shared
 	}
-	return &c.homes[w.index]
+	return &c.homes[w.Index]
 }
 
 // forAnyone counts the tasks that any worker of the class may take.

@@ -103,7 +103,7 @@ func (c *class) claimants(yield func(*Worker) bool) {
 	}
 }
 
-func (w *Worker) needsPermit(c *class) bool { return !w.isIn(c) && c.homes[w.index].len() > 0 }
+func (w *Worker) needsPermit(c *class) bool { return !w.isIn(c) && c.homes[w.Index].len() > 0 }
 
 func (w *Worker) wake() {
 	w.pool.wake(w.idling.sleeper)

@@ -149,6 +149,6 @@ func (w *Worker) stealFrom(victim *Worker) (j *Job, seen bool) {
 		w.push(extra)
 	}
 	w.idling.steals++
-	w.account.Stole(&victim.account, victim.index, stolen)
+	w.account.Stole(&victim.account, victim.Index, stolen)
 	return j, true
 }

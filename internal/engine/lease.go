@@ -130,7 +130,7 @@ func (w *Worker) unpin() {
 
 func (w *Worker) tell(change string) {
 	if p := w.pool; p.tellPin != nil {
-		p.tellPin(fmt.Sprintf("worker-thread#%d, after %v: %s", w.index, time.Duration(clock.Now()-p.runtime.began).Round(time.Millisecond), change))
+		p.tellPin(fmt.Sprintf("worker-thread#%d, after %v: %s", w.Index, time.Duration(clock.Now()-p.runtime.began).Round(time.Millisecond), change))
 	}
 }
 

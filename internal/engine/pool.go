@@ -116,7 +116,7 @@ func newPool(rt *Runtime, c PoolConfig, measureSpan bool) *Pool {
 }
 
 func (p *Pool) newWorker(index int, c PoolConfig) *Worker {
-	w := &Worker{pool: p, Idle: &p.idle, index: index}
+	w := &Worker{pool: p, Idle: &p.idle, Index: index}
 	w.idling.sleeper = sleep.NewSleeper()
 	w.Deque.Init(dequeCapacity)
 	probe, giveBack := measure.NewProbe()

@@ -185,14 +185,14 @@ func (r *Runner) WorkerID() reading.WorkerID {
 	if r.Worker == nil {
 		return reading.External
 	}
-	return reading.WorkerID{Pool: r.pool.entry.ID(), Index: r.Worker.index}
+	return reading.WorkerID{Pool: r.pool.entry.ID(), Index: r.Worker.Index}
 }
 
 // WorkerIndex returns the number of the caller's worker if that is of t's pool, and else -1.
 func (t *Task) WorkerIndex() int {
 	r, index := t.Caller(), -1
 	if w := r.Enter(); w != nil && w.pool == t.Label.scope.pool {
-		index = w.index
+		index = w.Index
 	}
 	r.Leave()
 	return index

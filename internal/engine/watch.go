@@ -126,7 +126,7 @@ func (w *Worker) isWanted() bool { return slices.ContainsFunc(w.pool.classes, w.
 
 func (w *Worker) isWantedIn(c *class) bool {
 	switch {
-	case c.homes != nil && c.homes[w.index].len() > 0:
+	case c.homes != nil && c.homes[w.Index].len() > 0:
 		return true
 	case !c.hasPermit(): // the workers of a full class may never get to the tasks behind a blocked one
 		return w.isIn(c) && w.queued() > 0
@@ -142,7 +142,7 @@ func (p *Pool) rescue(now int64) {
 	if ended := p.detachedEnded.Load(); v.rescuePatience == 0 || ended != v.rescuedAt {
 		v.rescuePatience, v.rescuedAt = rescueAfter, ended
 	}
-	moves := func(w *Worker) bool { return now-v.workers[w.index].progressedAt <= v.rescuePatience }
+	moves := func(w *Worker) bool { return now-v.workers[w.Index].progressedAt <= v.rescuePatience }
 	for _, w := range p.workers {
 		if moves(w) {
 			continue
@@ -151,9 +151,9 @@ func (p *Pool) rescue(now int64) {
 			others := func(other *Worker) bool {
 				return (c.confinedTo == nil || c.confinedTo[other.idling.sleeper]) && moves(other)
 			}
-			if r := v.workers[w.index].runner; w.isWantedIn(c) && (c.homes != nil || !slices.ContainsFunc(p.workers, others)) {
+			if r := v.workers[w.Index].runner; w.isWantedIn(c) && (c.homes != nil || !slices.ContainsFunc(p.workers, others)) {
 				w.take(r, false, func() bool { r.self.Barrier(); return true })
-				v.workers[w.index].progressedAt, v.rescuePatience = now, 2*v.rescuePatience
+				v.workers[w.Index].progressedAt, v.rescuePatience = now, 2*v.rescuePatience
 				return
 			}
 		}

@@ -30,7 +30,7 @@ type Worker struct {
 	// Fixed before it starts.
 	Idle  *sleep.Group // the pool's
 	pool  *Pool
-	index int
+	Index int
 	near  [][]*Worker // the groups that it shares a core, a cache or a node with, the nearest first
 	probe *goruntime.Probe
 

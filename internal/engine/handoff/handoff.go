@@ -51,6 +51,9 @@ func (g *Guard) Enter() bool {
 // Leave undoes Enter.
 func (g *Guard) Leave() { g.inside.Store(0) }
 
+// Held is a hint of whether the holder still has the worker.
+func (g *Guard) Held() bool { return g.state.Load() == held }
+
 // Inside is a hint of whether the holder is using the worker.
 func (g *Guard) Inside() bool { return g.inside.Load() != 0 }
 
