@@ -78,9 +78,8 @@ var targets = []target{
 
 	{"roundtrip/back-to-back", "Run: time over Rayon's install", timeOver(spindleName, "rayon"), atMost(1)},
 	{"roundtrip/rested", "Run: time over Rayon's install", timeOver(spindleName, "rayon"), atMost(1)},
-	{"roundtrip/loop", "For: time over a goroutine for each item", timeOver(spindleName, goroutinesName), atMost(0.08)},
-	{"roundtrip/loop", "For: time over errgroup", timeOver(spindleName, "errgroup"), under(2)},
-	{"roundtrip/loop", "For on its own runtime: time over errgroup", timeOver(defaultName, "errgroup"), under(2)},
+	{"roundtrip/loop", "For: time over errgroup's goroutine for each item", timeOver(spindleName, "errgroup"), atMost(0.08)},
+	{"roundtrip/loop", "For on its own runtime: the same", timeOver(defaultName, "errgroup"), atMost(0.08)},
 
 	{"grain", "shortest task at 50% efficiency, over the best peer's", grainOver(50, spindleName, everyPeer...), under(1)},
 	{"grain", "shortest task at 90% efficiency, over the best peer's", grainOver(90, spindleName, everyPeer...), under(1)},

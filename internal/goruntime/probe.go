@@ -14,6 +14,8 @@ type Probe struct {
 	running, blocked int64 // the sampler adds to them
 	g                uintptr
 	block            *probeBlock
+	wasBlocked       bool    // the sampler's
+	_                [7]byte // keeps the sums aligned on 32-bit CPUs
 }
 
 // A probeBlock is never freed, as the sampler reads it without the collector's knowledge.

@@ -7,8 +7,8 @@ import (
 	"unsafe"
 )
 
-// The pause between two looks is least while goroutines are seen both to run and to block.
-// Otherwise it grows, always staying a small part of the time since they were.
+// The pause between two looks halves whenever a goroutine is seen to have blocked or gone on, and
+// otherwise grows. So it is least if about one look in 20 finds a change.
 const (
 	leastPause = int64(400 * time.Microsecond)
 	mostPause  = int64(10 * time.Millisecond)
@@ -23,8 +23,7 @@ type sampler struct {
 	random  uint32
 	pause   int64
 	inUse   int32 // probes, at the look before
-
-	sinceRunning, sinceBlocked int32 // looks
+	changed bool  // at that look
 }
 
 var sampling struct {
@@ -67,9 +66,8 @@ func storeBlock(at **probeBlock, b *probeBlock) {
 //
 //go:nosplit
 func (s *sampler) nextPause() int64 {
-	const recent = 64
-	if s.sinceRunning < recent && s.sinceBlocked < recent {
-		s.pause = leastPause
+	if s.changed {
+		s.pause = max(s.pause/2, leastPause)
 	} else if s.pause < mostPause {
 		s.pause += s.pause / pauseGrows
 	}
@@ -86,7 +84,7 @@ func (s *sampler) draw() uint32 {
 
 //go:nosplit
 func (s *sampler) look(elapsed int64) {
-	s.sinceRunning, s.sinceBlocked = min(s.sinceRunning+1, 1<<20), min(s.sinceBlocked+1, 1<<20)
+	s.changed = false
 	stride := uint32(s.inUse)/probesPerLook + 1
 	s.inUse = 0
 	for b := (*probeBlock)(atomic.LoadPointer((*unsafe.Pointer)(unsafe.Pointer(&probes.first)))); b != nil; b = b.next {
@@ -106,12 +104,11 @@ func (s *sampler) lookAt(p *Probe, weight int64) {
 	if g == 0 {
 		return
 	}
-	switch state := stateOf(g); {
-	case state >= Woken || state == InSyscall && threadSleeps(threadOf(g)):
-		s.sinceBlocked = 0
-		atomic.AddInt64(&p.blocked, weight)
-	default:
-		s.sinceRunning = 0
-		atomic.AddInt64(&p.running, weight)
+	state, sum := stateOf(g), &p.running
+	blocked := state >= Woken || state == InSyscall && threadSleeps(threadOf(g))
+	if blocked {
+		sum = &p.blocked
 	}
+	atomic.AddInt64(sum, weight)
+	s.changed, p.wasBlocked = s.changed || blocked != p.wasBlocked, blocked
 }
