@@ -29,7 +29,7 @@ choose_build() {
 # Go's own tools are a little faster with more memory. Tests keep the default.
 compiler_gogc=400
 
-# compile_as fills the build cache on all CPUs, which "go test -p=1" would do on one.
+# compile_as fills the build cache, while an earlier step's tests wait.
 compile_as() {
   choose_build "$1"
   GOGC=$compiler_gogc go list "${flags[@]}" -test -export $packages >/dev/null
@@ -42,15 +42,9 @@ compile_386() { compile_as 386; }
 compile_arm64() { compile_as arm64; }
 compile_newest() { need install_newest_go; compile_as newest; }
 
-# test_as runs the tests of a build. Packages that can pin threads take turns,
-# because their workers would share CPUs. The others run side by side.
+# test_as runs the tests of a build.
 test_as() {
   choose_build "$1"
-  local binary imports pinning=() others=() status=0 binaries
-  binaries=$(go list "${flags[@]}" -test -f '{{.ImportPath}} {{.Deps}}' $packages | grep '^[^ ]*\.test ')
-  while read -r binary imports; do
-    if [[ $imports == */internal/machine* ]]; then pinning+=("${binary%.test}"); else others+=("${binary%.test}"); fi
-  done <<<"$binaries"
 
   # On an x86 host, QEMU 7.2 lets an atomic load pass an earlier atomic store, which
   # arm64 and Go forbid. On one CPU it cannot.
@@ -58,7 +52,5 @@ test_as() {
   flags+=(-count=1 -vet=off -timeout=5m -exec="$emulate")
   export GORACE=atexit_sleep_ms=0 # or each package sleeps for a second
   go version
-  go test "${flags[@]}" "${others[@]}" || status=$?
-  go test "${flags[@]}" -p=1 "${pinning[@]}" || status=$?
-  return "$status"
+  go test "${flags[@]}" $packages
 }

@@ -300,7 +300,7 @@ func TestProfilerLabelsStayWithTheirTask(t *testing.T) {
 	})
 }
 
-// The README states this limit of pinning, and that --bind=none lifts it.
+// docs/placement.md states this limit of an explicit binding.
 func TestAPullIteratorFromElsewhere(t *testing.T) {
 	for _, bind := range []sched.Binding{sched.BindScatter, sched.BindNone} {
 		t.Run(string(bind), func(t *testing.T) {

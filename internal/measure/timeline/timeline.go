@@ -1,5 +1,5 @@
 // Package timeline keeps what each worker did, in bounded memory, and writes it
-// as trace events for Perfetto. docs/timeline.md is its manual.
+// as trace events for Perfetto. docs/debugging.md is its manual.
 package timeline
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/spindle/spindle/internal/measure/clock"
 )
 
-// The bounds, in slices of at most 152 bytes. docs/timeline.md states them.
+// The bounds, in slices of at most 152 bytes. docs/debugging.md states them.
 const (
 	perWorker  = 1 << 15
 	allWorkers = 11 << 15

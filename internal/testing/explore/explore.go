@@ -1,5 +1,5 @@
 // Package explore runs a small concurrent program under every order of its
-// steps. Only tests use it; docs/proof.md gives the method and its limits.
+// steps. Only tests use it; docs/architecture.md gives the method and its limits.
 //
 // A program starts threads with [Go], and shares memory through this package's
 // stand-ins for atomics, mutexes, channels and contexts. Package rewrite puts

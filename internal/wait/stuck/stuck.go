@@ -1,7 +1,7 @@
 // Package stuck says who waits for what, from a list of tasks that the scheduler
 // supplies. graph.go finds what cannot end, traces.go finds the user's lines,
 // text.go puts both in words, and judge.go decides when to speak unasked.
-// docs/stuck.md states the rules.
+// docs/debugging.md states the rules.
 package stuck
 
 import (

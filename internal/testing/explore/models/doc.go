@@ -3,5 +3,5 @@
 //
 // The test binary builds itself again from rewritten source, and runs that. The
 // outcome depends on neither the CPU nor the build, so the tests exist only in
-// the plain amd64 build. docs/proof.md describes them.
+// the plain amd64 build. docs/architecture.md describes them.
 package models

@@ -42,7 +42,7 @@ var (
 	n   int
 )
 
-// classes.md, placement.md and tools.md
+// classes.md, placement.md and debugging.md
 var (
 	rebuild, parse func(*sched.Task)
 	thumbnail, row func(int)
