@@ -160,9 +160,11 @@ func (f *Future[R]) Get(ctx context.Context) (R, error) {
 // Done returns a channel that is closed once the future is resolved, for use in a select.
 func (f *Future[R]) Done() <-chan struct{} {
 	if l := f.state.listen(); l != nil {
-		return l.channel()
+		return l.signal.Done()
 	}
-	return closedChannel
+	var resolved wait.Signal
+	resolved.Set()
+	return resolved.Done()
 }
 
 func (f *Future[R]) wait(ctx context.Context) error {

@@ -13,31 +13,12 @@ type listeners struct {
 
 	mu        sync.Mutex
 	told      bool
-	callbacks list.List     // of callback; once told, it does not change
-	done      chan struct{} // made on demand
+	callbacks list.List // of callback; once told, it does not change
 }
 
 type callback struct {
 	do        func()
 	dependent *state // a future that cannot be resolved before this one, if any
-}
-
-var closedChannel = func() chan struct{} {
-	c := make(chan struct{})
-	close(c)
-	return c
-}()
-
-func (l *listeners) channel() <-chan struct{} {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch {
-	case l.told:
-		return closedChannel
-	case l.done == nil:
-		l.done = make(chan struct{})
-	}
-	return l.done
 }
 
 // Signals is part of [engine.Result]. It follows WhenAll and Then.
@@ -101,9 +82,7 @@ func (l *listeners) add(c callback) (forget func()) {
 
 func (l *listeners) tell() {
 	l.mu.Lock()
-	if l.told = true; l.done != nil {
-		close(l.done)
-	}
+	l.told = true
 	l.mu.Unlock()
 	for e := l.callbacks.Front(); e != nil; e = e.Next() {
 		if c, ok := e.Value.(callback); ok {

@@ -155,7 +155,7 @@ func (w *Worker) startsDetached(j *Job) bool {
 }
 
 func (r *Runner) runDetached(j *Job) {
-	r.beginExternal(j.Label, true)
+	r.beginExternal(j.Label, j.Label.measureExternal(true))
 	r.applyProfile()
 	returned := false
 	defer r.unregister()

@@ -119,7 +119,7 @@ func (l *loop) run(caller *Runner) {
 		}
 		l.participate(caller, l.join(), false)
 	case caller == nil && p.anyoneMayWork(c):
-		r := l.label.beginExternal(true)
+		r := l.label.beginExternal(l.label.measureExternal(true))
 		defer r.endExternal()
 		defer r.annotate()()
 		l.participate(r, l.join(), false)

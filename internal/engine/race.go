@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/wait"
 )
 
 // The race detector takes two tasks on one goroutine to be in order, and so misses their races. In
@@ -73,7 +74,7 @@ func (r *Runner) isolate(release func(), f func(*Runner)) {
 			inner.Enter()
 			release()
 			goruntime.Unordered(func() {
-				inner.slot.Disown()
+				wait.Disown()
 				ended.Done()
 			})
 		}()

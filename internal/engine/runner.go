@@ -241,11 +241,12 @@ func (r *Runner) depart() {
 func (r *Runner) register() {
 	r.self = goruntime.Self()
 	r.number.Store(r.self.Number())
+	r.id.Store(uint64(goruntime.Current()))
 	if r.note.Serial.Add(1) == 1 {
-		r.asTask = r
+		r.entry.Task = r
 		r.note.Serial.Store(clock.Now() + 2) // above any that this goroutine's ID has had
 	}
-	r.slot = wait.Adopt(&r.asTask)
+	wait.Adopt(&r.entry)
 	if meter := r.pool.span; meter != nil {
 		r.track = meter.NewTrack(r.pinnedThread, r.blockedTime)
 	}
@@ -254,5 +255,5 @@ func (r *Runner) register() {
 func (r *Runner) unregister() {
 	r.endAnnotation()
 	r.track.Close()
-	r.slot.Disown()
+	wait.Disown()
 }

@@ -94,15 +94,15 @@ type Places struct{ Limit atomic.Int64 }
 // A record is what a runner leaves for a report. The runner writes it while it is closed, and a
 // report reads it while it is being read.
 type record struct {
-	note    wait.Note
-	number  atomic.Uint64 // in stack traces
-	phase   atomic.Uint32
-	outside bool // the task is in Sleep or Blocking
-	lock    wait.Lock
-	since   int64
-	making  []Result
-	wants   *Places
-	holds   atomic.Pointer[Places] // not nil in a function of a Group
+	note       wait.Note
+	id, number atomic.Uint64 // of its goroutine: as a lock knows it, and in stack traces
+	phase      atomic.Uint32
+	outside    bool // the task is in Sleep or Blocking
+	lock       wait.Lock
+	since      int64
+	making     []Result
+	wants      *Places
+	holds      atomic.Pointer[Places] // not nil in a function of a Group
 }
 
 const (
@@ -148,10 +148,10 @@ func (r *Runner) TaskName() string { return r.Label().name }
 func (rt *Runtime) waitGraph() *stuck.Graph {
 	var tasks []*stuck.Task
 	selfBlocked := map[*Places][]*stuck.Task{}
-	for id, task := range wait.Tasks {
+	for task := range wait.Tasks {
 		r, _ := task.(*Runner)
 		if l := r.Label(); l != nil {
-			t, places := r.describe(id, l)
+			t, places := r.describe(l)
 			t.Foreign = l.Pool().runtime != rt
 			if tasks = append(tasks, t); places != nil {
 				selfBlocked[places] = append(selfBlocked[places], t)
@@ -169,9 +169,9 @@ func (rt *Runtime) waitGraph() *stuck.Graph {
 }
 
 // describe also returns the places of which the task holds one and waits for another, if any.
-func (r *Runner) describe(id goruntime.ID, l *Label) (t *stuck.Task, selfBlocked *Places) {
+func (r *Runner) describe(l *Label) (t *stuck.Task, selfBlocked *Places) {
 	c := &r.record
-	t = &stuck.Task{Number: r.number.Load(), Name: l.name, Identity: stuck.Identity{Goroutine: id, Serial: c.note.Serial.Load()}}
+	t = &stuck.Task{Number: r.number.Load(), Name: l.name, Identity: stuck.Identity{Goroutine: goruntime.ID(c.id.Load()), Serial: c.note.Serial.Load()}}
 	for !c.phase.CompareAndSwap(recordOpen, recordBeingRead) {
 		if c.phase.Load() == recordClosed {
 			t.Active = true

@@ -13,8 +13,7 @@ import (
 
 // waiting is a runner's state while its task waits for something of Spindle's.
 type waiting struct {
-	asTask   wait.Task // the runner itself
-	slot     *wait.Slot
+	entry    wait.Entry
 	handover wait.Handover
 	claim    measure.Claim
 	stamp    measure.Stamp // written by whoever queues it

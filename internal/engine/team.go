@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"sync/atomic"
+
+	"github.com/spindle/spindle/internal/goruntime"
 )
 
 // A width bounds how many bodies run at once for one loop, sequence or fork and all that nest
@@ -105,6 +107,9 @@ func (t Team) Go(inPlace bool, f func(r *Runner, room bool)) {
 		r.within(t.width, func() { r.ownFailures(func() { f(r, room) }) })
 	})
 }
+
+// Measures reports whether the team's functions need more than to be counted and timed.
+func (t Team) Measures() bool { return goruntime.Race || t.label.Pool().span != nil }
 
 // Spawning is called by whoever starts one of the team's functions on a goroutine. It returns nil
 // unless span is measured.

@@ -27,9 +27,6 @@ var (
 
 func getg() *[gWords]uintptr
 
-// ReusesIDs says whether there are no more IDs than goroutines have ever lived at once.
-const ReusesIDs = true
-
 // Current returns the ID of the calling goroutine.
 func Current() ID { return ID(uintptr(unsafe.Pointer(getg()))) }
 

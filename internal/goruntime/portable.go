@@ -8,9 +8,6 @@ import (
 	"sync/atomic"
 )
 
-// ReusesIDs says whether there are no more IDs than goroutines have ever lived at once.
-const ReusesIDs = false
-
 // Current returns the ID of the calling goroutine.
 func Current() ID { return ID(numberIn(traceHeader())) }
 

@@ -34,7 +34,7 @@ func (h *Holder) SetToCaller() {
 	id := goruntime.Current()
 	h.Goroutine, h.Serial, h.Name = id, 0, ""
 	goruntime.ReturnAddresses(&h.stack)
-	if task := TaskOf(id); task != nil {
+	if task := Current(); task != nil {
 		h.Serial = task.Note().Serial.Load()
 		if named, ok := task.(Named); ok {
 			h.Name = named.TaskName()

@@ -4,9 +4,6 @@
 package wait
 
 import (
-	"sync"
-	"sync/atomic"
-
 	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/measure"
 	"github.com/spindle/spindle/internal/measure/reading"
@@ -42,62 +39,44 @@ type Lock interface {
 	Progressing(now int64) bool
 }
 
-// A Slot holds the task that one goroutine is, if any. Only that goroutine writes it.
-type Slot struct {
-	id   goruntime.ID
-	task atomic.Pointer[Task]
+// An Entry says which task a goroutine is. It does not change while it is adopted.
+type Entry struct {
+	Task Task
+	// Lazy, in place of Task, makes that when the goroutine first needs to be one, and adopts it.
+	Lazy interface{ Become() Task }
 }
 
-// slots stay where Go uses an ID again, so that adopting a short goroutine is one lookup.
-var slots sync.Map // goruntime.ID → *Slot
+var entries goruntime.Locals[Entry]
 
-func slotOf(id goruntime.ID) *Slot {
-	entry, _ := slots.Load(id)
-	slot, _ := entry.(*Slot)
-	return slot
-}
-
-// Adopt makes the calling goroutine known as a task, until Disown. *t must not change.
-func Adopt(t *Task) *Slot {
-	id := goruntime.Current()
-	slot := slotOf(id)
-	if slot == nil {
-		slot = &Slot{id: id}
-		slots.Store(id, slot)
-	}
-	slot.task.Store(t)
-	return slot
-}
+// Adopt makes the calling goroutine known as a task, until it calls Disown.
+func Adopt(e *Entry) { entries.Set(e) }
 
 // Disown undoes Adopt.
-func (s *Slot) Disown() {
-	if s.task.Store(nil); !goruntime.ReusesIDs {
-		slots.Delete(s.id)
+func Disown() { entries.Set(nil) }
+
+// Current returns the calling task, or nil for an ordinary goroutine.
+func Current() Task {
+	switch e := entries.Of(goruntime.Current()); {
+	case e == nil:
+		return nil
+	case e.Task == nil:
+		return e.Lazy.Become()
+	default:
+		return e.Task
 	}
 }
 
-func (s *Slot) load() Task {
-	if s != nil {
-		if task := s.task.Load(); task != nil {
-			return *task
-		}
+// TaskOf returns the task that a goroutine is, or nil.
+func TaskOf(id goruntime.ID) Task {
+	if e := entries.Of(id); e != nil {
+		return e.Task
 	}
 	return nil
 }
 
-// Current returns the calling task, or nil for an ordinary goroutine.
-func Current() Task { return TaskOf(goruntime.Current()) }
-
-// TaskOf returns the task that a goroutine is, or nil.
-func TaskOf(id goruntime.ID) Task { return slotOf(id).load() }
-
-// Tasks yields every goroutine that has been adopted.
-func Tasks(yield func(goruntime.ID, Task) bool) {
-	slots.Range(func(_, entry any) bool {
-		slot, _ := entry.(*Slot)
-		task := slot.load()
-		return task == nil || yield(slot.id, task)
-	})
+// Tasks yields every task.
+func Tasks(yield func(Task) bool) {
+	entries.All(func(e *Entry) bool { return e.Task == nil || yield(e.Task) })
 }
 
 // WorkerOf names the worker of a task, and is External for nil.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/internal/goruntime"
@@ -24,12 +25,15 @@ type Group struct {
 	paths   span.Meeting
 	places  engine.Places
 
-	mu      sync.Mutex  // guards the rest
-	active  int         // functions that have a place, started or not
-	team    engine.Team // held while any does
-	limited bool
-	queue   []*wait.Signal // calls of Go that wait for a place, oldest first
-	idle    *wait.Signal   // made by Wait, and set when active reaches 0
+	// active counts the functions that have a place, started or not. It reaches 0, leaves 0 and
+	// meets the limit only under mu.
+	active  atomic.Int64
+	limited atomic.Bool
+	team    engine.Team // held while active is not 0
+
+	mu    sync.Mutex
+	queue []*wait.Signal // calls of Go that wait for a place, oldest first
+	idle  *wait.Signal   // made by Wait, and set when active reaches 0
 }
 
 // WithContext returns a Group, and a context derived from ctx that is cancelled
@@ -68,10 +72,10 @@ func (g *Group) TryGo(f func() error) bool {
 func (g *Group) SetLimit(n int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.active > 0 {
-		panic(fmt.Errorf("par: Group.SetLimit while %d of the group's functions are unfinished; call it before Go or after Wait", g.active))
+	if active := g.active.Load(); active > 0 {
+		panic(fmt.Errorf("par: Group.SetLimit while %d of the group's functions are unfinished; call it before Go or after Wait", active))
 	}
-	g.limited = n >= 0
+	g.limited.Store(n >= 0)
 	g.places.Limit.Store(int64(n))
 }
 
@@ -80,7 +84,7 @@ func (g *Group) SetLimit(n int) {
 // called [runtime.Goexit], as a test's Fatal does, has merely ended.
 func (g *Group) Wait() error {
 	g.mu.Lock()
-	if g.active > 0 && g.idle == nil {
+	if g.active.Load() > 0 && g.idle == nil {
 		g.idle = new(wait.Signal)
 	}
 	idle := g.idle
@@ -93,66 +97,99 @@ func (g *Group) Wait() error {
 	return g.outcome.claim()
 }
 
+// A member is one function of a group.
+type member struct {
+	engine.Function
+	group *Group
+	f     func() error
+}
+
 func (g *Group) start(f func() error, mayWait bool) bool {
-	team, entered := g.enter(mayWait)
-	if !entered {
+	if !g.stepAbove(0, +1) && !g.enter(mayWait) {
 		return false
 	}
-	go g.run(team.Label(), team.Spawning(), f)
+	m := &member{Function: engine.Function{Label: g.team.Label(), Holds: &g.places}, group: g, f: f}
+	if g.team.Measures() {
+		m.f = m.measured(f)
+	}
+	go m.run()
 	return true
 }
 
+// stepAbove adds to active without the mutex, if that is above floor and there is no limit.
+func (g *Group) stepAbove(floor, step int64) bool {
+	for active := g.active.Load(); active > floor && !g.limited.Load(); active = g.active.Load() {
+		if g.active.CompareAndSwap(active, active+step) {
+			return true
+		}
+	}
+	return false
+}
+
 // enter takes a place.
-func (g *Group) enter(mayWait bool) (team engine.Team, entered bool) {
+func (g *Group) enter(mayWait bool) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	switch {
-	case g.limited && int64(g.active) >= g.places.Limit.Load():
+	switch active := g.active.Load(); {
+	case g.limited.Load() && active >= g.places.Limit.Load():
 		if !mayWait {
-			return team, false
+			return false
 		}
 		granted := new(wait.Signal)
 		g.queue = append(g.queue, granted)
 		g.mu.Unlock()
 		g.places.Await(granted)
 		g.mu.Lock()
-	case g.active == 0:
+	case active == 0:
 		var err error
 		if g.team, _, err = engine.NewTeam(cmp.Or(g.ctx, context.Background())); err != nil {
 			g.outcome.fail(err)
-			return team, false
+			return false
 		}
 		fallthrough
 	default:
-		g.active++
+		g.active.Add(1)
 	}
-	if g.limited { // a limit orders the functions, as errgroup's does
+	if g.limited.Load() { // a limit orders the functions, as errgroup's does
 		goruntime.Acquire(g)
 	}
-	return g.team, true
+	return true
 }
 
-func (g *Group) run(label *engine.Label, start *engine.Spawned, f func() error) {
-	label.External(&g.places, func(r *engine.Runner) {
-		defer start.Begin(r, &g.paths)()
-		if !goruntime.Race {
-			g.outcome.fail(f())
-			return
-		}
-		engine.Isolate(r, g, func(*engine.Runner) { g.outcome.fail(f()) })
-	}, func(ending engine.Ending) {
-		g.outcome.panicked(label, ending.Panic)
-		g.leave()
-	})
+func (m *member) run() {
+	m.Begin()
+	defer m.end()
+	m.group.outcome.fail(m.f())
+}
+
+func (m *member) end() {
+	if recovered := recover(); recovered != nil {
+		m.group.outcome.panicked(m.Label, m.Runner().PanicError(recovered))
+	}
+	m.End()
+	m.group.leave()
+}
+
+// measured returns f for the race detector, or for the measuring of span.
+func (m *member) measured(f func() error) func() error {
+	g, start := m.group, m.group.team.Spawning()
+	return func() error {
+		defer start.Begin(m.Runner(), &g.paths)()
+		engine.Isolate(m.Runner(), g, func(*engine.Runner) { g.outcome.fail(f()) })
+		return nil
+	}
 }
 
 // leave hands a place straight to the oldest waiting Go, so that Wait cannot return in between.
 func (g *Group) leave() {
+	if g.stepAbove(1, -1) {
+		return
+	}
 	var next *wait.Signal
 	g.mu.Lock()
 	if len(g.queue) > 0 {
 		next = popFirst(&g.queue)
-	} else if g.active--; g.active == 0 {
+	} else if g.active.Add(-1) == 0 {
 		g.team.Release()
 		next, g.idle, g.team = g.idle, nil, engine.Team{}
 	}

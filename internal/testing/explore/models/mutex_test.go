@@ -70,7 +70,8 @@ func (s *section) finish() {
 func goAs(number int, caller wait.Task, body func()) {
 	explore.Go("locker "+strconv.Itoa(number), func() {
 		if caller != nil {
-			defer wait.Adopt(&caller).Disown()
+			wait.Adopt(&wait.Entry{Task: caller})
+			defer wait.Disown()
 		}
 		body()
 	})

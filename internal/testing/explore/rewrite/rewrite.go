@@ -39,7 +39,6 @@ var standIns = map[string]string{
 	internal + "goruntime/spin.For":        "explore.Spin",
 	internal + "wait.CallSite":             `func() string { return "site" }`,
 	internal + "goruntime.CanSpin":         "func() bool { return true }",
-	internal + "goruntime.ReusesIDs":       "false", // or one schedule would find the slots of the one before
 	"context.AfterFunc":                    "explore.AfterFunc",
 	"context.Background":                   keep,
 	"context.Cause":                        keep,
