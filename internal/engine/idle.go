@@ -25,10 +25,11 @@ const (
 
 // idling is what a worker has learnt of the gaps in its work.
 type idling struct {
-	sleeper sleep.Sleeper
-	gaps    backoff.Gaps
-	steals  int
-	stole   bool // the latest gap ended with another worker's task
+	sleeper   sleep.Sleeper
+	gaps      backoff.Gaps
+	steals    int
+	afterWait bool // a task has been suspended since the latest search
+	stole     bool // the latest gap ended with another worker's task
 }
 
 // search spins and sleeps until there is work, or the pool has stopped.
@@ -40,9 +41,10 @@ func (w *Worker) search() work {
 	dropProfile()
 	w.account.Enter(measure.Spinning, since)
 	w.probe.Follow(goruntime.Goroutine{})
-	// A goroutine that this worker has woken waits for this worker's P, and a task from outside
-	// any Run has often woken one.
-	answered := w.label != nil && w.label.scope.isBackground() && !w.lease.locked
+	// A goroutine that this worker has started or woken waits for this worker's P. A task from outside
+	// any Run has often woken one, and a task that waits has often started one.
+	answered := (w.idling.afterWait || w.label != nil && w.label.scope.isBackground()) && !w.lease.locked
+	w.idling.afterWait = false
 	maySpin := !w.returnCredits()
 	w.Idle.BeginSearch()
 	defer w.endSearch()

@@ -71,7 +71,7 @@ func (r *Runner) stepAside(q *fifo.Queue[*Runner]) bool {
 
 func (r *Runner) suspend(lock wait.Lock, row *measure.Row) {
 	w, p := r.Worker, r.pool
-	r.left = w
+	r.left, w.idling.afterWait = w, lock == nil
 	r.track.Pause()
 	since := clock.Now()
 	phase := w.account.Suspend(since)

@@ -3,6 +3,7 @@ package goruntime
 import (
 	"sync"
 	"sync/atomic"
+	"unsafe"
 )
 
 // A Probe follows one goroutine at a time. While sampling is on, each look at the goroutine adds
@@ -22,12 +23,20 @@ type Probe struct {
 type probeBlock struct {
 	probes [32]Probe
 	inUse  int32
-	next   *probeBlock // fixed before it is listed
 }
 
 var probes struct {
-	mu    sync.Mutex // held to list a block
-	first *probeBlock
+	mu     sync.Mutex    // held to add a block
+	blocks []*probeBlock // keeps them alive
+}
+
+// listed is the blocks as the sampler sees them. It holds no pointer, so it costs nothing until it is used.
+var listed struct {
+	count  uint32 // stored after the entry
+	blocks [1 << 17]struct {
+		address  uintptr
+		emptyFor uint32 // looks; the sampler's
+	}
 }
 
 // NewProbes returns some probes that lie together, and last for ever.
@@ -38,8 +47,11 @@ func NewProbes() []Probe {
 	}
 	probes.mu.Lock()
 	defer probes.mu.Unlock()
-	b.next = probes.first
-	storeBlock(&probes.first, b)
+	if n := len(probes.blocks); n < len(listed.blocks) { // of over four million goroutines, the rest go unsampled
+		listed.blocks[n].address = uintptr(unsafe.Pointer(b))
+		atomic.StoreUint32(&listed.count, uint32(n+1))
+	}
+	probes.blocks = append(probes.blocks, b)
 	return b.probes[:]
 }
 

@@ -22,8 +22,8 @@ type sampler struct {
 	stopped uint32 // a futex on Linux
 	random  uint32
 	pause   int64
-	inUse   int32 // probes, at the look before
-	changed bool  // at that look
+	inUse   uint32 // about how many probes were, at the look before
+	changed bool   // at that look
 }
 
 var sampling struct {
@@ -56,10 +56,6 @@ func Sample(on bool) {
 	}
 }
 
-func storeBlock(at **probeBlock, b *probeBlock) {
-	atomic.StorePointer((*unsafe.Pointer)(unsafe.Pointer(at)), unsafe.Pointer(b))
-}
-
 // The rest runs outside Go's scheduler: it must not grow the stack, allocate, or store a pointer.
 
 // nextPause is random, so that no rhythm of the program can keep step with it.
@@ -83,22 +79,34 @@ func (s *sampler) draw() uint32 {
 }
 
 //go:nosplit
+//go:norace
 func (s *sampler) look(elapsed int64) {
 	s.changed = false
-	stride := uint32(s.inUse)/probesPerLook + 1
+	count, stride := atomic.LoadUint32(&listed.count), s.inUse/probesPerLook+1
 	s.inUse = 0
-	for b := (*probeBlock)(atomic.LoadPointer((*unsafe.Pointer)(unsafe.Pointer(&probes.first)))); b != nil; b = b.next {
-		inUse := atomic.LoadInt32(&b.inUse)
-		if s.inUse += inUse; inUse == 0 || s.draw()%stride != 0 {
+	for i := range count {
+		entry, chance := &listed.blocks[i%uint32(len(listed.blocks))], stride
+		if entry.emptyFor > 8 && count > 64 { // left over from a burst
+			chance += 16
+		}
+		if chance > 1 && s.draw()%chance != 0 {
 			continue
 		}
+		b := *(**probeBlock)(unsafe.Pointer(&entry.address))
+		inUse := uint32(atomic.LoadInt32(&b.inUse))
+		if inUse == 0 {
+			entry.emptyFor = min(entry.emptyFor+1, 9)
+			continue
+		}
+		entry.emptyFor, s.inUse = 0, s.inUse+inUse*chance
 		for i := range b.probes {
-			s.lookAt(&b.probes[i], elapsed*int64(stride))
+			s.lookAt(&b.probes[i], elapsed*int64(chance))
 		}
 	}
 }
 
 //go:nosplit
+//go:norace
 func (s *sampler) lookAt(p *Probe, weight int64) {
 	g := atomic.LoadUintptr(&p.g)
 	if g == 0 {

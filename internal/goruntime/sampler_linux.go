@@ -40,7 +40,8 @@ func (s *sampler) loop() {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.stopped)), futexWait, 0, uintptr(unsafe.Pointer(&pause)), 0, 0)
 		now := kernelTime()
 		s.look(now - before)
-		before = now
+		// Looks take no more than a fiftieth of a CPU, however dear they are.
+		before, s.pause = now, max(s.pause, min(50*(kernelTime()-now), mostPause))
 	}
 }
 

@@ -31,7 +31,7 @@ type External struct {
 // An externalShard holds the tasks that began on one of Go's processors, for all runtimes.
 type externalShard struct {
 	mu     sync.Mutex // guards the rest
-	all    []*External
+	all    [][]External
 	free   *External
 	latest *externalRow
 	rows   map[*Ledger]map[string]*externalRow
@@ -57,8 +57,9 @@ func (s *externalShard) reserve() *External {
 		block := make([]External, len(probes))
 		for i := range block {
 			block[i] = External{shard: s, probe: &probes[i], next: s.free}
-			s.free, s.all = &block[i], append(s.all, &block[i])
+			s.free = &block[i]
 		}
+		s.all = append(s.all, block)
 	}
 	e := s.free
 	s.free = e.next
@@ -232,10 +233,12 @@ func (l *Ledger) readExternal(into *reading.Pool) (detached int64) {
 		s.mu.Lock()
 		if rows := s.rows[l]; rows != nil {
 			now := l.Now()
-			for _, e := range s.all {
-				if e.row != nil && e.row.ledger == l && !e.paused {
-					e.update(now)
-					into.ExternalActive++
+			for _, block := range s.all {
+				for i := range block {
+					if e := &block[i]; e.row != nil && e.row.ledger == l && !e.paused {
+						e.update(now)
+						into.ExternalActive++
+					}
 				}
 			}
 			for _, row := range rows {
