@@ -9,7 +9,7 @@ import (
 )
 
 // startProcessor starts a processor that has been counted. The first works in the caller's place.
-func (p *pipeline[T, R]) startProcessor(first bool) {
+func (p *stream[T, R]) startProcessor(first bool) {
 	if !p.onGoroutines {
 		p.team.Go(first, p.serve)
 		return
@@ -23,7 +23,7 @@ func (p *pipeline[T, R]) startProcessor(first bool) {
 }
 
 // serve is the whole of a processor. The caller does not wait for one that starts too late.
-func (p *pipeline[T, R]) serve(r *engine.Runner, room bool) {
+func (p *stream[T, R]) serve(r *engine.Runner, room bool) {
 	p.mu.Lock()
 	if room = room && !p.stopped(); room {
 		p.running++
@@ -46,7 +46,7 @@ func (p *pipeline[T, R]) serve(r *engine.Runner, room bool) {
 	})
 }
 
-func (p *pipeline[T, R]) process(r *engine.Runner) error {
+func (p *stream[T, R]) process(r *engine.Runner) error {
 	for {
 		b, recruit := p.take()
 		if b == nil {
@@ -74,7 +74,7 @@ func (p *pipeline[T, R]) process(r *engine.Runner) error {
 
 // take waits for a batch, and returns nil when none will come. If that leaves no
 // processor free for the next one, it counts another for the caller to start.
-func (p *pipeline[T, R]) take() (b *batch[T, R], recruit bool) {
+func (p *stream[T, R]) take() (b *batch[T, R], recruit bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for len(p.todo) == 0 {
@@ -95,7 +95,7 @@ func (p *pipeline[T, R]) take() (b *batch[T, R], recruit bool) {
 }
 
 // finish passes a batch on, and sizes the next ones by the time that it took.
-func (p *pipeline[T, R]) finish(b *batch[T, R], took time.Duration) {
+func (p *stream[T, R]) finish(b *batch[T, R], took time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.busy--

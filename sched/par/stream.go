@@ -19,7 +19,7 @@ const (
 
 type transform[T, R any] func(context.Context, T) (R, error)
 
-// A delivery says what becomes of a pipeline's results.
+// A delivery says what becomes of a stream's results.
 type delivery int
 
 const (
@@ -36,7 +36,7 @@ type batch[T, R any] struct {
 	done    bool
 }
 
-// A pipeline has three stages. The reader, a goroutine, ranges over the items. The
+// A stream has three stages. The reader, a goroutine, ranges over the items. The
 // processors, one task for each worker at most, transform them. The consumer, who
 // is the caller, takes the results.
 //
@@ -44,7 +44,7 @@ type batch[T, R any] struct {
 // and not a task, since that would block a worker. It adds each item to the last
 // batch in todo, which a processor may take at any time. So batches grow only while
 // every processor is busy.
-type pipeline[T, R any] struct {
+type stream[T, R any] struct {
 	ctx     context.Context // done after a failure, and when the consumer leaves
 	f       transform[T, R]
 	how     delivery
@@ -70,7 +70,7 @@ type pipeline[T, R any] struct {
 	progress condition // for the consumer
 }
 
-// flow runs a pipeline, until the items end, something fails or consume returns false.
+// flow runs a stream, until the items end, something fails or consume returns false.
 func flow[T, R any](ctx context.Context, items iter.Seq[T], f transform[T, R], how delivery, s settings, consume func(R) bool) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -80,7 +80,7 @@ func flow[T, R any](ctx context.Context, items iter.Seq[T], f transform[T, R], h
 		return err
 	}
 	defer team.Release()
-	p := &pipeline[T, R]{f: f, how: how, team: team.Bounded(), batchLen: 1, reading: true, processors: 1}
+	p := &stream[T, R]{f: f, how: how, team: team.Bounded(), batchLen: 1, reading: true, processors: 1}
 	p.width, p.maxBatch = team.Label().Pool().Workers(), cmp.Or(s.grain, itemsPerWorker/2)
 	if p.onGoroutines = s.limit > 0; p.onGoroutines {
 		p.width, p.maxBatch = s.limit, cmp.Or(s.grain, 1)
@@ -104,7 +104,7 @@ func flow[T, R any](ctx context.Context, items iter.Seq[T], f transform[T, R], h
 }
 
 // wakeAll lets every stage see that ctx is done.
-func (p *pipeline[T, R]) wakeAll() {
+func (p *stream[T, R]) wakeAll() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.room.wakeAll()
@@ -113,7 +113,7 @@ func (p *pipeline[T, R]) wakeAll() {
 }
 
 // awaitStages waits until the reader and the processors have ended.
-func (p *pipeline[T, R]) awaitStages() {
+func (p *stream[T, R]) awaitStages() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for p.reading || p.running > 0 {
@@ -121,10 +121,10 @@ func (p *pipeline[T, R]) awaitStages() {
 	}
 }
 
-func (p *pipeline[T, R]) stopped() bool { return p.ctx.Err() != nil }
+func (p *stream[T, R]) stopped() bool { return p.ctx.Err() != nil }
 
 // read is the reader.
-func (p *pipeline[T, R]) read(given context.Context, items iter.Seq[T]) error {
+func (p *stream[T, R]) read(given context.Context, items iter.Seq[T]) error {
 	for item := range items {
 		if !p.add(item) {
 			break
@@ -136,7 +136,7 @@ func (p *pipeline[T, R]) read(given context.Context, items iter.Seq[T]) error {
 
 // add queues an item, waits until there is room for another, and reports whether
 // that is wanted.
-func (p *pipeline[T, R]) add(item T) bool {
+func (p *stream[T, R]) add(item T) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.todo) == 0 || len(p.todo[len(p.todo)-1].items) >= p.batchLen {
@@ -152,7 +152,7 @@ func (p *pipeline[T, R]) add(item T) bool {
 	return !p.stopped()
 }
 
-func (p *pipeline[T, R]) endReading() {
+func (p *stream[T, R]) endReading() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.reading = false
@@ -161,7 +161,7 @@ func (p *pipeline[T, R]) endReading() {
 }
 
 // deliver is the consumer. It returns an error only if items are left over.
-func (p *pipeline[T, R]) deliver(consume func(R) bool) error {
+func (p *stream[T, R]) deliver(consume func(R) bool) error {
 	for consumed := 0; ; {
 		b, err := p.nextDelivery(consumed)
 		if b == nil {
@@ -181,7 +181,7 @@ func (p *pipeline[T, R]) deliver(consume func(R) bool) error {
 
 // nextDelivery makes room for the items that were consumed, and waits for a batch
 // of results. It returns nil when none will come.
-func (p *pipeline[T, R]) nextDelivery(consumed int) (*batch[T, R], error) {
+func (p *stream[T, R]) nextDelivery(consumed int) (*batch[T, R], error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.release(consumed)
@@ -199,7 +199,7 @@ func (p *pipeline[T, R]) nextDelivery(consumed int) (*batch[T, R], error) {
 }
 
 // release lets the reader replace n items. The caller holds mu.
-func (p *pipeline[T, R]) release(n int) {
+func (p *stream[T, R]) release(n int) {
 	p.held -= n
 	p.room.wakeOne()
 }
