@@ -15,6 +15,7 @@ func (s *split) causes(locks []Lock) (causes []Cause) {
 		Serial: (*split).serial, LongTask: (*split).longTask, SmallTasks: (*split).smallTasks, Blocking: (*split).blocking,
 		Collector: (*split).collector, Oversubscribed: (*split).oversubscribed, Quota: (*split).throttled, OtherProcess: (*split).otherProcess,
 		Interference: (*split).interference, Imbalance: (*split).imbalance, Network: (*split).network, ClassLimit: (*split).classLimit,
+		Stage: (*split).stage,
 	}
 	for _, part := range s.list() {
 		listed := part.Share >= listedShare || part.Kind == Interference && s.slowdown() >= listedSlowdown

@@ -35,6 +35,7 @@ func newSplit(f *figures, repeats int, base *split) *split {
 		s.splitOverhead()
 		s.splitOffCPU()
 		s.creditGoroutines()
+		s.findStage()
 		s.findSmallTasks()
 		s.findClassLimit()
 		s.findLongTask()

@@ -24,4 +24,5 @@
 // one after another, so they must not wait for each other. Those of a [Group] may.
 package par
 
-// Reading order: loop.go, reduce.go, sort.go, stream.go (the Seq forms), group.go.
+// Reading order: loop.go, reduce.go, sort.go, stream.go (the Seq forms), group.go,
+// pipeline.go, bykey.go, oncemap.go.
