@@ -195,7 +195,9 @@ func (l *loop) abandon() {
 
 func (l *loop) interruptAll() {
 	for _, p := range l.parts {
-		p.interrupt.Store(true)
+		if !p.interrupt.Load() { // every participant that leaves comes here
+			p.interrupt.Store(true)
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/internal/goruntime"
+	"github.com/spindle/spindle/internal/goruntime/relaxed"
 	"github.com/spindle/spindle/internal/measure/clock"
 )
 
@@ -25,6 +26,9 @@ const (
 type part struct {
 	mu     sync.Mutex // taken after the loop's
 	lo, hi int
+	// length is hi-lo, from the first step on. Thieves choose by it without mu. A stale
+	// value loses no work, for a participant leaves only when its own part is empty.
+	length relaxed.Int64
 
 	interrupt atomic.Bool // asks it to put the rest of its step back
 }
@@ -32,8 +36,15 @@ type part struct {
 func (p *part) take(units int) (lo, hi, left int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	lo, p.lo = p.lo, p.lo+min(units, p.hi-p.lo)
+	lo = p.lo
+	p.set(lo+min(units, p.hi-lo), p.hi)
 	return lo, p.lo, p.hi - p.lo
+}
+
+// set needs mu.
+func (p *part) set(lo, hi int) {
+	p.lo, p.hi = lo, hi
+	p.length.Store(int64(hi - lo))
 }
 
 // stealFor fills an empty part from the longest. If there is nothing to take, it has the others
@@ -41,9 +52,9 @@ func (p *part) take(units int) (lo, hi, left int) {
 func (l *loop) stealFor(thief *part) bool {
 	for !l.stopped.Load() {
 		var victim *part
-		most := 0
+		var most int64
 		for _, p := range l.parts {
-			if _, _, left := p.take(0); left > most {
+			if left := p.length.Load(); left > most {
 				victim, most = p, left
 			}
 		}
@@ -53,12 +64,12 @@ func (l *loop) stealFor(thief *part) bool {
 		}
 		victim.mu.Lock()
 		hi := victim.hi
-		victim.hi -= (victim.hi - victim.lo + 1) / 2
+		victim.set(victim.lo, hi-(hi-victim.lo+1)/2)
 		lo := victim.hi
 		victim.mu.Unlock()
 		if lo < hi {
 			thief.mu.Lock()
-			thief.lo, thief.hi = lo, hi
+			thief.set(lo, hi)
 			thief.mu.Unlock()
 			return true
 		}
@@ -104,7 +115,7 @@ func (l *loop) work(r *Runner, p *part) {
 		}
 		if next < hi {
 			p.mu.Lock()
-			p.lo = next
+			p.set(next, p.hi)
 			p.mu.Unlock()
 		}
 		now := clock.Now()

@@ -76,9 +76,12 @@ func (l *Ledger) idlenessChanged(a *Account) {
 
 // place pairs a claim with an idle worker if one is free, and else lists it.
 func (l *Ledger) place(c *Claim) {
-	if i := slices.IndexFunc(l.accounts, func(a *Account) bool { return a.claim == nil && a.idle.Load() }); i >= 0 {
-		l.accounts[i].pairWith(c)
-		return
+	// While others are listed, a free worker is on its way to idlenessChanged, so a convoy needs no scan.
+	if len(l.unpaired) == 0 {
+		if i := slices.IndexFunc(l.accounts, func(a *Account) bool { return a.claim == nil && a.idle.Load() }); i >= 0 {
+			l.accounts[i].pairWith(c)
+			return
+		}
 	}
 	c.worker, c.index = nil, len(l.unpaired)
 	l.unpaired = append(l.unpaired, c)
