@@ -26,7 +26,7 @@ const (
 type part struct {
 	mu     sync.Mutex // taken after the loop's
 	lo, hi int
-	// length is hi-lo, from the first step on. Thieves choose by it without mu. A stale
+	// length is hi-lo, or less before a step. Thieves choose by it without mu. A stale
 	// value loses no work, for a participant leaves only when its own part is empty.
 	length relaxed.Int64
 
@@ -69,7 +69,8 @@ func (l *loop) stealFor(thief *part) bool {
 		victim.mu.Unlock()
 		if lo < hi {
 			thief.mu.Lock()
-			thief.set(lo, hi)
+			thief.lo, thief.hi = lo, hi
+			thief.length.Store(int64(hi - lo - 1)) // or thieves could pass one unit around without end
 			thief.mu.Unlock()
 			return true
 		}
