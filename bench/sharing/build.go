@@ -73,14 +73,14 @@ import "` + module + `/internal/goruntime"
 var markedCarriers sync.Map
 
 func markCarrier(w *Worker) func() {
-	markedCarriers.Store(goruntime.Current(), w.index)
+	markedCarriers.Store(goruntime.Current(), w.Index)
 	return func() { markedCarriers.Delete(goruntime.Current()) }
 }
 
 func init() {
 	counted.Worker = func() int {
 		if r := Caller(); r != nil && r.Worker != nil {
-			return r.Worker.index
+			return r.Worker.Index
 		}
 		if index, ok := markedCarriers.Load(goruntime.Current()); ok {
 			return index.(int)
