@@ -11,6 +11,7 @@
 package measure
 
 import (
+	"math/rand/v2"
 	"slices"
 	"sync"
 
@@ -76,6 +77,7 @@ func (a *Account) Open(ledger *Ledger, dispatchCost float64, probe Probe) {
 	a.ledger, a.state, a.blocks.probe, a.inlining = ledger, Stopped, probe, new(relaxed.Int64)
 	a.durations.Precision = hist.Fine
 	a.tasks.dispatchCost, a.tasks.weight = dispatchCost, 1
+	a.tasks.random.Seed(rand.Uint64(), rand.Uint64())
 	a.queue.budget = NewBudget(stampPrice, freeTasks, longestBatch)
 	ledger.accounts = append(ledger.accounts, a)
 }
@@ -184,16 +186,7 @@ func (l *Ledger) Read() (pool reading.Pool, now int64) {
 	defer l.reading.Unlock()
 	workers := make([]reading.Worker, len(l.accounts))
 	detached := l.readExternal(&pool)
-	for _, a := range l.accounts {
-		a.mu.Lock()
-	}
-	now = l.Now()
-	for _, a := range l.accounts {
-		now = max(now, a.since) // another CPU's clock may be slightly ahead
-	}
-	for _, a := range l.accounts {
-		a.advance(now)
-	}
+	now = l.lockAccounts()
 	pool.External.Task += l.divideLent(detached)
 	for i, a := range l.accounts {
 		a.read(&workers[i])
@@ -208,6 +201,21 @@ func (l *Ledger) Read() (pool reading.Pool, now int64) {
 	}
 	pool.Workers, pool.Untimed = workers, !Timing
 	return pool, now
+}
+
+// lockAccounts locks every account, and brings all up to one instant.
+func (l *Ledger) lockAccounts() (now int64) {
+	for _, a := range l.accounts {
+		a.mu.Lock()
+	}
+	now = l.Now()
+	for _, a := range l.accounts {
+		now = max(now, a.since) // another CPU's clock may be slightly ahead
+	}
+	for _, a := range l.accounts {
+		a.advance(now)
+	}
+	return now
 }
 
 func (a *Account) read(w *reading.Worker) {

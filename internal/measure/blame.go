@@ -25,9 +25,12 @@ type Ledger struct {
 	credited int64      // of detached tasks' time, to workers
 	surplus  int64      // of it, to no worker
 
+	divideAt atomic.Int64 // when lent time is stale; written under reading
+
 	waiting  atomic.Int32 // the claims added and not removed; written under mu
 	mu       sync.Mutex   // taken before an Account's
 	unpaired []*Claim
+	random   rand.PCG
 }
 
 // A Claim stands for one task that would use a worker. Ledger.mu guards it.
@@ -39,6 +42,9 @@ type Claim struct {
 
 // Add records that a task waits for a lock or, if that is nil, runs detached, until Remove.
 func (l *Ledger) Add(c *Claim, lock *Row) {
+	if lock == nil {
+		l.divideIfStale()
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.waiting.Inc()
@@ -63,6 +69,7 @@ func (l *Ledger) idlenessChanged(a *Account) {
 	if l.waiting.Load() == 0 {
 		return
 	}
+	l.divideIfStale()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch c, idle := a.claim, a.idle.Load(); {
@@ -93,7 +100,7 @@ func (l *Ledger) anyUnpaired() *Claim {
 	if len(l.unpaired) == 0 {
 		return nil
 	}
-	c := l.unpaired[rand.IntN(len(l.unpaired))]
+	c := l.unpaired[rand.New(&l.random).IntN(len(l.unpaired))]
 	l.unlist(c)
 	return c
 }
@@ -117,6 +124,25 @@ func (a *Account) pairWith(c *Claim) {
 	a.advance(a.ledger.Now())
 	a.culprit, a.lending = lock, c != nil && lock == nil
 	a.mu.Unlock()
+}
+
+// divideIfStale is called where lending may begin or end. Were lent time divided only by readers,
+// what a task ran beside busy workers would cancel what it blocked idle ones for, however much later.
+func (l *Ledger) divideIfStale() {
+	const staleAfter = int64(25 * time.Millisecond)
+	now := l.Now()
+	if now < l.divideAt.Load() || !l.reading.TryLock() {
+		return
+	}
+	defer l.reading.Unlock()
+	detached := l.readExternal(nil)
+	l.lockAccounts()
+	l.divideLent(detached)
+	for _, a := range l.accounts {
+		a.mu.Unlock()
+	}
+	// With very many tasks this takes long, so it is held to a hundredth of the time.
+	l.divideAt.Store(now + staleAfter + min(100*(l.Now()-now), int64(time.Second)))
 }
 
 // divideLent settles the time that idle workers have lent to detached tasks, which have run for

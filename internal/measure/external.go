@@ -12,9 +12,10 @@ import (
 // An External measures one task that runs on no worker. Only that task's goroutine calls its
 // methods, once it has been begun.
 type External struct {
-	shard *externalShard
-	probe *goruntime.Probe
-	next  *External // in the shard's free list
+	shard   *externalShard
+	probe   *goruntime.Probe
+	samples Probe     // probe, outside tests
+	next    *External // in the shard's free list
 
 	// The task writes these under shard.mu.
 	row              *externalRow // nil while it is free
@@ -56,7 +57,7 @@ func (s *externalShard) reserve() *External {
 		probes := goruntime.NewProbes()
 		block := make([]External, len(probes))
 		for i := range block {
-			block[i] = External{shard: s, probe: &probes[i], next: s.free}
+			block[i] = External{shard: s, probe: &probes[i], samples: &probes[i], next: s.free}
 			s.free = &block[i]
 		}
 		s.all = append(s.all, block)
@@ -121,17 +122,17 @@ func (l *Ledger) BeginExternal(g goruntime.Goroutine, name string, detached bool
 
 func (e *External) beginPhase() {
 	e.probe.Follow(e.self)
-	e.probe.ForgetParks()
-	e.running, e.blocked = e.probe.Sums()
+	e.samples.ForgetParks()
+	e.running, e.blocked = e.samples.Sums()
 	e.since, e.shown, e.paused = e.row.ledger.Now(), 0, false
 }
 
 // update brings the row up to date with the phase. A goroutine that has never parked is timed,
 // less any wait in the kernel. Of one that has, only samples tell how long it ran.
 func (e *External) update(now int64) (sampled bool) {
-	running, blocked := e.probe.Sums()
+	running, blocked := e.samples.Sums()
 	ran := now - e.since - (blocked - e.blocked)
-	if sampled = e.probe.HasParked(); sampled {
+	if sampled = e.samples.HasParked(); sampled {
 		ran = running - e.running
 	}
 	more := max(ran-e.shown, 0)
@@ -144,7 +145,7 @@ func (e *External) update(now int64) (sampled bool) {
 
 // Blocked returns a sum that grows by the time for which the task is blocked.
 func (e *External) Blocked() int64 {
-	_, blocked := e.probe.Sums()
+	_, blocked := e.samples.Sums()
 	return blocked
 }
 
@@ -227,7 +228,7 @@ func (e *External) End(counted bool) {
 }
 
 // readExternal adds the figures of the ledger's tasks on no worker, but returns the time of
-// those that are detached apart.
+// those that are detached apart. into is nil if only that is wanted.
 func (l *Ledger) readExternal(into *reading.Pool) (detached int64) {
 	for s := range externalShards.All {
 		s.mu.Lock()
@@ -236,14 +237,16 @@ func (l *Ledger) readExternal(into *reading.Pool) (detached int64) {
 			for _, block := range s.all {
 				for i := range block {
 					if e := &block[i]; e.row != nil && e.row.ledger == l && !e.paused {
-						e.update(now)
-						into.ExternalActive++
+						if e.update(now); into != nil {
+							into.ExternalActive++
+						}
 					}
 				}
 			}
 			for _, row := range rows {
-				detached += row.detachedTime
-				into.External.Add(row.read())
+				if detached += row.detachedTime; into != nil {
+					into.External.Add(row.read())
+				}
 			}
 		}
 		s.mu.Unlock()

@@ -56,7 +56,7 @@ func (a *Account) Stamp() Stamp {
 	if a.Unstamped(1) == 1 {
 		return 0
 	}
-	return a.queue.stamp()
+	return a.stamp()
 }
 
 // Unstamped returns how many of the next n tasks may go without a stamp, and counts
@@ -69,8 +69,9 @@ func (a *Account) Unstamped(n int64) int64 {
 	return n
 }
 
-func (q *queueTimer) stamp() Stamp {
-	now, weight := clock.Now(), q.row+1
+func (a *Account) stamp() Stamp {
+	q := &a.queue
+	now, weight := a.ledger.Now(), q.row+1
 	// A pause buys no run of stamps, which would favor the first tasks of a burst.
 	elapsed := now - q.latest
 	q.budget.Earn(min(elapsed, 2*weight*stampPrice))

@@ -15,12 +15,15 @@ type Budget struct {
 	price   int64 // measured nanoseconds that pay for one timing
 	maxSkip int64
 	credit  int64
+	random  rand.PCG
 }
 
 // NewBudget returns a budget that times one event for each price nanoseconds
 // earned, and the first free events for nothing. On average it skips no more
 // than maxSkip in a row.
-func NewBudget(price, free, maxSkip int64) Budget { return Budget{price, maxSkip, price * free} }
+func NewBudget(price, free, maxSkip int64) Budget {
+	return Budget{price, maxSkip, price * free, *rand.NewPCG(rand.Uint64(), rand.Uint64())}
+}
 
 // Earn adds measured time to the budget.
 func (b *Budget) Earn(nanos int64) { b.credit = min(b.credit+nanos, b.price*maxSaved) }
@@ -34,5 +37,5 @@ func (b *Budget) Spend(mean int64) (skip int64) {
 	}
 	b.credit = -b.price // the skipped events pay this off, and no more
 	skip = min(b.price/max(mean, 1), b.maxSkip)
-	return skip/2 + rand.Int64N(skip+1)
+	return skip/2 + rand.New(&b.random).Int64N(skip+1)
 }

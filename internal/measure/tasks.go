@@ -43,6 +43,8 @@ type taskTimer struct {
 	baseTime, baseCount int64 // ran and count() at the start
 	phase               Phase // of the running task
 	recentTime, recent  int64 // the time and number of the latest tasks
+	room                int64 // what more began at
+	random              rand.PCG
 }
 
 // A Phase is what a task takes along when it leaves its worker, or calls another in place.
@@ -86,7 +88,7 @@ func (t *taskTimer) draw() {
 	// A few tasks say little, so the rate falls no faster than they come.
 	t.weight = max(min(taskPrice*t.recent/max(t.recentTime, 1), longestBatch, 8*t.recent), 1)
 	if t.weight > 1 {
-		t.gap = int64(rand.ExpFloat64() / -math.Log1p(-1/float64(t.weight)))
+		t.gap = int64(rand.New(&t.random).ExpFloat64() / -math.Log1p(-1/float64(t.weight)))
 	}
 	if t.recentTime > 32*taskPrice {
 		t.recentTime, t.recent = t.recentTime/2, t.recent/2
@@ -153,10 +155,11 @@ func (a *Account) Resume(phase Phase, now int64) {
 	a.state = Running
 	a.blocks.restart()
 	t.began, t.baseTime, t.baseCount = now, t.ran, t.count()
-	t.phase, t.batch, t.dispatched = phase, phase.weight == 0, t.finished.Load()
+	// A task that has proved long is followed to its end, for the maximum.
+	t.phase, t.batch, t.dispatched = phase, phase.weight == 0 && phase.ran < int64(tickAfter), t.finished.Load()
 	a.mu.Unlock()
 	if t.batch {
-		t.more, t.gap, t.tick = t.gap, 0, ArmTick(now)
+		t.more, t.room, t.gap, t.tick = t.gap, t.gap, 0, ArmTick(now)
 	}
 }
 
@@ -167,7 +170,7 @@ func (a *Account) End(now int64) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	switch phase := a.interrupt(now); {
+	switch phase := a.interrupt(now, true); {
 	case phase.weight > 0:
 		a.record(phase.ran, phase.weight)
 	case phase.ran > 0:
@@ -187,11 +190,11 @@ func (a *Account) Suspend(now int64) Phase {
 	if a.names.current != nil {
 		a.names.current.Phases++
 	}
-	return a.interrupt(now)
+	return a.interrupt(now, false)
 }
 
-// interrupt ends the task or batch, and returns what is known of its last task.
-func (a *Account) interrupt(now int64) Phase {
+// interrupt ends the task or batch, and returns what is known of its last task, which may have finished.
+func (a *Account) interrupt(now int64, finished bool) Phase {
 	t := &a.tasks
 	a.advance(now)
 	a.state = Scheduling
@@ -203,16 +206,25 @@ func (a *Account) interrupt(now int64) Phase {
 		}
 		return phase
 	}
-	t.gap, t.more = t.more, 0
-	if count > 1 {
-		phase.ran = 0 // that was the first task's
+	others := count
+	if finished {
+		others--
+	}
+	alone := others == 0 && t.more == t.room
+	if t.gap, t.more = t.more, 0; alone {
+		phase.ran += ran
+	} else {
+		a.recordMax(phase.ran) // that was the first task's
+		phase.ran = 0
 	}
 	if tick := Tick(); tick != t.tick { // the last task has run since then
 		before := min(tick, t.began+LatestTick) - t.began
 		if ran-before > before/2 { // it stands out, so the others are taken to have been as usual
-			before = min(before, max(count-1, 0)*taskPrice/t.weight)
+			before = min(before, max(others, 0)*taskPrice/t.weight)
 		}
-		phase.ran += max(ran-before, 0)
+		if !alone {
+			phase.ran = max(ran-before, 0)
+		}
 		t.recentTime, t.recent = ran, count
 		t.draw()
 	}
@@ -242,7 +254,7 @@ func (a *Account) Interrupt(now int64) Phase {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.interrupt(now)
+	return a.interrupt(now, false)
 }
 
 // Unnest records that the inner task has finished. It is called on the account of the worker
