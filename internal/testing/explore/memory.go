@@ -1,6 +1,9 @@
 package explore
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // A cell is the history of the thread that last wrote a place, as of that write.
 type cell struct {
@@ -94,6 +97,19 @@ type committer interface {
 
 func (t *thread) fence() { t.drain(len(t.buffered)) }
 
+// Barrier shows every thread's buffered stores, as stopping the world does. Those since a thread's
+// last step may stay, for it may have been stopped before it made them.
+func Barrier() {
+	t := step(nil)
+	for _, other := range current.threads {
+		made := max(len(other.buffered)-other.fresh, 0)
+		for _, store := range other.buffered[:made] {
+			t.history = t.history.mix(store.history)
+		}
+		other.drain(made)
+	}
+}
+
 // release is a barrier that is a step only if it has stores to show.
 func (t *thread) release() {
 	if len(t.buffered) > 0 {
@@ -127,6 +143,7 @@ func (w *Relaxed[T]) Store(value T) {
 	t.read(&w.cell)
 	w.writer, w.pending = t, append(w.pending, value)
 	t.buffered = append(t.buffered, bufferedStore{w, t.history})
+	t.fresh++
 	noteValue("buffers", value)
 }
 
@@ -189,3 +206,30 @@ func (m *Mutex) Unlock() {
 	m.heldIn = nil
 	Note("unlocks")
 }
+
+// A Map stands in for a sync.Map that holds no protocol's state, so it has no steps. Each run
+// finds it empty, since one that is cut short leaves its entries behind.
+type Map struct {
+	entries sync.Map
+	in      *run
+}
+
+func (m *Map) ofThisRun() *sync.Map {
+	if m.in != current {
+		m.in = current
+		m.entries.Clear()
+	}
+	return &m.entries
+}
+
+// Load returns the value of a key.
+func (m *Map) Load(key any) (value any, found bool) { return m.ofThisRun().Load(key) }
+
+// Store sets the value of a key.
+func (m *Map) Store(key, value any) { m.ofThisRun().Store(key, value) }
+
+// Delete removes a key.
+func (m *Map) Delete(key any) { m.ofThisRun().Delete(key) }
+
+// Range yields the entries.
+func (m *Map) Range(yield func(key, value any) bool) { m.ofThisRun().Range(yield) }

@@ -46,6 +46,7 @@ type activity struct {
 	waitsAt  string   // in a traced run
 	now      int64
 	buffered []bufferedStore
+	fresh    int // stores since its last step
 }
 
 type waitable interface{ ready() bool }
@@ -191,7 +192,7 @@ func step(awaits waitable) *thread {
 	if r.over {
 		panic(unwind{})
 	}
-	t.history = t.history.mix(0)
+	t.history, t.fresh = t.history.mix(0), 0
 	return t
 }
 

@@ -12,6 +12,7 @@ type bug struct {
 const (
 	dequeFile      = "internal/engine/deque/deque.go"
 	sleepFile      = "internal/engine/sleep/sleep.go"
+	handoffFile    = "internal/engine/handoff/handoff.go"
 	handoverFile   = "internal/wait/handover.go"
 	waiterFile     = "internal/wait/waiter.go"
 	signalFile     = "internal/wait/signal.go"
@@ -71,6 +72,32 @@ var bugs = []bug{
 		"s.set.Store(true) s.mu.Unlock()", "s.mu.Unlock(); s.set.Store(true)"},
 	{"mutex/a context wakes a waiter that has not withdrawn", "mutex/cancel task", waiterFile,
 		"if withdraw() { w.withdrawn = true", "if withdraw(); true { w.withdrawn = true"},
+
+	{"handoff/Take trusts inside while the holder runs", "handoff/stopped", handoffFile,
+		"if stopped() && !g.Inside()", "if !g.Inside()"},
+	{"handoff/Take reads inside before it sees the holder stopped", "handoff/stopped", handoffFile,
+		"if stopped() && !g.Inside()", "if !g.Inside() && stopped()"},
+	{"handoff/Take reads inside before the barrier", "handoff/barrier", handoffFile,
+		"if stopped() && !g.Inside()", "if !g.Inside() && stopped()"},
+	{"handoff/Take sees the holder stopped before it contests", "handoff/stopped", handoffFile,
+		"if !g.state.CompareAndSwap(held, contested) { return false } if stopped() &&",
+		"off := stopped(); if !g.state.CompareAndSwap(held, contested) { return false }; if off &&"},
+	{"handoff/Take does not read inside", "handoff/stopped", handoffFile,
+		"&& !g.Inside()", ""},
+	{"handoff/Take takes without a CAS", "handoff/stopped", handoffFile,
+		"&& g.state.CompareAndSwap(contested, taken) {", "{ g.state.Store(taken);"},
+	{"handoff/Take stays contested when it gives up", "handoff/blocked holder", handoffFile,
+		"g.state.CompareAndSwap(contested, held) return false", "return false"},
+	{"handoff/TryEnter reads the state before it sets inside", "handoff/barrier", handoffFile,
+		"g.inside.Store(1) return g.state.Load() == held", "state := g.state.Load(); g.inside.Store(1); return state == held"},
+	{"handoff/TryEnter ignores a contest", "handoff/stopped", handoffFile,
+		"return g.state.Load() == held", "return g.state.Load() != taken"},
+	{"handoff/Enter wins back without a CAS", "handoff/stopped", handoffFile,
+		"g.state.CompareAndSwap(contested, held) } return true", "g.state.Store(held) }; return true"},
+	{"handoff/Enter takes a failed CAS for a loss", "handoff/stopped", handoffFile,
+		"g.state.CompareAndSwap(contested, held) } return true", "if !g.state.CompareAndSwap(contested, held) { return false } }; return true"},
+	{"handoff/Leave leaves inside set", "handoff/blocked holder", handoffFile,
+		"g.inside.Store(0)", ""},
 
 	{"mutex/take loads and stores", "mutex/three", mutexFile,
 		"m.state.Load() == 0 && m.state.CompareAndSwap(0, locked)", "m.state.Load() == 0 && m.state.Swap(locked) >= 0"},

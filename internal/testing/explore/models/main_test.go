@@ -21,10 +21,11 @@ const rewrittenVariable = "SPINDLE_EXPLORE_REWRITTEN"
 // explored lists the packages to rewrite, each with the files that it keeps if
 // not all.
 var explored = map[string][]string{
-	"internal/engine/deque": nil,
-	"internal/engine/sleep": nil,
-	"internal/wait":         nil,
-	"lock":                  {"mutex.go", "contention.go", "spin.go", "holder.go", "name.go", "waiting.go", "misuse.go"},
+	"internal/engine/deque":   nil,
+	"internal/engine/sleep":   nil,
+	"internal/engine/handoff": nil,
+	"internal/wait":           nil,
+	"lock":                    {"mutex.go", "contention.go", "spin.go", "holder.go", "name.go", "waiting.go", "misuse.go"},
 }
 
 // replaced gives the file that stands in for a whole package.

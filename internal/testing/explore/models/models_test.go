@@ -25,7 +25,11 @@ const all = explore.Unbounded
 
 var models = slices.Concat(dequeModels, sleepModels, handoverModels, mutexModels)
 
-func TestNoScheduleFails(t *testing.T) {
+func TestNoScheduleFails(t *testing.T) { requireNoFailure(t, models) }
+
+func TestOnlyOneUsesTheWorker(t *testing.T) { requireNoFailure(t, handoffModels) }
+
+func requireNoFailure(t *testing.T, models []model) {
 	for _, m := range models {
 		t.Run(m.name, func(t *testing.T) {
 			if m.preemptions != all {
@@ -45,6 +49,7 @@ func TestNoScheduleFails(t *testing.T) {
 }
 
 func TestSeededBugsAreCaught(t *testing.T) {
+	models := slices.Concat(models, handoffModels)
 	for i, b := range bugs {
 		t.Run(b.name, func(t *testing.T) {
 			explore.Seeded = i + 1

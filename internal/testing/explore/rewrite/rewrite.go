@@ -24,7 +24,7 @@ const (
 // standIns gives the text that replaces a name from another package.
 var standIns = map[string]string{
 	"sync.Mutex":                           "explore.Mutex",
-	"sync.Map":                             keep, // never blocks for long, and holds no protocol's state
+	"sync.Map":                             "explore.Map",
 	"sync.OnceValue":                       keep, // only for call sites
 	"sync/atomic.Bool":                     "explore.Bool",
 	"sync/atomic.Int32":                    "explore.Integer[int32]",
