@@ -1,0 +1,12 @@
+package main
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/spindle/spindle/internal/goruntime/testdata/hazards/tell"
+)
+
+func main() {
+	tell.Main(func() { iter.Pull2(slices.All([]int{1})) })
+}
