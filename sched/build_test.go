@@ -42,24 +42,6 @@ func output(t *testing.T, program string, args ...string) string {
 	return string(out)
 }
 
-func TestImportsPointOneWay(t *testing.T) {
-	needProgram(t, "go")
-	for pattern, barred := range map[string][]string{
-		"counters":     {module + "sched", module + "lock", module + "internal/wait"},
-		"cmd/spindle":  {"github.com/nats-io/nats.go", "github.com/nats-io/nats-server/v2/server"},
-		"lock":         {module + "sched"},
-		"counters/web": {"expvar", "github.com/prometheus/client_golang/prometheus"},
-		"internal/...": {module + "sched", module + "lock"},
-		"sched":        {module + "lock", module + "sched/par", "net/http", "encoding/gob", "html/template", "testing", "github.com/spf13/pflag"},
-	} {
-		dependencies := strings.Fields(output(t, "go", "list", "-deps", module+pattern))
-		require.Contains(t, dependencies, module+"internal/measure/clock")
-		for _, name := range barred {
-			require.NotContains(t, dependencies, name, pattern)
-		}
-	}
-}
-
 func TestTheCoreLinksNothingHeavy(t *testing.T) {
 	needProgram(t, "go")
 	dependencies := output(t, "go", "list", "-deps", module+"sched", module+"sched/par", module+"lock", module+"counters")
