@@ -46,6 +46,7 @@ var layers = []layer{
 	{folder: "sched", imports: leaves + "internal/config internal/measure internal/snapshot counters internal/report internal/wait internal/engine",
 		without: "net/http encoding/gob html/template testing github.com/spf13/pflag"},
 	{folder: "sched/par", imports: leaves + "internal/measure internal/wait internal/engine sched"},
+	{folder: "sched/schedtest", imports: "counters sched"},
 	{folder: "sched/cluster", imports: leaves + "internal/launch internal/config internal/measure internal/snapshot counters internal/report internal/wait internal/engine sched"},
 
 	{folder: "cmd/spindle", imports: leaves + "internal/launch counters internal/report",

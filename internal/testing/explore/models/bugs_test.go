@@ -91,7 +91,7 @@ var bugs = []bug{
 	{"handoff/TryEnter reads the state before it sets inside", "handoff/barrier", handoffFile,
 		"g.inside.Store(1) return g.state.Load() == held", "state := g.state.Load(); g.inside.Store(1); return state == held"},
 	{"handoff/TryEnter ignores a contest", "handoff/stopped", handoffFile,
-		"return g.state.Load() == held", "return g.state.Load() != taken"},
+		"Store(1) return g.state.Load() == held", "Store(1); return g.state.Load() != taken"},
 	{"handoff/Enter wins back without a CAS", "handoff/stopped", handoffFile,
 		"g.state.CompareAndSwap(contested, held) } return true", "g.state.Store(held) }; return true"},
 	{"handoff/Enter takes a failed CAS for a loss", "handoff/stopped", handoffFile,
