@@ -41,6 +41,7 @@ func TestReport(t *testing.T) {
 /threads{locality#0/total/total}/time/overall,1,2.015078,[s],15000,[ns]
 /threads{locality#0/total/total}/time/overhead/scheduling,1,2.015078,[s],150,[ns]
 /threads{locality#0/total/total}/time/overhead/locks,1,2.015078,[s],2300,[ns]
+/threads{locality#0/total/total}/time/overhead/blocked,1,2.015078,[s],0,[ns]
 /threads{locality#0/total/total}/time/overhead/no-work,1,2.015078,[s],2550,[ns]
 /locks{locality#0/total/total}/time/wait@queue,1,2.015078,[s],3733,[ns]
 /locks{locality#0/total/total}/time/idle-caused@queue,1,2.015078,[s],2200,[ns]

@@ -22,8 +22,8 @@ func TestNamedTasksHaveTheirOwnFigures(t *testing.T) {
 	// The total, the three workers, and the external line if there is one.
 	for name, want := range map[string][]float64{
 		"/threads/time/cumulative@parse":         {6400, 6000, 400, 0},
-		"/threads/time/average@parse":            {400, 500, 100, 0},
-		"/threads/time/average-phase@parse":      {256, 300, 80, 0},
+		"/threads/time/average@parse":            {6400 / 116, 500, 100, 0},
+		"/threads/time/average-phase@parse":      {6400 / 135, 300, 80, 0},
 		"/threads/time/p50@parse":                {20, 20, 25, 0},
 		"/threads/time/p90@parse":                {25, 20, 30, 0},
 		"/threads/time/p99@parse":                {30, 20, 35, 0},
@@ -68,11 +68,11 @@ func TestSinceKeepsANamesNewWork(t *testing.T) {
 	earlier.Pools[0].Handoffs = 1
 	s := snapshotOf(later).Since(snapshotOf(earlier))
 	assert.Equal(t, 112.0, value(t, s, "/threads/count/cumulative@parse"))
-	assert.Equal(t, 500.0, value(t, s, "/threads/time/average@parse"))
+	assert.Equal(t, float64(6000/112), value(t, s, "/threads/time/average@parse"))
 	assert.Equal(t, 2.0, value(t, s, "/threads/count/spares"))
 }
 
-func TestSpareWorkIsExternal(t *testing.T) {
+func TestWorkOnNoWorkerIsExternal(t *testing.T) {
 	with, without := snapshotOf(withClasses(withNames())), snapshotOf(withClasses(twoPools()))
 	added := map[string]float64{
 		"/classes/count/cumulative":            207,
@@ -88,7 +88,8 @@ func TestSpareWorkIsExternal(t *testing.T) {
 		"/threadqueue/length":                  6,
 	}
 	for _, typ := range counters.Types() {
-		if typ.Name == "/threads/count/spares" || typ.Name == "/threads/count/seen-blocked" || typ.Name == "/threads/bind/cpu" {
+		if typ.Name == "/threads/count/spares" || typ.Name == "/threads/count/seen-blocked" || typ.Name == "/threads/bind/cpu" ||
+			strings.HasPrefix(typ.Name, "/threads/time/average") { // a mean is over all tasks
 			continue
 		}
 		gain := func(instance string) float64 {

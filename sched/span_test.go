@@ -3,6 +3,7 @@ package sched_test
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -112,6 +113,9 @@ func TestSpanFollowsEveryKindOfDependence(t *testing.T) {
 		}},
 		"loop": {8, func(ctx context.Context, _ *sched.Task) {
 			_ = par.For(ctx, 50, func(i int) { spend(3 + i%3) })
+		}},
+		"sequence": {8, func(ctx context.Context, _ *sched.Task) {
+			_ = par.ForEachSeq(ctx, slices.Values([]int{3, 5, 3, 4, 3, 4, 3, 4}), spend)
 		}},
 		"group": {8, func(ctx context.Context, _ *sched.Task) {
 			g, _ := par.WithContext(ctx)

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"testing"
 
+	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
 
 	"github.com/spindle/spindle/internal/testing/manual"
@@ -27,7 +29,7 @@ func TestTheManualsCommandLinesParse(t *testing.T) {
 				continue
 			}
 			checked++
-			if err := parseOnly(command.Words[at+1:]); err != nil {
+			if err := parseOnly(command.Words[at+1:]); err != nil && !errors.Is(err, pflag.ErrHelp) {
 				t.Error(command.Errorf("%w", err))
 			}
 		}

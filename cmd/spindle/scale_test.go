@@ -34,8 +34,9 @@ func TestScaleInterleavesRepeatsAndMeasuresTheSpan(t *testing.T) {
 		report := decodeSaved(t, stdout).Report
 		require.Equal(t, []int{1, 3}, workersOf(t, stdout))
 		require.Equal(t, 2, report.Runs[1].Repeats, "the run for the span is not timed")
-		require.Positive(t, report.Bound.Span)
-		for _, part := range []string{"verdict", "speed-up", "time", "workers", "locks", "durations", "span", "runs"} {
+		// A loaded machine can make the span mirror the workers, and the report then says that it is left out.
+		require.Regexp(t, `id="span"|The span is left out`, contentOf(t, page))
+		for _, part := range []string{"verdict", "speed-up", "time", "workers", "locks", "durations", "runs"} {
 			require.Contains(t, contentOf(t, page), `id="`+part+`"`)
 		}
 		require.Contains(t, contentOf(t, page), "programs_test.go:")

@@ -39,7 +39,7 @@ func (r *Report) credible(span *figures) *figures {
 		return span
 	}
 	if perWorker := span.parallelism() / float64(span.workers); perWorker >= healthyShare && perWorker <= saturatedHold {
-		r.note("The span is left out: a parallelism of %.1f on %s may only mean that each worker has one long task, as in a sequence of package par.",
+		r.note("The span is left out: a parallelism of %.1f on %s may only mean that each worker has one long task.",
 			span.parallelism(), text.Count(span.workers, "worker"))
 		return nil
 	}

@@ -49,7 +49,7 @@ func (s *stuckWatch) tend(now int64) time.Duration {
 		s.nextLook = now + int64(s.after/2)
 		go func() { // it can take long, and standard error may be blocked
 			defer s.judging.Store(false)
-			if report, _ := s.judge.Look(); report != "" {
+			if report := s.judge.Look(); report != "" {
 				s.tell(fmt.Sprintf("tasks seem stuck, for over %v", s.after), report)
 			}
 		}()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/measure/span"
 )
 
 // startProcessor starts a processor that has been counted. The first works in the caller's place.
@@ -62,7 +63,7 @@ func (p *stream[T, R]) process(r *engine.Runner) error {
 				return context.Cause(p.ctx)
 			}
 			var err error
-			if b.results[i], err = p.f(p.ctx, item); err != nil {
+			if b.results[i], err = p.call(r, item); err != nil {
 				return err
 			}
 		}
@@ -70,6 +71,14 @@ func (p *stream[T, R]) process(r *engine.Runner) error {
 		p.finish(b, time.Duration(now-start))
 		r.BetweenSteps(now)
 	}
+}
+
+// call puts each item on a path of its own, if span is measured.
+func (p *stream[T, R]) call(r *engine.Runner, item T) (R, error) {
+	if track := span.Own(); track != nil {
+		defer track.End(track.Begin(p.start, r.TaskName()), &p.paths)
+	}
+	return p.f(p.ctx, item)
 }
 
 // take waits for a batch, and returns nil when none will come. If that leaves no

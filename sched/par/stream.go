@@ -50,6 +50,7 @@ type stream[T, R any] struct {
 	how     delivery
 	team    engine.Team
 	outcome outcome
+	start   *span.Path // of every item
 	paths   span.Meeting
 
 	width, maxBatch, ahead int  // the most processors, items in a batch, and items held
@@ -80,7 +81,7 @@ func flow[T, R any](ctx context.Context, items iter.Seq[T], f transform[T, R], h
 		return err
 	}
 	defer team.Release()
-	p := &stream[T, R]{f: f, how: how, team: team.Bounded(), batchLen: 1, reading: true, processors: 1}
+	p := &stream[T, R]{f: f, how: how, team: team.Bounded(), start: span.Here(), batchLen: 1, reading: true, processors: 1}
 	p.width, p.maxBatch = team.Label().Pool().Workers(), cmp.Or(s.grain, itemsPerWorker/2)
 	if p.onGoroutines = s.limit > 0; p.onGoroutines {
 		p.width, p.maxBatch = s.limit, cmp.Or(s.grain, 1)

@@ -65,7 +65,7 @@ const (
 )
 
 // A Recorder collects durations. Its user serializes the calls. It takes no
-// memory until the first Record.
+// memory until the first Record, and without a Precision it keeps only the maximum, as some saved logs do.
 type Recorder struct {
 	Precision Precision
 
@@ -80,7 +80,9 @@ func (r *Recorder) Record(nanos, n int64) {
 		return
 	}
 	nanos = max(nanos, 0)
-	r.latest.max = max(r.latest.max, nanos)
+	if r.RecordMax(nanos); r.Precision == 0 {
+		return
+	}
 	if r.live == nil {
 		r.live = make([][pageSize]int64, r.Precision.bucketOf(Highest)/pageSize+1)
 		r.latest.precision = r.Precision

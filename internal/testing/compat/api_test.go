@@ -101,6 +101,10 @@ func (a *api) object(object types.Object) {
 	case *types.TypeName:
 		switch t := o.Type().(type) {
 		case *types.Alias:
+			if named, ok := t.Rhs().(*types.Named); ok && named.Obj().Name() == o.Name() && isInternal(named.Obj().Pkg().Path()) {
+				a.named(named) // this is its public name
+				return
+			}
 			a.add("type %s%s = %s", o.Name(), a.typeParameters(t.TypeParams()), a.spell(t.Rhs()))
 		case *types.Named:
 			a.named(t)

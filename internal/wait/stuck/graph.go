@@ -133,11 +133,3 @@ func (g *Graph) Findings(age time.Duration) (findings []Finding) {
 	}
 	return findings
 }
-
-// settled reports whether only a task that starts to run can change the findings.
-func (g *Graph) settled(age time.Duration) bool {
-	return !slices.ContainsFunc(g.tasks, func(t *Task) bool {
-		// The writer that makes such a hold weak may be a goroutine, which leaves unseen.
-		return t.Active || t.Waiting && (t.Waited < age || t.Hold.Kind == "RWMutex" && !t.Hold.Firm)
-	})
-}

@@ -5,13 +5,8 @@ import (
 	"time"
 )
 
-const (
-	// The pause between two sets of traces for one doubt doubles this many times.
-	doublings = 6
-	// A timer keeps Go from ending a program whose goroutines are all asleep, so a
-	// doubt asks for no more looks once it has found them so this many times in a row.
-	triesAsleep = 3
-)
+// doublings is how often the pause between two sets of traces for one doubt doubles.
+const doublings = 6
 
 // A Judge decides, look by look, when tasks are to be reported as stuck.
 type Judge struct {
@@ -27,9 +22,9 @@ type Judge struct {
 // goroutine may end unseen, so it is tried again, but ever more rarely: traces stop
 // the world.
 type doubt struct {
-	culprit       Identity // the finding's first
-	tries, asleep int
-	until         time.Time
+	culprit Identity // the finding's first
+	tries   int
+	until   time.Time
 }
 
 // NewJudge returns a judge of the waits that have lasted for after.
@@ -37,18 +32,14 @@ func NewJudge(after time.Duration, graph func() *Graph) *Judge {
 	return &Judge{after: after, graph: graph, traces: TakeTraces, told: map[Identity]int64{}}
 }
 
-// Look returns a report if there is a new fault, and says whether to look again even
-// if no task runs. Calls must take turns.
-func (j *Judge) Look() (report string, again bool) {
+// Look returns a report if there is a new fault. Calls must take turns.
+func (j *Judge) Look() (report string) {
 	began := time.Now()
 	graph := j.graph()
 	j.forgive(graph)
-	news, unsettled := j.news(graph, j.after), !graph.settled(j.after)
-	switch {
-	case len(news) == 0:
-		return "", unsettled
-	case news[0].Unproven && news[0].Culprits[0] == j.doubt.culprit && began.Before(j.doubt.until):
-		return "", unsettled || j.doubt.asleep < triesAsleep
+	news := j.news(graph, j.after)
+	if len(news) == 0 || news[0].Unproven && news[0].Culprits[0] == j.doubt.culprit && began.Before(j.doubt.until) {
+		return ""
 	}
 
 	// It looks a second time, because one look does not see all tasks at once. The
@@ -58,10 +49,10 @@ func (j *Judge) Look() (report string, again bool) {
 	news = j.news(graph, max(j.after, time.Since(began)))
 	switch {
 	case len(news) == 0:
-		return "", true
+		return ""
 	case news[0].Unproven && !traces.Quiet(graph):
-		j.postpone(news[0].Culprits[0], traces)
-		return "", true
+		j.postpone(news[0].Culprits[0])
+		return ""
 	}
 	for _, f := range news {
 		for _, id := range f.Culprits {
@@ -71,7 +62,7 @@ func (j *Judge) Look() (report string, again bool) {
 			}
 		}
 	}
-	return graph.Describe(traces), true
+	return graph.Describe(traces)
 }
 
 func (j *Judge) news(graph *Graph, age time.Duration) []Finding {
@@ -89,14 +80,11 @@ func (j *Judge) forgive(graph *Graph) {
 	}
 }
 
-func (j *Judge) postpone(culprit Identity, traces Traces) {
+func (j *Judge) postpone(culprit Identity) {
 	d := &j.doubt
 	if d.culprit != culprit {
 		*d = doubt{culprit: culprit}
 	}
 	d.until = time.Now().Add(j.after << min(d.tries, doublings))
 	d.tries++
-	if d.asleep++; !traces.Asleep() {
-		d.asleep = 0
-	}
 }

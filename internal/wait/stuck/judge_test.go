@@ -41,46 +41,31 @@ func inScene(t *testing.T, test func(*testing.T, *scene)) {
 	})
 }
 
-// watch looks as a runtime's timer does, until the judge rests or the time is up.
-func (s *scene) watch(d time.Duration) (reports int, again bool) {
-	for again = true; again && d > 0; d -= after / 2 {
+// watch looks as the monitor does, for a time.
+func (s *scene) watch(d time.Duration) (reports int) {
+	for ; d > 0; d -= after / 2 {
 		time.Sleep(after / 2)
-		var report string
-		if report, again = s.Look(); report != "" {
+		if s.Look() != "" {
 			reports++
 		}
 	}
-	return reports, again
+	return reports
 }
 
 func (s *scene) requireOneReport(t *testing.T, within time.Duration) {
 	t.Helper()
-	reports, again := s.watch(within)
+	reports := s.watch(within)
 	require.Equal(t, 1, reports)
-	require.False(t, again)
 }
 
 func TestADoubtIsTriedAgainEverMoreRarely(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		s.other = "IO wait"
-		reports, again := s.watch(time.Hour)
+		reports := s.watch(time.Hour)
 		require.Zero(t, reports)
-		require.True(t, again)
 		require.Equal(t, 11, s.dumps) // at 10 s, after pauses of 10 s to 320 s, and then every 640 s
 		s.other = ""
 		s.requireOneReport(t, 66*after)
-	})
-}
-
-func TestADoubtLetsGoFindEveryGoroutineAsleep(t *testing.T) {
-	inScene(t, func(t *testing.T, s *scene) {
-		s.other = "sync.WaitGroup.Wait"
-		reports, again := s.watch(6 * after)
-		require.Zero(t, reports)
-		require.False(t, again)
-		s.other = ""
-		time.Sleep(time.Minute)
-		s.requireOneReport(t, 2*after)
 	})
 }
 
@@ -95,9 +80,8 @@ func TestTracesProveNothingAboutALaterWait(t *testing.T) {
 			time.Sleep(2 * after)
 			return quiet
 		}
-		reports, again := s.watch(time.Minute)
+		reports := s.watch(time.Minute)
 		require.Zero(t, reports)
-		require.True(t, again)
 	})
 }
 
@@ -105,7 +89,7 @@ func TestATaskThatHasGoneOnIsReportedForItsNextFault(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		s.requireOneReport(t, time.Minute)
 		time.Sleep(time.Hour)
-		reports, _ := s.watch(time.Minute)
+		reports := s.watch(time.Minute)
 		require.Zero(t, reports)
 		s.since = time.Now()
 		time.Sleep(time.Minute) // no look sees the new wait while it is young
@@ -116,8 +100,7 @@ func TestATaskThatHasGoneOnIsReportedForItsNextFault(t *testing.T) {
 func TestTheJudgeOutwaitsAnImpatientWriter(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
 		s.hold = wait.Hold{Kind: "RWMutex"}
-		_, again := s.watch(time.Minute)
-		require.True(t, again)
+		require.Zero(t, s.watch(time.Minute))
 		require.Zero(t, s.dumps)
 		s.hold.Firm = true
 		s.requireOneReport(t, time.Minute)
