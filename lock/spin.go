@@ -11,7 +11,7 @@ import (
 	"github.com/spindle/spindle/internal/wait"
 )
 
-// Times in nanoseconds, tuned with bench/locks.
+// Times in nanoseconds. bench/locks measures their effect.
 const (
 	firstPause = int64(400 * time.Nanosecond)
 	maxPause   = int64(8 * time.Microsecond)

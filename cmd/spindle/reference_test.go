@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ func TestReferenceListsEveryCommand(t *testing.T) {
 		fmt.Fprintf(&list, "- `spindle %s`: %s\n", command.Use, command.Short)
 		command.Flags().VisitAll(func(f *pflag.Flag) {
 			value, usage := pflag.UnquoteUsage(f)
-			if f.DefValue != "" && !strings.Contains(" false 0 0s [] ", " "+f.DefValue+" ") {
+			if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, f.DefValue) {
 				usage += " (default " + f.DefValue + ")"
 			}
 			fmt.Fprintf(&list, "  - `%s`: %s\n", strings.TrimSpace("--"+f.Name+" "+value), usage)

@@ -83,10 +83,9 @@ func (a *account) take(amount float64, from ...Kind) float64 {
 	return amount
 }
 
-func (a *account) move(amount float64, to Entry, from ...Kind) float64 {
+func (a *account) move(amount float64, to Entry, from ...Kind) {
 	to.Time = a.take(amount, from...)
 	a.entries = append(a.entries, to)
-	return to.Time
 }
 
 func (a *account) divideCPU() {

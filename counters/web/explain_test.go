@@ -21,13 +21,13 @@ import (
 )
 
 func ExampleExplainHandler() {
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
 	recorder := trace.NewFlightRecorder(trace.FlightRecorderConfig{MinAge: time.Minute, MaxBytes: 64 << 20})
 	if err := recorder.Start(); err != nil {
 		log.Fatal(err)
 	}
 	defer recorder.Stop()
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
 
 	mux := http.NewServeMux()
 	mux.Handle("/debug/explain", web.ExplainHandler(ctx, counters.Read, recorder))

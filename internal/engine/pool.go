@@ -162,7 +162,7 @@ func (p *Pool) Runtime() *Runtime { return p.runtime }
 // CalledFromTask reports whether the caller is one of the pool's tasks, and not in Blocking or a Group.
 func (p *Pool) CalledFromTask() bool {
 	r := Caller()
-	return r != nil && r.pool == p && r.record.holds.Load() == nil && !r.omitted
+	return r != nil && r.pool == p && r.holds.Load() == nil && !r.omitted
 }
 
 func (p *Pool) wake(sleeper sleep.Sleeper) {

@@ -54,8 +54,8 @@ func Isolate[T any](r *Runner, join *T, f func(*Runner)) {
 func (r *Runner) isolate(release func(), f func(*Runner)) {
 	inner := &Runner{pool: r.pool, fiber: r.fiber, width: r.width, nested: r.nested, outer: r}
 	inner.takeOver(r)
-	inner.record.making = append(inner.record.making, r.making...)
-	inner.record.holds.Store(r.record.holds.Load())
+	inner.making = append(inner.making, r.making...)
+	inner.holds.Store(r.holds.Load())
 	if r.Worker != nil {
 		r.Worker.blocking.isolations--
 	}

@@ -75,7 +75,7 @@ func (r *Runner) suspend(lock wait.Lock, row *measure.Row) {
 	r.track.Pause()
 	since := clock.Now()
 	phase := w.account.Suspend(since)
-	r.record.open(lock, since)
+	r.open(lock, since)
 	if lock != nil {
 		p.ledger.Add(&r.claim, row)
 		if p.crowded(p.lockWaiters.Add(1)) {
@@ -85,7 +85,7 @@ func (r *Runner) suspend(lock wait.Lock, row *measure.Row) {
 	r.depart()
 	r.fiber.Suspend() // the carrier now calls settle
 	r.resumed()
-	r.record.close()
+	r.close()
 	r.arrive()
 	if w = r.Worker; lock != nil {
 		p.lockWaiters.Add(-1)
@@ -138,8 +138,8 @@ func (r *Runner) queueIn(q *fifo.Queue[*Runner]) {
 
 // block waits as a goroutine does, for a task that has no worker.
 func (r *Runner) block(lock wait.Lock, row *measure.Row) {
-	r.record.open(lock, clock.Now())
-	defer r.record.close()
+	r.open(lock, clock.Now())
+	defer r.close()
 	var resume func()
 	r.handover.Block(func() {
 		r.pool.suspended.Add(1)

@@ -40,8 +40,10 @@ const tailDecay = 16
 
 // An Account is one worker's figures. Only whoever holds that worker calls its methods.
 type Account struct {
-	// The holder writes these, but thieves stolenFrom.
-	stolenTo, stolenFrom, Wakeups, Misses atomic.Int64
+	stolenFrom atomic.Int64 // thieves write it, so it has a cache line to itself
+	_          [56]byte
+
+	stolenTo, Wakeups, Misses atomic.Int64 // the holder writes these
 
 	tasks taskTimer
 	queue queueTimer

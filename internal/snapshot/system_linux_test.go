@@ -58,7 +58,7 @@ func TestFilesAreReadInBurstsAndThenAfterTheLag(t *testing.T) {
 }
 
 func TestUnderGVisorWhatItEmulatesIsAbsent(t *testing.T) {
-	defer func(real func() error) { emulated = real }(emulated)
+	defer func(saved func() error) { emulated = saved }(emulated)
 	emulated = func() error { return assert.AnError }
 	system := new(systemReader).Read(0)
 	for _, f := range []reading.Figure{reading.CPUUser, reading.InvoluntarySwitches, reading.Stolen, reading.WriteBytesTransferred} {

@@ -149,7 +149,8 @@ func TestASlowConsumerHoldsASequenceBack(t *testing.T) {
 	everywhere(t, func(ctx context.Context, t *testing.T) {
 		var source endless
 		consumed, ahead := int64(0), int64(8*par.Workers(ctx))
-		for range par.MapSeq(ctx, source.all, identity) {
+		for _, err := range par.MapSeq(ctx, source.all, identity) {
+			require.NoError(t, err)
 			if consumed++; consumed%500 == 0 {
 				testenv.Await(t, "it reads ahead", func() bool { return source.read.Load() > consumed })
 			}

@@ -157,6 +157,7 @@ func joinFromLast(s scope, n int, f part) {
 func upTo(n int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for i := 0; i < n && yield(i); i++ {
+			continue
 		}
 	}
 }

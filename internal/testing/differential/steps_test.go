@@ -397,6 +397,7 @@ func (g *generator) pull(size int) step {
 	return step{describe(f.name, n, own, inner.text), func(s scope, x uint64) (result uint64) {
 		next, stop := iter.Pull(func(yield func(uint64) bool) {
 			for v := x; yield(v); v = inner.run(s, v) {
+				continue
 			}
 		})
 		defer stop()

@@ -51,7 +51,7 @@ func Parse(words []string) (*Command, error) {
 		}
 	}
 	if len(c.packages) == 0 && !c.test {
-		return nil, errors.New("go run needs a package, such as .")
+		return nil, errors.New(`go run needs a package, such as "."`)
 	}
 	return c, nil
 }

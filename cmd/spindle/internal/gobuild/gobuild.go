@@ -121,7 +121,7 @@ func (c *Command) list(ctx context.Context) (target listed, linksSpindle bool, e
 			return target, false, fmt.Errorf("read what go list printed: %w", err)
 		}
 		linksSpindle = linksSpindle || p.ImportPath == spindle+"counters/explain"
-		if !p.DepOnly && p.ForTest == "" && !(c.test && strings.HasSuffix(p.ImportPath, ".test")) {
+		if !p.DepOnly && p.ForTest == "" && (!c.test || !strings.HasSuffix(p.ImportPath, ".test")) {
 			targets = append(targets, p)
 		}
 	}
