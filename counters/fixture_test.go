@@ -90,7 +90,7 @@ func twoWorkers() *reading.Process {
 // withClasses puts part of the first pool's work into a class.
 func withClasses(p *reading.Process) *reading.Process {
 	pool := &p.Pools[0]
-	pool.Classes = []reading.ClassState{{Name: "default", Queued: 31, Seats: 1, Limit: 5}, {Name: "bulk", Queued: 17, Seats: 2, Limit: 4}}
+	pool.Classes = []reading.ClassState{{Name: "default", Queued: 31, Workers: 1, Limit: 5}, {Name: "bulk", Queued: 17, Workers: 2, Limit: 4}}
 	pool.HeldBack = map[string]int64{"bulk": 640}
 	pool.Workers[0].Classes = map[string]reading.Class{
 		"default": {Task: 2000, Tasks: 19, QueueWait: 100, Dequeued: 1},

@@ -64,7 +64,7 @@ func TestASeatDoesNotWaitForAWorkerThatComputes(t *testing.T) {
 	secondIsFree.Store(true)
 	for range 3 {
 		start(t, rt, "capped", nothing)
-		start(t, rt, "second", nothing) // so its worker gives up the seat
+		start(t, rt, "second", nothing) // so its worker gives up the permit
 	}
 }
 
@@ -167,7 +167,7 @@ func TestInABubbleASeatDoesNotWaitForABlockedWorker(t *testing.T) {
 		settle("first", func(*sched.Task) { <-first })
 		settle("second", func(*sched.Task) { <-second })
 		goOn.Set()
-		settle("capped", nothing) // a spare runs it, and leaves the seat to a blocked worker
+		settle("capped", nothing) // the next carrier runs it, and leaves the permit to a blocked worker
 		settle("capped", func(*sched.Task) { close(first); close(second) })
 	}, sched.Class{Name: "capped", MaxConcurrent: 1, SameWorker: true},
 		sched.Class{Name: "first", Workers: []int{0}}, sched.Class{Name: "second", Workers: []int{1}})

@@ -353,7 +353,7 @@ func TestSameWorkerKeepsAPulledIteratorAlive(t *testing.T) {
 				for range tasks {
 					task.Apply(func(task *sched.Task) {
 						if started.Add(1) == tasks {
-							flood(task, &stop, nothing) // its worker would never let go of a lone seat
+							flood(task, &stop, nothing) // its worker would never let go of a lone permit
 						}
 						home := task.Worker()
 						next, end := iter.Pull(slices.Values([]int{0, 1}))
@@ -379,7 +379,7 @@ func pinnedOrNotWith(t *testing.T, workers int, opt sched.Option, test func(*tes
 	}
 }
 
-// A referee checks each stretch of a task against the rules of its class.
+// A referee checks each phase of a task against the rules of its class.
 type referee struct {
 	sched.Class
 	running, finished atomic.Int64
@@ -444,9 +444,9 @@ func TestRandomProgramsKeepTheRulesOfTheirClasses(t *testing.T) {
 		}))
 		require.NoError(t, rt.Close())
 		require.EqualValues(t, trees*len(steps), referees[0].finished.Load()+referees[1].finished.Load()+referees[2].finished.Load())
-		seats, err := rt.Snapshot().Value("/classes/count/instantaneous/workers")
+		permits, err := rt.Snapshot().Value("/classes/count/instantaneous/workers")
 		require.NoError(t, err)
-		require.Zero(t, seats)
+		require.Zero(t, permits)
 	})
 }
 

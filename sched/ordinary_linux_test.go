@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,16 +58,16 @@ func TestAProgramWithDefaultSettings(t *testing.T) {
 
 func TestAThreadThatATaskLeavesLockedEnds(t *testing.T) {
 	pinnedOrNot(t, 1, func(t *testing.T, rt *sched.Runtime) {
-		var tainted int
+		var tainted atomic.Int64
 		run(t, rt, func(task *sched.Task) {
-			applyMany(task, 1000, func(*sched.Task) { assert.NotEqual(t, tainted, unix.Gettid()) })
+			applyMany(task, 1000, func(*sched.Task) { assert.NotEqualValues(t, tainted.Load(), unix.Gettid()) })
 			task.Apply(func(*sched.Task) {
 				runtime.LockOSThread()
-				tainted = unix.Gettid()
+				tainted.Store(int64(unix.Gettid()))
 			})
 		})
-		if tainted != os.Getpid() { // Go keeps the first thread, and never uses it again
-			awaitGone(t, "/proc/self/task/"+strconv.Itoa(tainted))
+		if thread := int(tainted.Load()); thread != os.Getpid() { // Go keeps the first thread, and never uses it again
+			awaitGone(t, "/proc/self/task/"+strconv.Itoa(thread))
 		}
 	})
 }

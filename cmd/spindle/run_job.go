@@ -30,7 +30,7 @@ type job struct {
 	masks   [][]int // nil if the localities are not bound
 	console *console
 
-	crew       *child.Crew
+	children   *child.Job
 	ends       chan end
 	living     int
 	rendezvous string
@@ -62,8 +62,8 @@ func (j *job) run() (err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
-	j.crew, j.ends = child.NewCrew(dir), make(chan end, j.localities)
-	defer j.crew.Close()
+	j.children, j.ends = child.NewJob(dir), make(chan end, j.localities)
+	defer j.children.Close()
 
 	j.rendezvous = filepath.Join(dir, "rendezvous")
 	size := strconv.Itoa(j.localities)
@@ -74,7 +74,7 @@ func (j *job) run() (err error) {
 		launch.RendezvousVariable+"="+j.rendezvous)
 	for rank := range j.localities {
 		if err := j.start(rank, env); err != nil {
-			for j.crew.Signal(os.Kill); j.living > 0; j.living-- {
+			for j.children.Signal(os.Kill); j.living > 0; j.living-- {
 				<-j.ends
 			}
 			return cannotRun(j.command[0], err)
@@ -110,7 +110,7 @@ func (j *job) start(rank int, env []string) (err error) {
 		if unbound != nil {
 			j.console.remark("locality %d may use every CPU: %v", rank, unbound)
 		}
-		if err := j.crew.Run(cmd, func() { started <- nil }); cmd.Process == nil {
+		if err := j.children.Run(cmd, func() { started <- nil }); cmd.Process == nil {
 			started <- err
 		} else {
 			j.ends <- end{rank, err}
@@ -135,7 +135,7 @@ func (j *job) supervise(signals <-chan os.Signal) (failure error) {
 	var interrupted, killing, suspended bool
 	kill := func() {
 		killing = true
-		j.crew.Signal(os.Kill)
+		j.children.Signal(os.Kill)
 	}
 	fail := func(err error) {
 		if failure == nil {
@@ -164,19 +164,19 @@ func (j *job) supervise(signals <-chan os.Signal) (failure error) {
 		case s := <-signals:
 			switch {
 			case !slices.Contains(endingSignals, s):
-				suspended = pass(j.crew, s, suspended)
+				suspended = pass(j.children, s, suspended)
 			case interrupted:
 				kill()
 			default:
 				interrupted = true
 				fail(statusError{fmt.Errorf("stopped by a signal (%v)", s), 128 + int(s.(syscall.Signal))})
-				j.crew.Signal(s)
+				j.children.Signal(s)
 			}
 		case <-deadline:
 			j.console.remark("killing what is left of the job after --grace=%v", j.grace)
 			kill()
 		case <-poll:
-			if !killing && !suspended && j.crew.AllStopped() {
+			if !killing && !suspended && j.children.AllStopped() {
 				j.console.remark("killing what is left of the job, since it is stopped")
 				kill()
 			}

@@ -19,8 +19,8 @@ import (
 var passingSignals = []os.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTSTP, syscall.SIGCONT}
 
 // pass returns whether the job is now suspended, as by Ctrl-Z.
-func pass(crew *child.Crew, s os.Signal, suspended bool) bool {
-	crew.Signal(s)
+func pass(children *child.Job, s os.Signal, suspended bool) bool {
+	children.Signal(s)
 	if s == syscall.SIGTSTP {
 		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP) // a process may always signal itself
 		return true

@@ -8,6 +8,6 @@ import (
 
 var passingSignals []os.Signal
 
-func pass(*child.Crew, os.Signal, bool) bool { return false }
+func pass(*child.Job, os.Signal, bool) bool { return false }
 
 func inputForChild() (*os.File, error) { return os.Stdin, nil }

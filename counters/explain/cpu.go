@@ -2,7 +2,7 @@ package explain
 
 import "math"
 
-// This file has the rules for time that the books count as busy and the kernel
+// This file has the rules for time that the counters show as busy and the kernel
 // does not. Each claims what its own evidence covers, the firmest evidence first.
 
 func (s *split) pinned() bool { return s.has("/threads/time/cpu-user", "/threads/time/cpu-system") }

@@ -118,13 +118,13 @@ func (a *account) divideIdle() {
 	rest := a.total() - running
 	var idle []Entry
 	var expected, most float64
-	stretch := 8.0 // the most that others are believed to slow its computing; a process that mostly sleeps loses little
+	slowdown := 8.0 // the most that others are believed to slow its computing; a process that mostly sleeps loses little
 	if a.traced != nil {
 		idle = a.traced.Profile.Idle
 		own, capacity := timeOf(idle)-timeOf(idle, OffCPU), float64(a.traced.CPUs)*a.traced.Wall
 		expected = max(0, min(rest, own*ratio(running, capacity-timeOf(idle))))
 		most = tracedSlack*max(expected, a.total()*timeOf(idle)/capacity) + listedShare*a.total()/2
-		stretch = max(stretch, 2*ratio(capacity-timeOf(idle), timeOf(a.traced.Profile.Running)))
+		slowdown = max(slowdown, 2*ratio(capacity-timeOf(idle), timeOf(a.traced.Profile.Running)))
 		if a.traced == a.Process {
 			most = timeOf(idle)
 		}
@@ -133,7 +133,7 @@ func (a *account) divideIdle() {
 	if a.Limit > 0 && a.CPU >= crowded*a.Limit*a.Wall {
 		surplus = max(0, min(rest, a.total()-a.Limit*a.Wall))
 	}
-	taken := max(0, min(a.Taken-surplus, rest-surplus-expected, stretch*a.CPU))
+	taken := max(0, min(a.Taken-surplus, rest-surplus-expected, slowdown*a.CPU))
 	if taken > timeOf(idle, OffCPU) {
 		idle = slices.DeleteFunc(slices.Clone(idle), func(e Entry) bool { return e.Kind == OffCPU })
 	}

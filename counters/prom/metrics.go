@@ -94,7 +94,7 @@ var chosen = []metric{
 	{"tasks_suspended", "/threads/count/instantaneous/suspended", whole},
 	{"task_duration_seconds", "/threads/time/histogram", byPool},
 
-	{"named_task_seconds_total", "/threads/time/cumulative", byWorker.named(taskLabel)},
+	{"named_task_seconds_total", "/threads/time/cumulative", byPlaceTask},
 	{"named_tasks_finished_total", "/threads/count/cumulative", byPlaceTask},
 	{"named_task_phases_total", "/threads/count/cumulative-phases", byPlaceTask},
 	{"named_tasks_cancelled_total", "/threads/count/cancelled", byPlaceTask},

@@ -23,7 +23,7 @@
 //	monitor.go                    who notices blocks and deadlocks; stuck.go describes them
 //	lease.go                      when a worker is pinned
 //	fork.go, loop.go, team.go     parallelism that is only allowed, and its width
-//	fairness.go, throttle.go      work that would starve, or crowd at a lock
+//	fairness.go, throttle.go      work that would starve, or form a convoy at a lock
 //	class*.go, share/             classes of tasks
 //	race.go, span.go, profile.go  Go's race detector, work and span, Go's profiler
 //	runtime.go, pool.go           start and stop; shared.go starts a runtime on demand

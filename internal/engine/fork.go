@@ -194,7 +194,10 @@ func (w *Worker) reclaim(j *Job) bool {
 
 // abandon ends a fork whose first half has panicked with value or, if that is nil, called Goexit.
 func (r *Runner) abandon(h *Half, value any) {
-	ending := r.endingOf(value)
+	var ending Ending // a Goexit goes on by itself
+	if value != nil {
+		ending = r.endingOf(value)
+	}
 	if h.abandoned.Store(true); !r.reclaim(&h.Job) {
 		alarm := r.pool.runtime.alarm(ending.Panic, false)
 		h.done.Await()
@@ -204,9 +207,7 @@ func (r *Runner) abandon(h *Half, value any) {
 	if _, wrapped := value.(*PanicError); wrapped {
 		panic(value)
 	}
-	if value != nil {
-		r.raise(ending)
-	}
+	r.raise(ending)
 }
 
 // InNewTask calls f in a new task of t's label that has a worker, and ends as f does. caller may be nil.

@@ -125,6 +125,7 @@ func (m *monitor) look(poked bool) (pause time.Duration, goOn bool) {
 		for _, p := range rt.pools {
 			p.watch(&seen, &survey, now)
 			p.reviewLease(now)
+			p.ledger.Settle()
 		}
 		pause = min(pause, rt.stuck.tend(now), rt.closeIfUnused(now))
 		seen.open = seen.open || rt.HasWork()
@@ -155,6 +156,7 @@ func (m *monitor) look(poked bool) (pause time.Duration, goOn bool) {
 // allAsleep reports whether nothing can run any more, and all has been said about that.
 func (m *monitor) allAsleep(now int64) bool {
 	m.nextSleep = now + min(now-m.quietSince, 2*restAfter)
+	defer goruntime.HideSampler()()
 	if !goruntime.AllAsleep() {
 		return false
 	}

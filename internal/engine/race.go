@@ -20,9 +20,20 @@ func (w *Worker) mayIsolate() bool {
 	return goruntime.Race && w.blocking.isolations > 0 && !w.lease.locked && w.class.cap == 0 && w.pool.span == nil
 }
 
+// mayIsolate is also false where the task is followed by its goroutine. It is called inside the guard.
+func (r *Runner) mayIsolate() bool {
+	switch {
+	case r.permit != nil, r.track != nil, r.Label().annotated():
+		return false
+	case r.Worker == nil:
+		return !goruntime.LockedToThread()
+	}
+	return r.Worker.mayIsolate() && r.fiber.CanSuspend()
+}
+
 // isolated returns a job that runs j in isolation.
 func (r *Runner) isolated(j *Job) *Job {
-	if r.Worker != nil && !r.Worker.mayIsolate() || r.permit != nil || r.track != nil {
+	if !r.mayIsolate() {
 		return j
 	}
 	s := j.Label.scope
@@ -37,7 +48,7 @@ func Isolate[T any](r *Runner, join *T, f func(*Runner)) {
 		f(r)
 		return
 	}
-	if w := r.Enter(); w != nil && (!w.mayIsolate() || !r.fiber.CanSuspend()) || w == nil && (r.permit != nil || r.track != nil || goruntime.LockedToThread()) {
+	if r.Enter(); !r.mayIsolate() {
 		r.Leave()
 		defer goruntime.Release(join)
 		f(r)
@@ -74,6 +85,7 @@ func (r *Runner) isolate(release func(), f func(*Runner)) {
 			inner.Enter()
 			release()
 			goruntime.Unordered(func() {
+				inner.disownHandle() // the next goroutine may get this one's identity
 				wait.Disown()
 				ended.Done()
 			})
@@ -92,9 +104,7 @@ func (r *Runner) isolate(release func(), f func(*Runner)) {
 // takeOver moves a task from one runner to the other.
 func (r *Runner) takeOver(from *Runner) {
 	l := from.Label()
-	if from.Task != nil && from.Task.Worker != nil {
-		from.Task.Owner.Release()
-	}
+	from.disownHandle()
 	from.label.Store(nil)
 	r.label.Store(l)
 	r.Worker, r.Hold, r.external, r.omitted = from.Worker, from.Hold, from.external, from.omitted

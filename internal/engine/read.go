@@ -45,7 +45,7 @@ func (p *Pool) read() (reading.Pool, int64) {
 func (p *Pool) readClasses(into *reading.Pool) {
 	into.HeldBack = map[string]int64{}
 	for _, c := range p.classes {
-		into.Classes = append(into.Classes, reading.ClassState{Name: c.name, Queued: c.queued(), Seats: c.permits.Load(), Limit: c.limit()})
+		into.Classes = append(into.Classes, reading.ClassState{Name: c.name, Queued: c.queued(), Workers: c.permits.Load(), Limit: c.limit()})
 		into.HeldBack[c.name] = c.heldBack.Load()
 	}
 	for _, w := range p.workers {

@@ -200,10 +200,14 @@ func (r *Runner) switchTo(l *Label) {
 }
 
 func (r *Runner) releaseHandle() {
+	r.disownHandle()
+	r.Task = nil
+}
+
+func (r *Runner) disownHandle() {
 	if r.Task != nil && r.Task.Worker != nil {
 		r.Task.Owner.Release()
 	}
-	r.Task = nil
 }
 
 // giveWay leaves the worker to a suspended task that is ready. It returns when a worker needs this

@@ -52,6 +52,9 @@ func kernelTime() int64 {
 	return t.Sec*1e9 + t.Nsec
 }
 
+// HideSampler has nothing to do here, where the sampler sets no timer.
+func HideSampler() (show func()) { return func() {} }
+
 func (s *sampler) interrupt() {
 	_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.stopped)), futexWake, 1, 0, 0, 0)
 }

@@ -3,6 +3,7 @@
 package goruntime
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -13,8 +14,20 @@ func (s *sampler) run() {
 	for atomic.LoadUint32(&s.stopped) == 0 {
 		pause, began := s.nextPause(), time.Now()
 		time.Sleep(time.Duration(pause))
-		s.look(min(int64(time.Since(began)), pause+int64(2*time.Millisecond)))
+		woke := time.Now()
+		samplerHeld.Lock()
+		s.look(min(int64(woke.Sub(began)), pause+int64(2*time.Millisecond)) + int64(time.Since(woke)))
+		samplerHeld.Unlock()
 	}
+}
+
+var samplerHeld sync.Mutex
+
+// HideSampler keeps the sampler from looking like a goroutine that has work to do, until show.
+func HideSampler() (show func()) {
+	samplerHeld.Lock()
+	time.Sleep(2 * time.Duration(mostPause)) // its timer has then fired
+	return samplerHeld.Unlock
 }
 
 func (*sampler) interrupt() {}

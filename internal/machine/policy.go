@@ -5,31 +5,31 @@ import (
 	"slices"
 )
 
-// A crowd counts the workers on a CPU, and on the parts that hold it.
-type crowd struct{ cpu, core, l3, node, pack *int }
+// A load counts the workers on a CPU, and on the parts that hold it.
+type load struct{ cpu, core, l3, node, pack *int }
 
 // A cost is compared from the left. The next worker goes to the cheapest CPU, and
 // of equal ones to the first, which keeps workers near each other.
 type cost [6]int
 
 type policy struct {
-	cost     func(kind int, on crowd) cost
+	cost     func(kind int, on load) cost
 	together bool // neighbours get consecutive numbers
 }
 
-func coresFirst(kind int, on crowd) cost { return cost{*on.cpu, *on.core, kind} }
+func coresFirst(kind int, on load) cost { return cost{*on.cpu, *on.core, kind} }
 
 var policies = map[string]policy{
 	"auto":     {cost: coresFirst},
 	"balanced": {cost: coresFirst, together: true},
-	"compact":  {cost: func(kind int, on crowd) cost { return cost{*on.cpu, kind} }},
-	"scatter": {cost: func(kind int, on crowd) cost {
+	"compact":  {cost: func(kind int, on load) cost { return cost{*on.cpu, kind} }},
+	"scatter": {cost: func(kind int, on load) cost {
 		return cost{*on.cpu, *on.core, kind, *on.pack, *on.node, *on.l3}
 	}},
-	"numa-balanced": {cost: func(kind int, on crowd) cost { return cost{*on.cpu, *on.core, kind, *on.node} }, together: true},
+	"numa-balanced": {cost: func(kind int, on load) cost { return cost{*on.cpu, *on.core, kind, *on.node} }, together: true},
 }
 
-func (c crowd) add(n int) {
+func (c load) add(n int) {
 	for _, count := range [...]*int{c.cpu, c.core, c.l3, c.node, c.pack} {
 		*count += n
 	}
@@ -49,22 +49,22 @@ func (p policy) choose(cpus []CPU, workers int, taken map[int]int) [][]CPU {
 		}
 	}
 	core, l3, node, pack := counters(ByCore), counters(ByL3), counters(ByNode), counters(ByPackage)
-	crowds := make([]crowd, len(cpus))
+	loads := make([]load, len(cpus))
 	for i, c := range cpus {
-		crowds[i] = crowd{new(int), core(c), l3(c), node(c), pack(c)}
-		crowds[i].add(taken[c.ID])
+		loads[i] = load{new(int), core(c), l3(c), node(c), pack(c)}
+		loads[i].add(taken[c.ID])
 	}
 	chosen, own := make([]int, workers), make([]int, len(cpus))
 	for w := range chosen {
 		var least cost
 		for i, c := range cpus {
-			this := p.cost(c.Kind, crowds[i])
+			this := p.cost(c.Kind, loads[i])
 			if i == 0 || cmp.Or(cmp.Compare(own[i], own[chosen[w]]), slices.Compare(this[:], least[:])) < 0 {
 				chosen[w], least = i, this
 			}
 		}
 		own[chosen[w]]++
-		crowds[chosen[w]].add(1)
+		loads[chosen[w]].add(1)
 	}
 	if p.together {
 		slices.Sort(chosen)

@@ -4,6 +4,7 @@ package measure
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -222,6 +223,10 @@ func TestALongTaskAmongTinyOnesShowsInMax(t *testing.T) {
 			s.nest(func() { s.compute(100) })
 			s.compute(long / 2)
 		},
+		"after a future that is nearly as long": func(s *simulation, long int64) {
+			s.nest(func() { s.compute(long * 9 / 10) })
+			s.compute(long)
+		},
 		"in short phases": func(s *simulation, long int64) {
 			for range 100 {
 				s.compute(long / 100)
@@ -318,6 +323,27 @@ func TestLentTimeIsDividedRightly(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestWhatTwoTasksRanDoesNotCancelALaterBlock(t *testing.T) {
+	forSeeds(t, 4, 1, 0, func(s *simulation) {
+		s.sleep()
+		tasks := []*fakeExternal{s.beginExternal("parse", true, Phase{}), s.beginExternal("parse", true, Phase{})}
+		for _, blocked := range []bool{false, true} {
+			for _, e := range tasks {
+				e.fake.isBlocked, e.fake.parked = blocked, blocked
+			}
+			for range 20 {
+				s.pass(100 * ms)
+				s.ledger.Settle()
+			}
+		}
+		s.read()
+		assert.InEpsilon(s.t, 2000*ms, s.latest.Workers[0].Blocked, 0.05)
+		for _, e := range slices.Backward(tasks) {
+			s.endExternal(e)
+		}
+	})
 }
 
 func TestEachWaitingTaskIsChargedOneIdleWorker(t *testing.T) {

@@ -65,6 +65,13 @@ func (l *Ledger) Remove(c *Claim) {
 	l.waiting.Dec()
 }
 
+// Settle must be called now and then, for a task may block and go on while no worker changes its state.
+func (l *Ledger) Settle() {
+	if l.waiting.Load() > 0 {
+		l.divideIfStale()
+	}
+}
+
 func (l *Ledger) idlenessChanged(a *Account) {
 	if l.waiting.Load() == 0 {
 		return

@@ -2,5 +2,5 @@
 
 package measure
 
-// Timing says whether workers keep books of their tasks.
+// Timing says whether workers keep times of their tasks.
 const Timing = false

@@ -260,7 +260,8 @@ func (a *Account) Interrupt(now int64) Phase {
 // Unnest records that the inner task has finished. It is called on the account of the worker
 // that the two are on by then.
 func (a *Account) Unnest(outer Phase, interrupted bool) {
-	if a.tasks.finished.Add(1); interrupted {
+	// After a tick the inner task may have been long, and its time must not join the outer one's.
+	if a.tasks.finished.Add(1); interrupted || Tick() != a.tasks.tick {
 		now := a.ledger.Now()
 		a.End(now)
 		a.Resume(outer, now)

@@ -3,5 +3,5 @@
 package measure
 
 // Timing is false in a build with the tag notiming, which exists to measure what
-// the counters cost. Workers then keep no books of their tasks.
+// the counters cost. Workers then keep no times of their tasks.
 const Timing = true

@@ -83,14 +83,14 @@ func TestAnErrorStopsThePiecesUnderWay(t *testing.T) {
 func TestCancellationCountsTheDroppedPieces(t *testing.T) {
 	ctx, rt := open(t, 1)
 	ctx, cancel := context.WithCancelCause(ctx)
-	ran := 0
+	var ran atomic.Int32
 	err := par.For(ctx, 1_000_000, func(int) {
-		if ran++; ran == 500_000 {
+		if ran.Add(1) == 500_000 {
 			cancel(errGivenUp)
 		}
 	}, par.Grain(1))
 	assert.Same(t, errGivenUp, err)
-	assert.Equal(t, 500_000, ran)
+	assert.EqualValues(t, 500_000, ran.Load())
 	assert.Positive(t, threads(t, rt, "count/cancelled"))
 }
 

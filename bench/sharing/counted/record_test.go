@@ -17,11 +17,11 @@ func TestWritesAreCountedByLineWorkerAndPhase(t *testing.T) {
 	words.stolen[0].Store(1)
 	words.neighbours[0].Store(true)
 	words.mu[0].Lock()
-	words.mu[0].Unlock()
+	words.mu[0].Unlock() //nolint:staticcheck // only the locking is counted
 	worker = 1
 	words.neighbours[15].Store(true)
 	words.mu[0].Lock()
-	words.mu[0].Unlock()
+	words.mu[0].Unlock() //nolint:staticcheck // only the locking is counted
 	end := During(Stealing)
 	words.stolen[0].CompareAndSwap(1, 2)
 	end()

@@ -21,10 +21,10 @@ type worker struct {
 	share.Arbiter
 	lengths []int64
 	now     int64
-	ran     []stretch
+	ran     []interval
 }
 
-type stretch struct {
+type interval struct {
 	class    int
 	from, to int64
 }
@@ -38,7 +38,7 @@ func (w *worker) turn(wanting share.Set) (class int) {
 	for w.now < turn.Until {
 		w.now += w.lengths[turn.Class]
 	}
-	w.ran = append(w.ran, stretch{turn.Class, from, w.now})
+	w.ran = append(w.ran, interval{turn.Class, from, w.now})
 	return turn.Class
 }
 

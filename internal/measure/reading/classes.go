@@ -5,10 +5,10 @@ const DefaultClass = "default"
 
 // A ClassState is one class of a pool, now.
 type ClassState struct {
-	Name   string
-	Queued int64 // its runnable tasks, wherever they are
-	Seats  int64 // the workers that serve it
-	Limit  int64 // the most that may
+	Name    string
+	Queued  int64 // its runnable tasks, wherever they are
+	Workers int64 // the workers that serve it
+	Limit   int64 // the most that may
 }
 
 // Class is what one worker did for the tasks of one class. Its fields are as in [Worker].

@@ -9,7 +9,7 @@ type Thread interface{ Delay() int64 }
 // worthAsking is the shortest time for which the kernel is asked, as that costs some microseconds.
 const worthAsking = int64(250 * time.Microsecond)
 
-// A delay finds the part of a stretch in which its thread waited for a CPU. That is
+// A delay finds the part of an interval in which its thread waited for a CPU. That is
 // no work, and the span, being a maximum, would pick the strand that waited longest.
 type delay struct {
 	current func() Thread
@@ -18,7 +18,7 @@ type delay struct {
 	total, at int64  // what that said, and a time no later than it
 }
 
-// begin returns the time at which a stretch starts.
+// begin returns the time at which an interval starts.
 func (d *delay) begin(clock func() int64) int64 {
 	thread, now := d.current(), clock()
 	if thread == nil || thread == d.thread && now-d.at < worthAsking {
@@ -29,7 +29,7 @@ func (d *delay) begin(clock func() int64) int64 {
 	return clock()
 }
 
-// within returns the delay that certainly fell in the stretch that ends now.
+// within returns the delay that certainly fell in the interval that ends now.
 func (d *delay) within(start, now int64) int64 {
 	if d.thread == nil || now-start < worthAsking {
 		return 0

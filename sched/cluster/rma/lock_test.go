@@ -312,6 +312,9 @@ func TestALostLocalityFailsACollectiveEpochAndItsWaiters(t *testing.T) {
 	}
 }
 
+// AsUser calls f from another package, since Spindle's own are never given as a call site.
+var AsUser func(f func())
+
 func TestLockWaitsSuspendTasksAndAppearUnderLocks(t *testing.T) {
 	r := newRig[int](t, 1, 1)
 	rt, err := sched.New(sched.Workers(1))
@@ -326,7 +329,9 @@ func TestLockWaitsSuspendTasksAndAppearUnderLocks(t *testing.T) {
 	go func() {
 		done <- rt.Run(t.Context(), func(task *sched.Task) error {
 			for range 3 {
-				task.Apply(func(*sched.Task) { assert.NoError(t, r.lock(0, 1, Shared).Unlock(t.Context())) })
+				task.Apply(func(*sched.Task) {
+					AsUser(func() { assert.NoError(t, r.lock(0, 1, Shared).Unlock(t.Context())) })
+				})
 			}
 			return nil
 		})
@@ -344,5 +349,5 @@ func TestLockWaitsSuspendTasksAndAppearUnderLocks(t *testing.T) {
 
 	sites, err := counters.Read().Select("/locks/sites/wait@window " + t.Name() + "*")
 	require.NoError(t, err)
-	require.Contains(t, fmt.Sprint(sites), "at helpers_test.go:")
+	require.Contains(t, fmt.Sprint(sites), "at user_test.go:")
 }

@@ -18,7 +18,7 @@ func borrow(tokens chan *[1024]float64) *[1024]float64 {
 		select { // cause: spinning
 		case scratch := <-tokens: // cause: spinning
 			return scratch
-		default:
+		default: //nolint:staticcheck // the fault that this program shows
 		}
 	}
 }

@@ -60,7 +60,7 @@ func compress(in <-chan []byte, out chan<- []byte) {
 	for block := range in {
 		var packed bytes.Buffer
 		w.Reset(&packed)
-		w.Write(block) // cause: stage
+		_, _ = w.Write(block) // cause: stage
 		w.Close()      // cause: stage
 		out <- packed.Bytes()
 	}

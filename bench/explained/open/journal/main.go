@@ -19,6 +19,7 @@ type journal struct {
 
 func (j *journal) awaitTurn(entry int64) {
 	for j.turn.Load() != entry { // cause: spinning
+		continue
 	}
 }
 

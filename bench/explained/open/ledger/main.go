@@ -17,6 +17,7 @@ type ledger struct {
 
 func (l *ledger) acquire() {
 	for !l.busy.CompareAndSwap(false, true) { // cause: spinning
+		continue
 	}
 }
 

@@ -28,6 +28,7 @@ func main() {
 	flag.Parse()
 	blocks := func(yield func(int) bool) {
 		for i := 0; i < *n && yield(i); i++ {
+			continue
 		}
 	}
 	var attempts uint64

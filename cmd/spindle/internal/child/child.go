@@ -40,12 +40,12 @@ func Timed(ctx context.Context, cmd *exec.Cmd, hurry <-chan struct{}) (time.Dura
 	defer runtime.UnlockOSThread()
 
 	cmd.WaitDelay = drain
-	family, err := start(cmd)
+	processTree, err := start(cmd)
 	if err != nil {
 		return 0, err
 	}
 	began := time.Now()
-	defer family.bury()
+	defer processTree.bury()
 	ended := make(chan struct{}) // closed once err is set
 	go func() {
 		defer close(ended)
@@ -60,14 +60,14 @@ func Timed(ctx context.Context, cmd *exec.Cmd, hurry <-chan struct{}) (time.Dura
 		return time.Since(began), err
 	case <-ctx.Done():
 	}
-	family.interrupt()
+	processTree.interrupt()
 	select {
 	case <-ended:
 		return 0, context.Cause(ctx)
 	case <-hurry:
 	case <-time.After(grace):
 	}
-	family.kill()
+	processTree.kill()
 	<-ended
 	return 0, context.Cause(ctx)
 }

@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -32,6 +33,7 @@ import (
 	"github.com/spindle/spindle/sched/cluster"
 	"github.com/spindle/spindle/sched/cluster/rma"
 	"github.com/spindle/spindle/sched/par"
+	"github.com/spindle/spindle/sched/schedtest"
 )
 
 // Any page.
@@ -66,6 +68,18 @@ var (
 	paths   iter.Seq[string]
 	shrink  func(context.Context, string) ([]byte, error)
 	archive interface{ Add([]byte) }
+
+	readBlocks iter.Seq2[[]byte, error]
+	compress   func(context.Context, []byte) ([]byte, error)
+	write      func(context.Context, []byte) error
+	hits       []Request
+	imports    func(path string) []string
+	compile    func(path string, needed []Archive) (Archive, error)
+)
+
+type (
+	Request struct{ Path string }
+	Archive []byte
 )
 
 // cluster.md

@@ -7,16 +7,16 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// A family is a program and its descendants. One that the program starts in the
+// A processTree is a program and its descendants. One that the program starts in the
 // instant before it joins the job escapes.
-type family struct{ job windows.Handle }
+type processTree struct{ job windows.Handle }
 
-func start(cmd *exec.Cmd) (*family, error) {
+func start(cmd *exec.Cmd) (*processTree, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, fmt.Errorf("creating a job object: %w", err)
 	}
-	f := &family{job}
+	f := &processTree{job}
 	if err := cmd.Start(); err != nil {
 		f.bury()
 		return nil, err
@@ -28,7 +28,7 @@ func start(cmd *exec.Cmd) (*family, error) {
 	return f, nil
 }
 
-func (f *family) add(pid int) error {
+func (f *processTree) add(pid int) error {
 	process, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE, false, uint32(pid))
 	if err != nil {
 		return err
@@ -38,11 +38,11 @@ func (f *family) add(pid int) error {
 }
 
 // interrupt kills, since Windows has no signal for one job.
-func (f *family) interrupt() { f.kill() }
+func (f *processTree) interrupt() { f.kill() }
 
-func (f *family) kill() { _ = windows.TerminateJobObject(f.job, 1) }
+func (f *processTree) kill() { _ = windows.TerminateJobObject(f.job, 1) }
 
-func (f *family) bury() {
+func (f *processTree) bury() {
 	f.kill()
 	_ = windows.CloseHandle(f.job)
 }

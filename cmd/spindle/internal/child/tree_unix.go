@@ -9,24 +9,24 @@ import (
 	"syscall"
 )
 
-// A family is a program and its descendants.
-type family struct {
+// A processTree is a program and its descendants.
+type processTree struct {
 	leader  *os.Process
 	orphans orphanage
 }
 
-func start(cmd *exec.Cmd) (*family, error) {
+func start(cmd *exec.Cmd) (*processTree, error) {
 	cmd.SysProcAttr = apart()
 	orphans := openOrphanage()
 	if err := cmd.Start(); err != nil {
 		orphans.close()
 		return nil, err
 	}
-	return &family{cmd.Process, orphans}, nil
+	return &processTree{cmd.Process, orphans}, nil
 }
 
 // interrupt prefers SIGINT, after which "go run" still removes its files.
-func (f *family) interrupt() {
+func (f *processTree) interrupt() {
 	if signal.Ignored(os.Interrupt) { // the program has inherited that
 		f.signal(syscall.SIGTERM)
 	} else {
@@ -34,17 +34,17 @@ func (f *family) interrupt() {
 	}
 }
 
-func (f *family) kill() {
+func (f *processTree) kill() {
 	f.signal(syscall.SIGKILL)
 	_ = f.leader.Kill() // it may have left its group, or ended
 }
 
 // bury is for when the leader has been waited for.
-func (f *family) bury() {
+func (f *processTree) bury() {
 	f.signal(syscall.SIGKILL)
 	f.orphans.close()
 }
 
-func (f *family) signal(s syscall.Signal) {
+func (f *processTree) signal(s syscall.Signal) {
 	_ = syscall.Kill(-f.leader.Pid, s) // the group may be empty
 }

@@ -18,9 +18,9 @@ import (
 // Each line of its input lists the groups that are alive, and $1 is a directory.
 const keeperScript = `while read -r line; do groups=$line; done; kill -s KILL -- $groups; rm -rf -- "$1"`
 
-// A Crew is several programs that run side by side. The process must start no
+// A Job is several programs that run side by side. The process must start no
 // other child while it has one.
-type Crew struct {
+type Job struct {
 	orphans orphanage
 	keeper  *exec.Cmd // nil on a system without a shell
 	news    io.WriteCloser
@@ -29,21 +29,21 @@ type Crew struct {
 	groups []int // of the programs that have not ended
 }
 
-// NewCrew returns an empty crew. If this process is killed, so is the crew, and
+// NewJob returns an empty job. If this process is killed, so is the job, and
 // the directory scratch is removed.
-func NewCrew(scratch string) *Crew {
-	c := &Crew{orphans: openOrphanage()}
+func NewJob(scratch string) *Job {
+	j := &Job{orphans: openOrphanage()}
 	keeper := exec.Command("/bin/sh", "-c", keeperScript, "spindle-keeper", scratch)
 	keeper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if news, err := keeper.StdinPipe(); err == nil && keeper.Start() == nil {
-		c.keeper, c.news = keeper, news
+		j.keeper, j.news = keeper, news
 	}
-	return c
+	return j
 }
 
 // Run starts cmd from the calling thread, whose CPU mask it inherits, and calls
 // started. It then waits, and kills the rest of cmd's process group.
-func (c *Crew) Run(cmd *exec.Cmd, started func()) error {
+func (j *Job) Run(cmd *exec.Cmd, started func()) error {
 	runtime.LockOSThread() // see [apart]
 	defer runtime.UnlockOSThread()
 	cmd.SysProcAttr = apart()
@@ -51,32 +51,32 @@ func (c *Crew) Run(cmd *exec.Cmd, started func()) error {
 		return err
 	}
 	group := cmd.Process.Pid
-	c.update(func() { c.groups = append(c.groups, group) })
+	j.update(func() { j.groups = append(j.groups, group) })
 	started()
 	err := cmd.Wait()
 	_ = syscall.Kill(-group, syscall.SIGKILL) // it is usually empty
-	c.update(func() { c.groups = slices.DeleteFunc(c.groups, func(g int) bool { return g == group }) })
+	j.update(func() { j.groups = slices.DeleteFunc(j.groups, func(g int) bool { return g == group }) })
 	return err
 }
 
-func (c *Crew) update(change func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (j *Job) update(change func()) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	change()
-	if c.keeper != nil {
+	if j.keeper != nil {
 		var line strings.Builder
-		for _, group := range c.groups {
+		for _, group := range j.groups {
 			fmt.Fprintf(&line, " %d", -group)
 		}
-		fmt.Fprintln(c.news, line.String())
+		fmt.Fprintln(j.news, line.String())
 	}
 }
 
 // Signal sends s to every program and its group.
-func (c *Crew) Signal(s os.Signal) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, group := range c.groups {
+func (j *Job) Signal(s os.Signal) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, group := range j.groups {
 		if syscall.Kill(-group, s.(syscall.Signal)) != nil { // the program has left its group, or just ended
 			_ = syscall.Kill(group, s.(syscall.Signal))
 		}
@@ -85,18 +85,18 @@ func (c *Crew) Signal(s os.Signal) {
 
 // AllStopped reports whether a signal has stopped every program that has not
 // ended, or a process in its group. Only Linux tells.
-func (c *Crew) AllStopped() bool {
+func (j *Job) AllStopped() bool {
 	stopped := stoppedGroups()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return len(c.groups) > 0 && !slices.ContainsFunc(c.groups, func(g int) bool { return !slices.Contains(stopped, g) })
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return len(j.groups) > 0 && !slices.ContainsFunc(j.groups, func(g int) bool { return !slices.Contains(stopped, g) })
 }
 
 // Close kills what the programs left behind. Every Run must have returned.
-func (c *Crew) Close() {
-	if c.keeper != nil {
-		_ = c.keeper.Process.Kill() // it may have been killed already
-		_ = c.keeper.Wait()
+func (j *Job) Close() {
+	if j.keeper != nil {
+		_ = j.keeper.Process.Kill() // it may have been killed already
+		_ = j.keeper.Wait()
 	}
-	c.orphans.close()
+	j.orphans.close()
 }

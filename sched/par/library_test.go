@@ -41,22 +41,25 @@ func withProcs(t *testing.T, test func(t *testing.T)) {
 	}
 }
 
-func TestAGuestLeavesNothingBehind(t *testing.T) {
+func TestALibrarysLoopLeavesNothingBehind(t *testing.T) {
 	withProcs(t, func(t *testing.T) { serve(t, succeed) })
 }
 
-func TestAGuestLocksNoThreadAndHandlesNoSignal(t *testing.T) {
+func TestALibrarysLoopLocksNoThreadAndHandlesNoSignal(t *testing.T) {
 	withProcs(t, func(t *testing.T) {
-		require.NoError(t, par.For(t.Context(), 4, func(int) {
-			stacks := make([]byte, 1<<20)
-			all := string(stacks[:runtime.Stack(stacks, true)])
-			assert.NotContains(t, all, "locked to thread")
-			assert.NotContains(t, all, "os/signal")
-		}))
+		outcome := testenv.NewChild(t, func() { // other tests handle signals
+			require.NoError(t, par.For(t.Context(), 4, func(int) {
+				stacks := make([]byte, 1<<20)
+				fmt.Printf("%s", stacks[:runtime.Stack(stacks, true)])
+			}))
+		}).Outcome(t)
+		require.Contains(t, outcome.Stdout, "par.For")
+		assert.NotContains(t, outcome.Stdout, "locked to thread")
+		assert.NotContains(t, outcome.Stdout, "os/signal")
 	})
 }
 
-func TestAGuestInASynctestBubble(t *testing.T) {
+func TestALibrarysLoopInASynctestBubble(t *testing.T) {
 	withProcs(t, func(t *testing.T) {
 		require.NoError(t, calls["For"](t.Context(), succeed)) // the runtime outside is not the bubble's
 		synctest.Test(t, func(t *testing.T) {
