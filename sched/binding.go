@@ -9,9 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/spindle/spindle/internal/engine"
-
 	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/internal/machine"
 )
 

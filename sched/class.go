@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spindle/spindle/internal/engine"
-
 	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/internal/engine/share"
 	"github.com/spindle/spindle/internal/measure/reading"
 	"github.com/spindle/spindle/internal/text"

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 
 	"github.com/spindle/spindle/internal/engine"
-
 	"github.com/spindle/spindle/internal/measure/span"
 )
 

@@ -2,16 +2,12 @@ package sched
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 
 	"github.com/spindle/spindle/internal/config"
 )
-
-// errConfigPrinted ends Main, with success, for --print-config=only.
-var errConfigPrinted = errors.New("the settings have been printed")
 
 // settle chooses the clock and prints the settings, once the workers are placed.
 // asked is what they were before that.

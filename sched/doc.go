@@ -23,5 +23,4 @@
 // on a channel, a sync.Mutex or I/O goes on as a goroutine, and its worker without it.
 package sched
 
-// This package is the API, and the fast paths that must be compiled into their callers. The
-// scheduler is package internal/engine, whose documentation gives the reading order.
+// This is the API, with the fast paths that must inline. The scheduler is package internal/engine.

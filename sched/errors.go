@@ -19,9 +19,12 @@ var ErrFull = errors.New("sched: too many tasks from outside are waiting to star
 type PanicError = engine.PanicError
 
 var (
-	errCloseInside = errors.New("sched: Close called from one of the runtime's own tasks, which it would wait for; call it from outside")
-	errNoRuntime   = errors.New("sched: use of a nil or zero *Runtime; make one with New, since Default is nil unless Main or Flags.Start is running")
-	errNoTask      = errors.New("sched: use of a nil or zero *Task; use the one that was passed to the task")
+	errCloseInside   = errors.New("sched: Close called from one of the runtime's own tasks, which it would wait for; call it from outside")
+	errClosePool     = errors.New("sched: Close called on a named pool, which closes with the runtime that it belongs to")
+	errSecondDefault = errors.New("sched: the default runtime is running already; stop it first, or make another with New")
+	errConfigPrinted = errors.New("the settings have been printed") // ends Main, with success, for --print-config=only
+	errNoRuntime     = errors.New("sched: use of a nil or zero *Runtime; make one with New, since Default is nil unless Main or Flags.Start is running")
+	errNoTask        = errors.New("sched: use of a nil or zero *Task; use the one that was passed to the task")
 )
 
 func errNilFunction(call string) error { return fmt.Errorf("sched: %s with a nil function", call) }

@@ -10,11 +10,7 @@ import (
 	"github.com/spindle/spindle/internal/report"
 )
 
-var (
-	defaultRuntime atomic.Pointer[Runtime]
-
-	errSecondDefault = errors.New("sched: the default runtime is running already; stop it first, or make another with New")
-)
+var defaultRuntime atomic.Pointer[Runtime]
 
 // Default returns the runtime that [Main] or [Flags.Start] has made, or nil if
 // none is running. In that case [Run] and package par start one by themselves.
@@ -63,20 +59,17 @@ func (f *Flags) start(c setup, opts []Option) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Settings = given
-	if c.host != nil {
+	if c.Settings = given; c.host != nil {
 		c.beforeHost = &given
-		if c.job, err = c.host.Prepare(&c.Settings); err != nil {
-			c.endHost(err)
-			return nil, err
-		}
+		c.job, err = c.host.Prepare(&c.Settings)
 	}
-	lists := !c.onlyPrintsConfig()
-	if err := report.Lists(os.Stdout, lists && given.ListCounters, lists && given.ListCounterInfos); err != nil {
-		c.endHost(err)
-		return nil, err
+	if err == nil && !c.onlyPrintsConfig() {
+		err = report.Lists(os.Stdout, given.ListCounters, given.ListCounterInfos)
 	}
-	rt, err := start(c)
+	var rt *Runtime
+	if err == nil {
+		rt, err = start(c)
+	}
 	if err != nil {
 		c.endHost(err)
 		return nil, err

@@ -20,13 +20,8 @@ import (
 // has ended, or at once if that has not started.
 func Fork[A, R any](t *Task, f func(*Task, A) R, a, b A) (R, R) {
 	return inline.Pair(func() (R, R) {
-		if t != nil && f != nil {
-			if h := &t.handle; h.Owner.IsCaller() {
-				if hold, w := h.Hold, h.Worker; hold.Inlined.Load() < hold.InlineUntil && w.Deque.Len() >= engine.Surplus && w.Idle.AllBusy() {
-					hold.Inlined.Add(1)
-					return f(t, a), f(t, b)
-				}
-			}
+		if f != nil && t.inlines() {
+			return f(t, a), f(t, b)
 		}
 		return forkSlowly(t, f, a, b)
 	})
@@ -73,7 +68,7 @@ func (h *halves[A, R]) Call(t *engine.Task, half int) {
 func (t *Task) inlines() bool {
 	return inline.Value(func() bool {
 		if t != nil {
-			if h := &t.handle; h.Owner.IsCaller() {
+			if h := &t.handle; h.Owner.LikelyCaller() {
 				if hold, w := h.Hold, h.Worker; hold.Inlined.Load() < hold.InlineUntil && w.Deque.Len() >= engine.Surplus && w.Idle.AllBusy() {
 					hold.Inlined.Add(1)
 					return true

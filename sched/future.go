@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"github.com/spindle/spindle/internal/engine"
-
 	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/goruntime/inline"
 	"github.com/spindle/spindle/internal/measure"

@@ -12,9 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spindle/spindle/internal/engine"
-
 	"github.com/spindle/spindle/internal/config"
+	"github.com/spindle/spindle/internal/engine"
 	"github.com/spindle/spindle/internal/report"
 )
 

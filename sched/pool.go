@@ -16,8 +16,6 @@ import (
 	"github.com/spindle/spindle/internal/text"
 )
 
-var errClosePool = errors.New("sched: Close called on a named pool, which closes with the runtime that it belongs to")
-
 // Pool declares a named pool: further workers, on CPUs that the runtime's other workers
 // keep off. [Runtime.Pool] returns it. It has one worker unless an option says otherwise,
 // and a configuration file may adjust it. docs/placement.md has the rules.

@@ -16,13 +16,7 @@ import (
 // ended. After [Runtime.Close] it returns [ErrClosed].
 func (rt *Runtime) Run(ctx context.Context, root func(*Task) error) error {
 	rt.mustExist()
-	if err := checkRun(ctx, root); err != nil {
-		return err
-	}
-	if err := rt.pool.Admit(ctx); err != nil {
-		return err
-	}
-	return runRoot(ctx, rt.pool, root)
+	return run(ctx, rt.pool, root)
 }
 
 // Run is [Runtime.Run] on the context's runtime, else the calling task's, else
@@ -33,30 +27,44 @@ func (rt *Runtime) Run(ctx context.Context, root func(*Task) error) error {
 // suits a library. Its workers are ordinary goroutines, as many as GOMAXPROCS,
 // and end some 20 ms after its last task. In a testing/synctest bubble, each call
 // gets its own.
-func Run(ctx context.Context, root func(*Task) error) error {
-	if err := checkRun(ctx, root); err != nil {
-		return err
-	}
-	pool, err := engine.AdmitFor(ctx, engine.Caller())
-	if err != nil {
-		return err
-	}
-	return runRoot(ctx, pool, root)
-}
+func Run(ctx context.Context, root func(*Task) error) error { return run(ctx, nil, root) }
 
-func checkRun(ctx context.Context, root func(*Task) error) error {
+// run chooses the pool if that is nil.
+func run(ctx context.Context, pool *engine.Pool, root func(*Task) error) (err error) {
 	switch {
 	case ctx == nil:
 		return errNilContext("Run")
 	case root == nil:
 		return errNilFunction("Run")
+	case pool == nil:
+		pool, err = engine.AdmitFor(ctx, engine.Caller())
+	default:
+		err = pool.Admit(ctx)
 	}
-	return nil
-}
-
-func runRoot(ctx context.Context, pool *engine.Pool, root func(*Task) error) error {
+	if err != nil {
+		return err
+	}
 	return pool.Run(ctx, func(r *engine.Runner) {
 		t := taskOf(r.Task)
 		t.Fail(root(t))
 	})
+}
+
+// WithRuntime returns a context that makes [Run] and package par use rt.
+func WithRuntime(ctx context.Context, rt *Runtime) context.Context {
+	if rt == nil {
+		panic("sched: WithRuntime with a nil runtime")
+	}
+	rt.mustExist()
+	return engine.WithPool(ctx, rt.pool)
+}
+
+// WithName returns a context whose Runs, loops and groups count their tasks under a name, as in
+// /threads/time/cumulative@parse. Without it they take the name of the task that starts them.
+func WithName(ctx context.Context, name string) context.Context { return engine.WithName(ctx, name) }
+
+// WithClass returns a context whose Runs, loops and submitted tasks are of a [Class]. They fail if
+// their runtime has no such class. Without it they take the class of the task that starts them.
+func WithClass(ctx context.Context, class string) context.Context {
+	return engine.WithClass(ctx, class)
 }

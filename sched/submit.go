@@ -20,7 +20,7 @@ func (rt *Runtime) Apply(f func(*Task)) error {
 }
 
 func (rt *Runtime) applyAs(l *engine.Label, f func(*Task)) error {
-	if !rt.bounded() {
+	if rt.pending == nil || rt.pool.CalledFromTask() {
 		return applyOutsideRuns(l, f)
 	}
 	select {
@@ -28,10 +28,12 @@ func (rt *Runtime) applyAs(l *engine.Label, f func(*Task)) error {
 		return rt.applyWithToken(l, f)
 	default:
 	}
-	if rt.refuses() {
+	select {
+	case <-rt.refusing():
 		return ErrClosed
+	default:
+		return ErrFull
 	}
-	return ErrFull
 }
 
 // Submit is [Runtime.Apply], but at the bound of [MaxPending] it waits for room.
@@ -53,10 +55,7 @@ func (rt *Runtime) Submit(ctx context.Context, f func(*Task)) error {
 	if err := rt.applyAs(l, f); !errors.Is(err, ErrFull) {
 		return err
 	}
-	refusing := rt.engine.Refusing()
-	if rt.engine.CalledFromInside() {
-		refusing = nil // the drain waits for this caller
-	}
+	refusing := rt.refusing()
 	return Blocking(ctx, func() error {
 		select {
 		case rt.pending <- struct{}{}:
@@ -68,8 +67,6 @@ func (rt *Runtime) Submit(ctx context.Context, f func(*Task)) error {
 		}
 	})
 }
-
-func (rt *Runtime) bounded() bool { return rt.pending != nil && !rt.pool.CalledFromTask() }
 
 func (rt *Runtime) applyWithToken(l *engine.Label, f func(*Task)) error {
 	err := applyOutsideRuns(l, func(t *Task) {
@@ -86,11 +83,10 @@ func applyOutsideRuns(l *engine.Label, f func(*Task)) error {
 	return l.Apply(&(&frame[func(*Task)]{engine.Job{Run: runLoneFrame[func(*Task)]}, callClosure, f}).Job)
 }
 
-func (rt *Runtime) refuses() bool {
-	select {
-	case <-rt.engine.Refusing():
-		return !rt.engine.CalledFromInside()
-	default:
-		return false
+// refusing returns a channel that is closed when the runtime takes no more work from the caller.
+func (rt *Runtime) refusing() <-chan struct{} {
+	if rt.engine.CalledFromInside() {
+		return nil // the drain waits for this caller
 	}
+	return rt.engine.Refusing()
 }

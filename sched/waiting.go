@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/internal/engine"
-
 	"github.com/spindle/spindle/internal/measure/clock"
 	"github.com/spindle/spindle/internal/measure/span"
 	"github.com/spindle/spindle/internal/wait"

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/counters"
-
 	"github.com/spindle/spindle/internal/text"
 )
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/spindle/spindle/internal/engine/share"
-
 	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/measure/clock"
 )

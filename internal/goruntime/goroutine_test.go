@@ -51,7 +51,7 @@ func deep(frames int, f func()) {
 // stacks that it leaves.
 func TestOnlyTheOwnerIsTheCaller(t *testing.T) {
 	var owner Owner
-	require.False(t, owner.IsCaller() || owner.SurelyCaller())
+	require.False(t, owner.IsCaller() || owner.SurelyCaller() || owner.LikelyCaller())
 	owner.Claim()
 	for round := range 50 {
 		var others sync.WaitGroup
@@ -65,12 +65,12 @@ func TestOnlyTheOwnerIsTheCaller(t *testing.T) {
 				})
 			})
 		}
-		deep(round%5*500, func() { assert.True(t, owner.IsCaller()) })
+		deep(round%5*500, func() { assert.True(t, owner.IsCaller() && owner.LikelyCaller()) })
 		runtime.GC()
 		others.Wait()
 	}
 	owner.Release()
-	require.False(t, owner.IsCaller() || owner.SurelyCaller())
+	require.False(t, owner.IsCaller() || owner.SurelyCaller() || owner.LikelyCaller())
 }
 
 func TestASurveyTellsBlockedFromComputing(t *testing.T) {

@@ -42,3 +42,11 @@ func (o *Owner) SurelyCaller() bool {
 	g := o.g.Load()
 	return g != nil && g[stackEnd]-uintptr(unsafe.Pointer(&here))-1 < smallestStack
 }
+
+// LikelyCaller is IsCaller without a function call, at any depth. It may say yes to another
+// goroutine in the instant when Go moves the owner's stack, so it must guard nothing but a count.
+func (o *Owner) LikelyCaller() bool {
+	var here byte
+	g := o.g.Load()
+	return g != nil && uintptr(unsafe.Pointer(&here))-g[stackEnd-1] < g[stackEnd]-g[stackEnd-1]
+}

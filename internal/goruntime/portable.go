@@ -62,6 +62,9 @@ func (o *Owner) IsCaller() bool { return o.id.Load() == uint64(Current()) }
 // nothing quicker, so it always does.
 func (*Owner) SurelyCaller() bool { return false }
 
+// LikelyCaller is IsCaller in this build.
+func (o *Owner) LikelyCaller() bool { return o.IsCaller() }
+
 // Self returns a handle on the calling goroutine.
 func Self() Goroutine { return Goroutine{number: numberIn(traceHeader())} }
 

@@ -61,7 +61,7 @@ func compress(in <-chan []byte, out chan<- []byte) {
 		var packed bytes.Buffer
 		w.Reset(&packed)
 		_, _ = w.Write(block) // cause: stage
-		w.Close()      // cause: stage
+		w.Close()             // cause: stage
 		out <- packed.Bytes()
 	}
 }
