@@ -31,7 +31,7 @@ func Apply[A any](t *Task, f func(*Task, A), arg A) {
 			if h := &t.handle; h.Owner.SurelyCaller() || h.Owner.IsCaller() {
 				if w, hold := h.Worker, h.Hold; hold.TryEnter() {
 					if pool, ok := w.Stores.Frames.(*frames[A]); ok {
-						if len(pool.free) > 0 && w.Allowance > 0 && h.Runner.SameLabels() {
+						if pool.free != nil && w.Allowance > 0 && h.Runner.SameLabels() {
 							w.Allowance--
 							w.Deque.PushInRoom(pool.fill(h.Label, f, arg))
 							h.Runner.Release()
@@ -56,11 +56,11 @@ func applySlowly[A any](t *Task, f func(*Task, A), arg A) {
 	}
 	label, w := t.check().BeginSpawn("Apply")
 	if w == nil {
-		(&(&frame[A]{engine.Job{Run: runLoneFrame[A], Label: label}, f, arg}).Job).EndSpawn(nil)
+		(&frame[A]{Job: engine.Job{Run: runLoneFrame[A], Label: label}, f: f, arg: arg}).EndSpawn(nil)
 		return
 	}
 	pool := storeOf(w, &w.Stores.Frames, newFrames[A])
-	if len(pool.free) == 0 {
+	if pool.free == nil {
 		pool.grow()
 	}
 	pool.fill(label, f, arg).EndSpawn(w)
@@ -69,8 +69,9 @@ func applySlowly[A any](t *Task, f func(*Task, A), arg A) {
 // A frame is a job with its function and argument.
 type frame[A any] struct {
 	engine.Job
-	f   func(*Task, A)
-	arg A
+	next *frame[A] // while it is free
+	f    func(*Task, A)
+	arg  A
 }
 
 func runLoneFrame[A any](j *engine.Job, r *engine.Runner) {
@@ -87,8 +88,9 @@ const (
 
 // frames holds one worker's free frames of one type.
 type frames[A any] struct {
-	free []*frame[A]
-	run  func(*engine.Job, *engine.Runner)
+	free  *frame[A]
+	count int
+	run   func(*engine.Job, *engine.Runner)
 }
 
 // Go would inline nothing into the literal of an inlined copy.
@@ -102,13 +104,15 @@ func newFrames[A any](home *engine.Worker) *frames[A] {
 		fr := goruntime.Whole[frame[A]](j)
 		f, arg := fr.f, fr.arg
 		var none A
-		fr.Label, fr.f, fr.arg = nil, nil, none
-		if r.Worker == home && len(p.free) < cap(p.free) { // a thief must not even read p.free
-			n := len(p.free)
-			p.free = p.free[:n+1]
-			p.free[n] = fr
+		if r.Worker == home && p.count < maxFree { // a thief must not even read p.count
+			fr.Label, fr.f, fr.arg, fr.next, p.free = nil, nil, none, p.free, fr
+			p.count++
+			r.Release()
+			r.Hold.Leave()
+		} else {
+			fr.Label, fr.f, fr.arg, fr.next = nil, nil, none, nil
+			r.Leave()
 		}
-		r.Leave()
 		f(taskOf(r.Task), arg)
 	}
 	return p
@@ -116,29 +120,25 @@ func newFrames[A any](home *engine.Worker) *frames[A] {
 
 // fill takes a frame, of which one must be free.
 func (p *frames[A]) fill(label *engine.Label, f func(*Task, A), arg A) *engine.Job {
-	last := len(p.free) - 1
-	fr := p.free[last]
-	p.free = p.free[:last]
-	fr.Label, fr.f, fr.arg = label, f, arg
+	fr := p.free
+	p.count--
+	p.free, fr.Label, fr.f, fr.arg = fr.next, label, f, arg
 	return &fr.Job
 }
 
-// grow adds a slab to an empty pool, and room to take it back.
+// grow adds a slab to an empty pool.
 func (p *frames[A]) grow() {
 	slab := make([]frame[A], max(slabBytes/reflect.TypeFor[frame[A]]().Size(), 1))
-	if room := cap(p.free); room < maxFree {
-		p.free = make([]*frame[A], 0, min(max(2*room, len(slab)), maxFree))
-	}
 	for i := len(slab) - 1; i >= 0; i-- {
-		slab[i].Run = p.run
-		p.free = append(p.free, &slab[i])
+		slab[i].Run, slab[i].next, p.free = p.run, p.free, &slab[i]
 	}
+	p.count = len(slab)
 }
 
 // Trim is part of [engine.Store].
 func (p *frames[A]) Trim() {
-	if cap(p.free) > freeAsleep {
-		p.free = nil
+	if p.count > freeAsleep {
+		p.free, p.count = nil, 0
 	}
 }
 

@@ -80,7 +80,7 @@ func (rt *Runtime) applyWithToken(l *engine.Label, f func(*Task)) error {
 }
 
 func applyOutsideRuns(l *engine.Label, f func(*Task)) error {
-	return l.Apply(&(&frame[func(*Task)]{engine.Job{Run: runLoneFrame[func(*Task)]}, callClosure, f}).Job)
+	return l.Apply(&(&frame[func(*Task)]{Job: engine.Job{Run: runLoneFrame[func(*Task)]}, f: callClosure, arg: f}).Job)
 }
 
 // refusing returns a channel that is closed when the runtime takes no more work from the caller.

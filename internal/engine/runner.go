@@ -175,9 +175,12 @@ func (r *Runner) next(j *Job) *Job {
 
 func (w *Worker) dequeued(j *Job) {
 	if j.stamp != 0 {
-		w.account.Dequeue(&j.stamp, clock.Now())
+		w.recordWait(j)
 	}
 }
+
+//go:noinline
+func (w *Worker) recordWait(j *Job) { w.account.Dequeue(&j.stamp, clock.Now()) }
 
 // switchTo gives the runner and its worker a label.
 func (r *Runner) switchTo(l *Label) {

@@ -2,33 +2,27 @@ package goruntime
 
 import (
 	"reflect"
-	"runtime"
 	"sort"
 	"strings"
 )
 
 // Functions yields the name of each function of the program, apart from inlined ones. It takes
-// some milliseconds for each ten thousand.
+// about a millisecond for each ten thousand.
 func Functions(yield func(name string) bool) {
 	const longest = 16 << 20 // of a function's code
 	own := reflect.ValueOf(Functions).Pointer()
-	first := uintptr(sort.Search(int(min(own, 1<<30)), func(back int) bool { return runtime.FuncForPC(own-uintptr(back)) == nil }))
+	first := uintptr(sort.Search(int(min(own, 1<<30)), func(back int) bool { return functionAt(own-uintptr(back)) == nil }))
 	for entry := own - first + 1; ; {
-		f := runtime.FuncForPC(entry)
+		f := functionAt(entry)
 		if f == nil || !yield(f.Name()) {
 			return
 		}
-		start := f.Entry()
-		within := func(offset int) bool {
-			next := runtime.FuncForPC(entry + uintptr(offset))
-			return next != nil && next.Entry() == start
-		}
 		span := 64
-		for span < longest && within(span) {
+		for span < longest && contains(f, entry+uintptr(span)) {
 			span *= 2
 		}
 		// Functions are aligned to 16 bytes at the least.
-		entry += 16 * uintptr(1+sort.Search(span/16, func(i int) bool { return !within(16 * (i + 1)) }))
+		entry += 16 * uintptr(1+sort.Search(span/16, func(i int) bool { return !contains(f, entry+16*uintptr(i+1)) }))
 	}
 }
 
