@@ -61,7 +61,7 @@ func applySlowly[A any](t *Task, f func(*Task, A), arg A) {
 	}
 	pool := storeOf(w, &w.Stores.Frames, newFrames[A])
 	if pool.free == nil {
-		pool.grow()
+		pool.grow(w.Deque.Len())
 	}
 	pool.fill(label, f, arg).EndSpawn(w)
 }
@@ -74,10 +74,13 @@ type frame[A any] struct {
 	arg  A
 }
 
+// runLoneFrame leaves the frame to the collector, empty, since its slab may live on.
 func runLoneFrame[A any](j *engine.Job, r *engine.Runner) {
 	fr, t := goruntime.Whole[frame[A]](j), taskOf(r.Task)
+	f, arg := fr.f, fr.arg
+	*fr = frame[A]{}
 	r.Leave()
-	fr.f(t, fr.arg)
+	f(t, arg)
 }
 
 const (
@@ -88,9 +91,9 @@ const (
 
 // frames holds one worker's free frames of one type.
 type frames[A any] struct {
-	free  *frame[A]
-	count int
-	run   func(*engine.Job, *engine.Runner)
+	free *frame[A]
+	made int // since the latest Trim
+	run  func(*engine.Job, *engine.Runner)
 }
 
 // Go would inline nothing into the literal of an inlined copy.
@@ -101,18 +104,16 @@ func newFrames[A any](home *engine.Worker) *frames[A] {
 	// The frame is freed first, so that the task's first child can use it again. A stolen one is
 	// left to the collector: it shares cache lines with frames that its home worker is using.
 	p.run = func(j *engine.Job, r *engine.Runner) {
+		if r.Worker != home {
+			runLoneFrame[A](j, r)
+			return
+		}
 		fr := goruntime.Whole[frame[A]](j)
 		f, arg := fr.f, fr.arg
 		var none A
-		if r.Worker == home && p.count < maxFree { // a thief must not even read p.count
-			fr.Label, fr.f, fr.arg, fr.next, p.free = nil, nil, none, p.free, fr
-			p.count++
-			r.Release()
-			r.Hold.Leave()
-		} else {
-			fr.Label, fr.f, fr.arg, fr.next = nil, nil, none, nil
-			r.Leave()
-		}
+		fr.Label, fr.f, fr.arg, fr.next, p.free = nil, nil, none, p.free, fr
+		r.Release()
+		r.Hold.Leave()
 		f(taskOf(r.Task), arg)
 	}
 	return p
@@ -121,24 +122,27 @@ func newFrames[A any](home *engine.Worker) *frames[A] {
 // fill takes a frame, of which one must be free.
 func (p *frames[A]) fill(label *engine.Label, f func(*Task, A), arg A) *engine.Job {
 	fr := p.free
-	p.count--
 	p.free, fr.Label, fr.f, fr.arg = fr.next, label, f, arg
 	return &fr.Job
 }
 
-// grow adds a slab to an empty pool.
-func (p *frames[A]) grow() {
+// grow adds a slab to an empty pool. Only the queued frames can still come back to it.
+func (p *frames[A]) grow(queued int64) {
+	run := p.run
+	if queued >= maxFree {
+		run = runLoneFrame[A]
+	}
 	slab := make([]frame[A], max(slabBytes/reflect.TypeFor[frame[A]]().Size(), 1))
 	for i := len(slab) - 1; i >= 0; i-- {
-		slab[i].Run, slab[i].next, p.free = p.run, p.free, &slab[i]
+		slab[i].Run, slab[i].next, p.free = run, p.free, &slab[i]
 	}
-	p.count = len(slab)
+	p.made += len(slab)
 }
 
 // Trim is part of [engine.Store].
 func (p *frames[A]) Trim() {
-	if p.count > freeAsleep {
-		p.free, p.count = nil, 0
+	if p.made > freeAsleep {
+		p.free, p.made = nil, 0
 	}
 }
 
