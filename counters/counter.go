@@ -99,10 +99,12 @@ func roaming(c counter) error {
 	return nil
 }
 
+const errUnsampled = absence("goroutines cannot be sampled in this build, on this CPU or in a synctest bubble")
+
 func unsampled(c counter) error {
 	for _, m := range c.place.members {
 		if m.pool.Unsampled {
-			return absence("goroutines cannot be sampled in this build, on this CPU or in a synctest bubble")
+			return errUnsampled
 		}
 	}
 	return untimed(c)

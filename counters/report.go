@@ -3,6 +3,7 @@ package counters
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -63,7 +64,9 @@ func (r report) evaluate(v view, d depth) (found outcome, _ error) {
 	add := func(c counter, types ...string) {
 		for _, name := range types {
 			c.kind = kindNamed(name)
-			found.include(c, d)
+			if !errors.Is(c.absence(), errUnsampled) { // the report is whole without it
+				found.include(c, d)
+			}
 		}
 	}
 	var totals []counter
