@@ -221,6 +221,9 @@ func (l *Ledger) lockAccounts() (now int64) {
 }
 
 func (a *Account) read(w *reading.Worker) {
+	if a.state != Running {
+		a.settleMax(0)
+	}
 	w.Times, w.IdleTail = a.times, a.idleTail
 	w.IdleCaused, a.idleShared = a.idleCaused, true
 	w.Tasks = a.tasks.count()

@@ -203,6 +203,19 @@ func TestADurationJoinsItsPhasesAndLeavesOutWaitsAndFutures(t *testing.T) {
 	})
 }
 
+func TestLongTasksAfterTinyOnesDoNotAddUpInMax(t *testing.T) {
+	forSeeds(t, 200, 1, 25, func(s *simulation) {
+		long := s.between(ms, 30*ms)
+		s.runTiny("parse", s.between(1000, 20_000))
+		for range 40 {
+			s.begin("parse")
+			s.compute(long)
+			s.finish()
+		}
+		assert.InEpsilon(s.t, long, s.finalReading().Durations.Max(), 0.05)
+	})
+}
+
 func TestALongTaskAmongTinyOnesShowsInMax(t *testing.T) {
 	tiny := func(s *simulation) func() { return func() { s.runTiny("parse", s.between(0, 50)) } }
 	for shape, body := range map[string]func(s *simulation, long int64){

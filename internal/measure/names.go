@@ -56,11 +56,9 @@ type nameAccount struct {
 // came from [Name]. The worker is not Running.
 func (a *Account) Switch(name string) {
 	a.tasks.forget() // the tasks so far say nothing of their length
-	if name == "" && a.names.current == nil {
-		return
-	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.settleMax(0)
 	b := &a.names
 	b.count(a.tasks.count())
 	if b.current = b.all[name]; b.current == nil && name != "" {

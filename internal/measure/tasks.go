@@ -32,9 +32,10 @@ type taskTimer struct {
 	began        int64 // the clock at the start of the task or batch
 	dispatchCost float64
 	batch        bool
-	dropped      int64 // how many of the finished never ran
-	ahead        int64 // what finished will be, where a task has been dropped or counted early
-	dispatched   int64 // finished, when dispatch costs were last booked
+	dropped      int64                       // how many of the finished never ran
+	ahead        int64                       // what finished will be, where a task has been dropped or counted early
+	dispatched   int64                       // finished, when dispatch costs were last booked
+	lastOfBatch  struct{ least, most int64 } // how long it took; see settleMax
 
 	// The rest is the worker's alone.
 	more                int64 // how many more tasks may join the batch
@@ -199,6 +200,7 @@ func (a *Account) interrupt(now int64, finished bool) Phase {
 	a.advance(now)
 	a.state = Scheduling
 	ran, count, phase := t.ran-t.baseTime, t.count()-t.baseCount, t.phase
+	a.settleMax(ran)
 	t.recentTime, t.recent = t.recentTime+ran+int64(float64(count)*t.dispatchCost), t.recent+count
 	if !t.batch {
 		if phase.ran += ran; t.gap < 0 {
@@ -219,16 +221,31 @@ func (a *Account) interrupt(now int64, finished bool) Phase {
 	}
 	if tick := Tick(); tick != t.tick { // the last task has run since then
 		before := min(tick, t.began+LatestTick) - t.began
-		if ran-before > before/2 { // it stands out, so the others are taken to have been as usual
-			before = min(before, max(others, 0)*taskPrice/t.weight)
-		}
-		if !alone {
-			phase.ran = max(ran-before, 0)
-		}
+		least := max(ran-before, 0)
+		most := max(ran-max(others, 0)*taskPrice/t.weight, least) // if the others were as usual
 		t.recentTime, t.recent = ran, count
-		t.draw()
+		switch t.draw(); {
+		case alone:
+		case least <= before/2: // it does not stand out
+			phase.ran = least
+		case finished:
+			phase.ran, t.lastOfBatch.least, t.lastOfBatch.most = least, least, most
+			t.timeNext()
+		default:
+			phase.ran = most
+		}
 	}
 	return phase
+}
+
+// settleMax decides how long the task was that ended a batch late, given the time of the next
+// one, or 0. If that is long too, then so were probably some of the batch's others.
+func (a *Account) settleMax(next int64) {
+	last := &a.tasks.lastOfBatch
+	if next < last.least*2/3 {
+		a.recordMax(last.most)
+	}
+	last.least, last.most = 0, 0
 }
 
 // Nest records that the running task calls another in place. The results are for Unnest.
