@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
@@ -87,6 +88,9 @@ func TestAFullClassReachesTheTasksBehindABlockedWorker(t *testing.T) {
 }
 
 func TestNoSpareStartsForWorkThatItMayNotRun(t *testing.T) {
+	if goruntime.Prepare(); !goruntime.CanSample() {
+		t.Skip("this build looks only at workers that are wanted")
+	}
 	rt := open(t, 2, sched.Classes(sched.Class{Name: "first", Workers: []int{0}}, sched.Class{Name: "second", Workers: []int{1}}))
 	over := make(chan struct{})
 	defer close(over)

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/spindle/spindle/internal/engine/fiber"
 	"github.com/spindle/spindle/internal/machine"
 	"github.com/spindle/spindle/sched"
 )
@@ -57,6 +58,9 @@ func TestAProgramWithDefaultSettings(t *testing.T) {
 }
 
 func TestAThreadThatATaskLeavesLockedEnds(t *testing.T) {
+	if !fiber.CanLock {
+		t.Skip("a purego build can only unlock the thread")
+	}
 	pinnedOrNot(t, 1, func(t *testing.T, rt *sched.Runtime) {
 		var tainted atomic.Int64
 		run(t, rt, func(task *sched.Task) {

@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	parsed "golang.org/x/exp/trace"
 
+	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/testing/testenv"
 	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
@@ -137,7 +138,9 @@ func TestEachNamedTaskHasItsOwnLabel(t *testing.T) {
 	expect := func(name string) {
 		want := map[string][]string{"task": {name}, "request": {"7"}}
 		if name == "" {
-			want = nil
+			if delete(want, "task"); goruntime.ReadsLabels { // they are then the caller's, not the context's
+				want = nil
+			}
 		}
 		one.Lock()
 		defer one.Unlock()

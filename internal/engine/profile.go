@@ -8,6 +8,12 @@ import (
 	"github.com/spindle/spindle/internal/goruntime"
 )
 
+// An annotation shows Go's tools the name of a task.
+type annotation struct {
+	labelled context.Context
+	region   *trace.Region
+}
+
 // annotated reports whether Go's tools are to see the name of the label's tasks.
 func (l *Label) annotated() bool { return l.name != "" && l.scope.pool.runtime.annotateTasks }
 
@@ -19,7 +25,7 @@ func (r *Runner) applyProfile() {
 	if l.annotated() {
 		labelled := pprof.WithLabels(l.ctx, pprof.Labels("task", l.name))
 		pprof.SetGoroutineLabels(labelled)
-		r.region = trace.StartRegion(labelled, l.name)
+		r.annotation = &annotation{labelled, trace.StartRegion(labelled, l.name)}
 	} else {
 		l.profile.Set(l.ctx)
 	}
@@ -27,9 +33,9 @@ func (r *Runner) applyProfile() {
 }
 
 func (r *Runner) endAnnotation() {
-	if r.region != nil {
-		r.region.End()
-		r.region = nil
+	if r.annotation != nil {
+		r.annotation.region.End()
+		r.annotation = nil
 	}
 }
 
@@ -39,12 +45,15 @@ func (r *Runner) annotate() (end func()) {
 	if !l.annotated() {
 		return func() {}
 	}
-	labels, region, state := goruntime.CurrentLabels(), r.region, r.state
+	labels, ctx, outer, state := goruntime.CurrentLabels(), l.ctx, r.annotation, r.state
+	if outer != nil {
+		ctx = outer.labelled
+	}
 	r.applyProfile()
 	return func() {
 		r.endAnnotation()
-		labels.Set(l.ctx)
-		r.region, r.state = region, state
+		labels.Set(ctx)
+		r.annotation, r.state = outer, state
 	}
 }
 

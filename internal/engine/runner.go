@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"runtime/trace"
 	"sync/atomic"
 
 	"github.com/spindle/spindle/internal/engine/fiber"
@@ -33,9 +32,9 @@ type Runner struct {
 	failing
 	nested int // how many futures are running in place on its stack
 
-	inner, outer *Runner       // under the race detector: who stands in for it, and for whom it does
-	track        *span.Track   // nil unless span is measured
-	region       *trace.Region // of its task, if that is annotated
+	inner, outer *Runner     // under the race detector: who stands in for it, and for whom it does
+	track        *span.Track // nil unless span is measured
+	annotation   *annotation // of its task, or nil
 }
 
 // Caller returns the runner that the caller is, or nil.

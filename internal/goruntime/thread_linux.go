@@ -70,12 +70,15 @@ func AllAsleep() bool {
 	return Computing() <= 0
 }
 
+// futexTime64 is the number of the call that Go prefers to futex on 32-bit CPUs.
+const futexTime64 = "422"
+
 // threadIdles allows for one that is on its way to sleep, as the sampler often is.
 func threadIdles(id string) bool {
 	for range 20 {
 		call, err := os.ReadFile("/proc/self/task/" + id + "/syscall")
 		if number, _, _ := strings.Cut(strings.TrimSpace(string(call)), " "); number != "running" {
-			return err != nil || number == strconv.Itoa(unix.SYS_FUTEX)
+			return err != nil || number == strconv.Itoa(unix.SYS_FUTEX) || number == futexTime64
 		}
 		sleepInKernel(time.Millisecond)
 	}
