@@ -106,7 +106,7 @@ func TestTasksThatBlockTheirWorkersFinish(t *testing.T) {
 
 func TestAnyNumberOfTasksMayBeBlocked(t *testing.T) {
 	everywhere(t, func(t *testing.T, rt *sched.Runtime, workers int) {
-		const tasks = 3000
+		tasks := max(testenv.Tasks(3000), 300)
 		goroutines, threads := testenv.Goroutines(), pprof.Lookup("threadcreate").Count()
 		var all sync.WaitGroup
 		all.Add(tasks)

@@ -37,8 +37,10 @@ func (r *Runner) Park(lock wait.Lock) {
 			r.block(lock, row)
 			return
 		}
+		block := goruntime.BeginBlock()
 		r.suspend(lock, row)
 		r.Leave()
+		block.End()
 	})
 	goruntime.Release(r)
 }

@@ -1,4 +1,4 @@
-//go:build !purego && !go1.28
+//go:build !purego && !go1.27
 
 package goruntime
 
@@ -7,8 +7,7 @@ import _ "unsafe" // for go:linkname
 // MutexProfiled says whether this build can add to Go's mutex profile.
 const MutexProfiled = true
 
-// The runtime exports this name but does not promise to keep it, so the build
-// constraint leaves out the releases that are still to come.
+// Go 1.26 is the last release that exports this name.
 //
 //go:linkname mutexEvent sync.event
 func mutexEvent(cycles int64, skip int)

@@ -1,4 +1,4 @@
-//go:build purego || go1.28
+//go:build purego || go1.27
 
 package goruntime
 
