@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"io"
+	"os"
 	"regexp"
 	"runtime"
 	"runtime/pprof"
@@ -393,4 +394,34 @@ func TestAPanicsStackBeginsWithTheUsersFrames(t *testing.T) {
 		require.Equal(t, 2, outcome.Status)
 		require.Regexp(t, usersFramesFirst, outcome.Stderr)
 	})
+}
+
+//go:noinline
+func leak(*sched.Task) { <-make(chan struct{}) }
+
+func TestTheGoroutineLeakProfileNamesOnlyLeaksAndStopsNothing(t *testing.T) {
+	leaks := pprof.Lookup("goroutineleak")
+	if leaks == nil {
+		t.Skip("needs Go 1.27")
+	}
+	child := testenv.NewChild(t, func() {
+		rt := must(sched.New(sched.Workers(1)))
+		work := func() {
+			assert.NoError(t, rt.Run(context.Background(), func(task *sched.Task) error {
+				applyMany(task, 10, func(task *sched.Task) { task.Fail(sched.Sleep(task.Context(), time.Microsecond)) })
+				return nil
+			}))
+		}
+		work()
+		assert.NoError(t, rt.Apply(leak))
+		for text := new(strings.Builder); !strings.Contains(text.String(), "sched_test.leak"); {
+			assert.NoError(t, leaks.WriteTo(text, 1))
+		}
+		work() // the worker must be taken from a goroutine that is marked as leaked
+		assert.NoError(t, leaks.WriteTo(os.Stdout, 1))
+	})
+	got := child.Outcome(t)
+	require.Zero(t, got.Status, got.Stderr)
+	require.Contains(t, got.Stdout, "goroutineleak profile: total 1\n")
+	require.Contains(t, got.Stdout, "sched_test.leak")
 }
