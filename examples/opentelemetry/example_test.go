@@ -3,6 +3,7 @@ package opentelemetry_test
 import (
 	"context"
 	"errors"
+	"errors"
 	"fmt"
 	"log"
 	"time"
@@ -54,11 +55,11 @@ func work() error {
 	}
 	queue, steps := lock.NewMutex("queue"), counters.Must(counters.NewTimer("step", "Time of one step."))
 	for range 100 {
-		rt.Apply(func(*sched.Task) {
+		err = errors.Join(err, rt.Apply(func(*sched.Task) {
 			defer steps.RecordSince(time.Now())
 			queue.Lock()
 			defer queue.Unlock()
-		})
+		}))
 	}
-	return rt.Close()
+	return errors.Join(err, rt.Close())
 }
