@@ -3,7 +3,6 @@ package opentelemetry_test
 import (
 	"context"
 	"errors"
-	"errors"
 	"fmt"
 	"log"
 	"time"
