@@ -131,7 +131,9 @@ func TestNamedTasksAreCountedApart(t *testing.T) {
 			require.Equal(t, want, total(t, s, "count/cumulative"+name), name)
 		}
 		if total(t, s, "count/spares") == 0 {
-			requireBetween(t, parsed, total(t, s, "time/cumulative@parse"),
+			// A sample that meets the nested Run's brief wait stands for a longer one.
+			blocked, _ := s.Value("/threads/time/overhead/blocked") // 0 in a build that does not sample
+			requireBetween(t, parsed-time.Duration(blocked), total(t, s, "time/cumulative@parse"),
 				time.Duration(total(t, s, "time/cumulative")-total(t, s, "time/cumulative@tiny")))
 			require.Greater(t, total(t, s, "time/p90@parse"), int64(990*time.Microsecond))
 			require.Less(t, total(t, s, "time/p50@tiny"), int64(500*time.Microsecond))
