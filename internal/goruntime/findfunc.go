@@ -9,7 +9,7 @@ import (
 
 type funcInfo struct {
 	function *runtime.Func
-	module   unsafe.Pointer
+	_        unsafe.Pointer
 }
 
 // The runtime's source promises to keep this name and signature.
