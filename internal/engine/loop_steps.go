@@ -10,6 +10,7 @@ import (
 	"github.com/spindle/spindle/internal/goruntime"
 	"github.com/spindle/spindle/internal/goruntime/relaxed"
 	"github.com/spindle/spindle/internal/measure/clock"
+	"github.com/spindle/spindle/internal/measure/punctual"
 )
 
 const (
@@ -199,7 +200,9 @@ func (r *Runner) BetweenSteps(now int64) int64 {
 		r.stepAside(&w.resumable.yielded)
 	default:
 		f.nextPause = now + 4*turnEvery
-		w.admitOthers()
+		// Not admitOthers: a pool of goroutines does not make way for the collector either, and
+		// doing so wakes the scavenger, whose page faults cost a loop that allocates up to 25%.
+		punctual.Admit()
 	}
 	return clock.Now()
 }
