@@ -23,6 +23,9 @@ const (
 	// linger is how long a lone task must have been queued to be stolen. Its owner
 	// is often about to take it, and a chain of tasks should stay on one worker.
 	linger = int64(300 * time.Nanosecond)
+	// gatherFor is the least time between a worker's visits to a producer that keeps ahead of it.
+	// Taking tiny tasks one by one would make the two fight for the injector.
+	gatherFor = int64(5 * time.Microsecond)
 )
 
 // find waits for work. It returns none when the pool has stopped.
@@ -41,6 +44,9 @@ func (w *Worker) find() work {
 		}
 		w.account.Misses.Inc()
 		w.fairness.reset()
+		if n := w.class.injector.Len(); n > 0 && n < batch {
+			w.idling.gathered = spin.For(w.idling.gathered + gatherFor - now)
+		}
 	}
 	if found, _ := w.lookAround(); found.any() {
 		return found

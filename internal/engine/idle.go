@@ -28,8 +28,9 @@ type idling struct {
 	sleeper   sleep.Sleeper
 	gaps      backoff.Gaps
 	steals    int
-	afterWait bool // a task has been suspended since the latest search
-	stole     bool // the latest gap ended with another worker's task
+	gathered  int64 // when it last found a few tasks from outside waiting
+	afterWait bool  // a task has been suspended since the latest search
+	stole     bool  // the latest gap ended with another worker's task
 }
 
 // search spins and sleeps until there is work, or the pool has stopped.
