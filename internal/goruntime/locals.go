@@ -5,14 +5,14 @@ package goruntime
 import "sync/atomic"
 
 const (
-	idShift  = 8  // no two g lie within 256 bytes
-	leafBits = 10 // so a leaf covers 256 KB of the heap
+	idShift  = 8 // no two g lie within 256 bytes
+	leafBits = 5 // so a leaf covers one page of the heap: pages of g lie scattered among stacks
 )
 
 // Locals holds a *T for each goroutine that has set one. It is a table by the address of g, which
 // grows only with the most goroutines that have ever lived at once, since Go uses each g again.
 type Locals[T any] struct {
-	buckets [1024]atomic.Pointer[localsLeaf[T]]
+	buckets [4096]atomic.Pointer[localsLeaf[T]]
 }
 
 type localsLeaf[T any] struct {
