@@ -44,17 +44,19 @@ func TestAProgramWithDefaultSettings(t *testing.T) {
 			require.Contains(t, string(out), "fatal error: all goroutines are asleep")
 		})
 	}
-	t.Run("reports a deadlock under Main", func(t *testing.T) {
-		t.Parallel()
-		cmd := command(t, "Main", "--stuck-after=1ms")
-		lines := bufio.NewScanner(must(cmd.StderrPipe()))
-		require.NoError(t, cmd.Start())
-		defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
-		require.True(t, lines.Scan())
-		require.Contains(t, lines.Text(), "all goroutines are asleep")
-		require.True(t, lines.Scan())
-		require.Contains(t, lines.Text(), "(chan send) at main.go:")
-	})
+	for mode, want := range map[string]string{"Main": "(chan send) at main.go:", "Main, suspended": "main.go:"} {
+		t.Run("reports a deadlock under "+mode, func(t *testing.T) {
+			t.Parallel()
+			cmd := command(t, mode, "--stuck-after=20ms")
+			lines := bufio.NewScanner(must(cmd.StderrPipe()))
+			require.NoError(t, cmd.Start())
+			defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+			require.True(t, lines.Scan())
+			require.Contains(t, lines.Text(), "all goroutines are asleep")
+			require.True(t, lines.Scan())
+			require.Contains(t, lines.Text(), want)
+		})
+	}
 }
 
 func TestAThreadThatATaskLeavesLockedEnds(t *testing.T) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -39,7 +40,7 @@ type monitor struct {
 
 	pause      time.Duration
 	lastWork   int64 // when a runtime last had any
-	quietSince int64 // since when no goroutine has been seen to compute
+	quietSince int64 // since when no task has been seen to compute
 	nextSleep  int64 // when to ask whether all are asleep
 }
 
@@ -121,6 +122,8 @@ func (m *monitor) look(poked bool) (pause time.Duration, goOn bool) {
 	var survey goruntime.Survey
 	now := clock.Now()
 	pause = dozePause
+	// Only then is Go's count a sure sign of life: it includes a P that was woken along with this goroutine.
+	everyPWanted := now >= m.nextSleep && goruntime.Computing() >= runtime.GOMAXPROCS(0)
 	for _, rt := range m.runtimes {
 		for _, p := range rt.pools {
 			p.watch(&seen, &survey, now)
@@ -133,8 +136,11 @@ func (m *monitor) look(poked bool) (pause time.Duration, goOn bool) {
 	if poked || seen.open {
 		m.lastWork = now
 	}
-	if poked || seen.computing || goruntime.Computing() > 0 {
-		m.quietSince, m.nextSleep = now, now+2*int64(dozePause)
+	if poked || seen.computing {
+		m.quietSince = now
+	}
+	if poked || seen.computing || everyPWanted {
+		m.nextSleep = now + 2*int64(dozePause)
 	}
 	if now-m.lastWork > restAfter || seen.open && now >= m.nextSleep && m.allAsleep(now) {
 		goruntime.Sample(false)

@@ -79,10 +79,11 @@ func (s *stuckWatch) tellDeadlock(asleepFor time.Duration) bool {
 	case asleepFor < s.after || asleepFor < s.after+s.after/2+dozePause && s.tasksWait() && s.after < time.Second:
 		return false
 	}
-	if traces := stuck.TakeTraces(); traces.Asleep() {
+	traces := stuck.TakeTraces()
+	if traces.Asleep() {
 		s.tell("all goroutines are asleep, and only a signal could wake one", rt.waitGraph().Describe(traces))
 	}
-	return true
+	return traces.Asleep()
 }
 
 // Waits describes what each of the runtime's tasks waits for.

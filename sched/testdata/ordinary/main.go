@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/spindle/spindle/lock"
 	"github.com/spindle/spindle/sched"
 	"github.com/spindle/spindle/sched/par"
 )
@@ -30,6 +31,8 @@ func main() {
 		_ = rt.Run(context.Background(), hang)
 	case "Main":
 		sched.Main(hang)
+	case "Main, suspended":
+		sched.Main(func(*sched.Task) error { return new(lock.Event).Wait(context.Background()) })
 	case "lease":
 		sched.Main(lease, sched.Workers(1))
 	}
