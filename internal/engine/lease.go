@@ -203,7 +203,7 @@ func (p *Pool) disturbance(now int64) (why error) {
 		why = errBlocks
 	case injects > s.injects+1:
 		why = errInjected
-	case s.crowded > 0.5:
+	case s.crowded > 0.8: // our own timers fire along with the monitor's, in a quarter of the looks
 		why = errGoroutines
 	}
 	if collections > s.collections {
