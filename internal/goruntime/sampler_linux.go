@@ -3,8 +3,10 @@
 package goruntime
 
 import (
+	"runtime"
 	"sync/atomic"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -25,8 +27,25 @@ const (
 	futexWake = 129
 )
 
+// shortenSlice lets the calling thread preempt others when it wakes, from Linux 6.12 on. A sampler
+// that waits for a CPU gets one when a task blocks, and so sees too many blocks.
+func shortenSlice() (restore func()) {
+	const shortest = 100 * time.Microsecond
+	before, err := unix.SchedGetAttr(0, 0)
+	if err != nil {
+		return func() {}
+	}
+	short := *before
+	short.Runtime = uint64(shortest)
+	_ = unix.SchedSetAttr(0, &short, 0) // if it is refused, the thread is as before
+	return func() { _ = unix.SchedSetAttr(0, before, 0) }
+}
+
 //go:noinline
 func (s *sampler) run() {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	defer shortenSlice()()
 	entersyscallblock()
 	s.loop()
 	exitsyscall()
