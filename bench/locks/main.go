@@ -128,7 +128,10 @@ func median(values []float64) float64 {
 
 var stepsPerNano float64
 
-// work computes for some steps, each of which needs the one before.
+// work computes for some steps, each of which needs the one before. Both locks must run
+// the same copy of it, since a loop's speed depends on its alignment.
+//
+//go:noinline
 func work(x uint64, steps int) uint64 {
 	for range steps {
 		x = x*6364136223846793005 + 1442695040888963407
