@@ -3,7 +3,6 @@
 package goruntime
 
 import (
-	"runtime"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -27,27 +26,30 @@ const (
 	futexWake = 129
 )
 
-// shortenSlice lets the calling thread preempt others when it wakes, from Linux 6.12 on. A sampler
+// shortestSlice lets a thread preempt others when it wakes, from Linux 6.12 on. A sampler
 // that waits for a CPU gets one when a task blocks, and so sees too many blocks.
-func shortenSlice() (restore func()) {
-	const shortest = 100 * time.Microsecond
-	before, err := unix.SchedGetAttr(0, 0)
-	if err != nil {
-		return func() {}
+const shortestSlice = uint64(100 * time.Microsecond)
+
+// setSlice returns the calling thread's slice before. If the kernel refuses, nothing changes.
+//
+//go:nosplit
+//go:noinline
+func setSlice(nanos uint64) (before uint64) {
+	var attr unix.SchedAttr
+	if _, _, err := syscall.RawSyscall6(unix.SYS_SCHED_GETATTR, 0, uintptr(unsafe.Pointer(&attr)), unix.SizeofSchedAttr, 0, 0, 0); err != 0 {
+		return 0
 	}
-	short := *before
-	short.Runtime = uint64(shortest)
-	_ = unix.SchedSetAttr(0, &short, 0) // if it is refused, the thread is as before
-	return func() { _ = unix.SchedSetAttr(0, before, 0) }
+	before, attr.Runtime = attr.Runtime, nanos
+	_, _, _ = syscall.RawSyscall6(unix.SYS_SCHED_SETATTR, 0, uintptr(unsafe.Pointer(&attr)), 0, 0, 0, 0)
+	return before
 }
 
 //go:noinline
 func (s *sampler) run() {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	defer shortenSlice()()
-	entersyscallblock()
+	entersyscallblock() // the goroutine now stays on its thread
+	usual := setSlice(shortestSlice)
 	s.loop()
+	setSlice(usual)
 	exitsyscall()
 }
 

@@ -17,11 +17,11 @@ func TestTheSamplersThreadGetsItsSliceBack(t *testing.T) {
 	if err != nil || before.Runtime == 0 {
 		t.Skip("this kernel has no slice for each thread")
 	}
-	restore := shortenSlice()
+	usual := setSlice(shortestSlice)
 	during, err := unix.SchedGetAttr(0, 0)
-	restore()
+	setSlice(usual)
 	require.NoError(t, err)
-	require.Less(t, during.Runtime, before.Runtime)
+	require.Equal(t, shortestSlice, during.Runtime)
 	after, err := unix.SchedGetAttr(0, 0)
 	require.NoError(t, err)
 	require.Equal(t, before, after)
