@@ -57,14 +57,24 @@ func (s *sampler) run() {
 //go:noinline
 func (s *sampler) loop() {
 	for before := kernelTime(); atomic.LoadUint32(&s.stopped) == 0; {
-		pause := syscall.Timespec{Nsec: s.nextPause()}
-		_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.stopped)), futexWait, 0, uintptr(unsafe.Pointer(&pause)), 0, 0)
+		s.sleep()
 		now := kernelTime()
 		s.look(now - before)
-		// Looks take no more than a fiftieth of a CPU, however dear they are.
-		before, s.pause = now, max(s.pause, min(50*(kernelTime()-now), mostPause))
+		s.pace(kernelTime() - now)
+		before = now
 	}
 }
+
+//go:nosplit
+func (s *sampler) sleep() {
+	pause := syscall.Timespec{Nsec: s.nextPause()}
+	_, _, _ = syscall.RawSyscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(&s.stopped)), futexWait, 0, uintptr(unsafe.Pointer(&pause)), 0, 0)
+}
+
+// pace keeps looks to a fiftieth of a CPU, however dear they are.
+//
+//go:nosplit
+func (s *sampler) pace(lookTook int64) { s.pause = max(s.pause, min(50*lookTook, mostPause)) }
 
 //go:nosplit
 func kernelTime() int64 {

@@ -14,38 +14,67 @@ import (
 
 func ownThreadID() int { return syscall.Gettid() }
 
+// A statText holds a path, and then the start of that file: the state follows a number and a
+// name of at most 15 bytes.
+type statText [48]byte
+
 // threadSleeps reads the thread's state from /proc, by raw calls, for the sampler's sake.
 // One that is ready and has no CPU does not sleep.
 //
+// It is in small parts because the linker allows the sampler 800 bytes of stack, also in a
+// debugger's build, whose frames are large.
+//
 //go:nosplit
 func threadSleeps(thread int) bool {
-	const folder, file = "/proc/self/task/", "/stat"
-	var text [64]byte // the state follows a number and a name of at most 15 bytes
-	end := 0
-	for ; end < len(folder); end++ {
-		text[end] = folder[end]
+	var text statText
+	text.setPath(thread)
+	fd := rawCall(unix.SYS_OPENAT, 0, unsafe.Pointer(&text), unix.O_RDONLY|unix.O_CLOEXEC)
+	if fd < 0 {
+		return true
 	}
+	n := rawCall(unix.SYS_READ, fd, unsafe.Pointer(&text), 32)
+	rawCall(unix.SYS_CLOSE, fd, nil, 0)
+	return text.state(n) != 'R'
+}
+
+// rawCall returns -1 for any error.
+//
+//go:nosplit
+func rawCall(trap uintptr, fd int, buffer unsafe.Pointer, last uintptr) int {
+	result, _, _ := syscall.RawSyscall6(trap, uintptr(fd), uintptr(buffer), last, 0, 0, 0)
+	return int(result)
+}
+
+//go:nosplit
+func (t *statText) setPath(thread int) {
+	end := t.put(0, "/proc/self/task/")
 	for unit := 10_000_000; unit > 0; unit /= 10 {
 		if thread >= unit {
-			text[end&63] = byte('0' + thread/unit%10)
+			t[end] = byte('0' + thread/unit%10)
 			end++
 		}
 	}
-	for i := range len(file) {
-		text[(end+i)&63] = file[i]
+	t.put(end, "/stat")
+}
+
+//go:nosplit
+func (t *statText) put(at int, s string) (end int) {
+	for i := range len(s) {
+		t[at+i] = s[i]
 	}
-	fd, _, err := syscall.RawSyscall6(unix.SYS_OPENAT, 0, uintptr(unsafe.Pointer(&text)), unix.O_RDONLY|unix.O_CLOEXEC, 0, 0, 0)
-	if err != 0 {
-		return true
-	}
-	n, _, err := syscall.RawSyscall6(unix.SYS_READ, fd, uintptr(unsafe.Pointer(&text)), 32, 0, 0, 0)
-	_, _, _ = syscall.RawSyscall6(unix.SYS_CLOSE, fd, 0, 0, 0, 0, 0)
-	for i := int(n&63) - 3; i >= 0 && err == 0; i-- {
-		if text[i&63] == ')' {
-			return text[(i+2)&63] != 'R'
+	return at + len(s)
+}
+
+// state returns the letter after the thread's name in the first n bytes, or 0.
+//
+//go:nosplit
+func (t *statText) state(n int) byte {
+	for i := n - 3; i >= 0; i-- {
+		if t[i] == ')' {
+			return t[i+2]
 		}
 	}
-	return true
+	return 0
 }
 
 // AllAsleep reports whether nothing but a signal could make another goroutine run: none is
