@@ -383,6 +383,7 @@ func pinnedOrNotWith(t *testing.T, workers int, opt sched.Option, test func(*tes
 type referee struct {
 	sched.Class
 	running, finished atomic.Int64
+	offWorker         atomic.Bool // a task has lost its worker, as one may that blocks in an assertion's mutex
 }
 
 func (r *referee) watch(t *rapid.T, task *sched.Task, home int) {
@@ -391,6 +392,10 @@ func (r *referee) watch(t *rapid.T, task *sched.Task, home int) {
 	runtime.Gosched()
 	assert.True(t, r.MaxConcurrent == 0 || running <= int64(r.MaxConcurrent), "%d tasks of %+v at once", running, r.Class)
 	assert.NotContains(t, r.Exclude, worker)
+	if worker < 0 {
+		r.offWorker.Store(true)
+		return
+	}
 	assert.True(t, !r.SameWorker || worker == home, "moved from %d to %d", home, worker)
 }
 
@@ -447,6 +452,11 @@ func TestRandomProgramsKeepTheRulesOfTheirClasses(t *testing.T) {
 		permits, err := rt.Snapshot().Value("/classes/count/instantaneous/workers")
 		require.NoError(t, err)
 		require.Zero(t, permits)
+		handOvers, err := rt.Snapshot().Value("/threads/count/spares")
+		require.NoError(t, err)
+		for i := range referees {
+			require.True(t, !referees[i].offWorker.Load() || handOvers > 0, "a task left its worker without a hand-over")
+		}
 	})
 }
 
