@@ -80,10 +80,11 @@ func (s *stuckWatch) tellDeadlock(asleepFor time.Duration) bool {
 		return false
 	}
 	traces := stuck.TakeTraces()
-	if traces.Asleep() {
-		s.tell("all goroutines are asleep, and only a signal could wake one", rt.waitGraph().Describe(traces))
+	if !traces.Asleep() {
+		return false
 	}
-	return traces.Asleep()
+	s.tell("all goroutines are asleep, and only a signal could wake one", rt.waitGraph().Describe(traces))
+	return true
 }
 
 // Waits describes what each of the runtime's tasks waits for.

@@ -36,11 +36,11 @@ const shortestSlice = uint64(100 * time.Microsecond)
 //go:noinline
 func setSlice(nanos uint64) (before uint64) {
 	var attr unix.SchedAttr
-	if _, _, err := syscall.RawSyscall6(unix.SYS_SCHED_GETATTR, 0, uintptr(unsafe.Pointer(&attr)), unix.SizeofSchedAttr, 0, 0, 0); err != 0 {
+	if rawCall(unix.SYS_SCHED_GETATTR, 0, unsafe.Pointer(&attr), unix.SizeofSchedAttr) < 0 {
 		return 0
 	}
 	before, attr.Runtime = attr.Runtime, nanos
-	_, _, _ = syscall.RawSyscall6(unix.SYS_SCHED_SETATTR, 0, uintptr(unsafe.Pointer(&attr)), 0, 0, 0, 0)
+	rawCall(unix.SYS_SCHED_SETATTR, 0, unsafe.Pointer(&attr), 0)
 	return before
 }
 
@@ -79,7 +79,7 @@ func (s *sampler) pace(lookTook int64) { s.pause = max(s.pause, min(50*lookTook,
 //go:nosplit
 func kernelTime() int64 {
 	var t syscall.Timespec
-	_, _, _ = syscall.RawSyscall6(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&t)), 0, 0, 0, 0)
+	rawCall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, unsafe.Pointer(&t), 0)
 	return t.Sec*1e9 + t.Nsec
 }
 

@@ -40,8 +40,8 @@ func threadSleeps(thread int) bool {
 // rawCall returns -1 for any error.
 //
 //go:nosplit
-func rawCall(trap uintptr, fd int, buffer unsafe.Pointer, last uintptr) int {
-	result, _, _ := syscall.RawSyscall6(trap, uintptr(fd), uintptr(buffer), last, 0, 0, 0)
+func rawCall(trap uintptr, first int, buffer unsafe.Pointer, last uintptr) int {
+	result, _, _ := syscall.RawSyscall6(trap, uintptr(first), uintptr(buffer), last, 0, 0, 0)
 	return int(result)
 }
 
