@@ -22,7 +22,7 @@ var classKinds = []*kind{
 	{classState, "/classes/count/instantaneous/pending", unitCount, sumClassStates(func(s reading.ClassState) int64 { return s.Queued }),
 		exact, "The class's tasks that could run now, and wait for a worker or for room under its cap."},
 	{classState, "/classes/count/instantaneous/workers", unitCount, sumClassStates(func(s reading.ClassState) int64 { return s.Workers }),
-		exact, "The workers that serve the class now, spares included. Its cap bounds this."},
+		exact, "The workers that serve the class now. Its cap bounds this."},
 	{classState, "/classes/count/limit", unitCount, sumClassStates(func(s reading.ClassState) int64 { return s.Limit }),
 		exact, "The most workers that the class's cap and its allowed workers leave it."},
 	{classState.summed(), "/classes/time/held-back", unitNanos, heldBack,

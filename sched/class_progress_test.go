@@ -51,7 +51,7 @@ func TestLongTasksThatRespawnDoNotStarveThoseFromOutside(t *testing.T) {
 	}
 }
 
-func TestASeatDoesNotWaitForAWorkerThatComputes(t *testing.T) {
+func TestAPermitDoesNotWaitForAWorkerThatComputes(t *testing.T) {
 	rt := open(t, 2, sched.Classes(sched.Class{Name: "capped", MaxConcurrent: 1, SameWorker: true},
 		sched.Class{Name: "first", Workers: []int{0}}, sched.Class{Name: "second", Workers: []int{1}}))
 	var secondIsFree, firstIsFree atomic.Bool
@@ -87,7 +87,7 @@ func TestAFullClassReachesTheTasksBehindABlockedWorker(t *testing.T) {
 	testenv.Await(t, "the blocked task has gone on", stop.Load)
 }
 
-func TestNoSpareStartsForWorkThatItMayNotRun(t *testing.T) {
+func TestNoWorkerIsHandedOverForWorkThatItMayNotRun(t *testing.T) {
 	if goruntime.Prepare(); !goruntime.CanSample() {
 		t.Skip("this build looks only at workers that are wanted")
 	}
@@ -142,7 +142,7 @@ func TestInABubbleASpareTakesOverAConfinedClass(t *testing.T) {
 	}, sched.Class{Name: "default", Workers: []int{0}})
 }
 
-func TestInABubbleABoundTaskGetsItsSeatBack(t *testing.T) {
+func TestInABubbleABoundTaskGetsItsPermitBack(t *testing.T) {
 	inBubbleWith(t, func(t *testing.T, rt *sched.Runtime) {
 		run(t, rt, func(task *sched.Task) {
 			runtime.LockOSThread()
@@ -159,7 +159,7 @@ func TestInABubbleABoundTaskGetsItsSeatBack(t *testing.T) {
 	}, sched.Class{Name: "default", MaxConcurrent: 1})
 }
 
-func TestInABubbleASeatDoesNotWaitForABlockedWorker(t *testing.T) {
+func TestInABubbleAPermitDoesNotWaitForABlockedWorker(t *testing.T) {
 	inBubbleWith(t, func(t *testing.T, rt *sched.Runtime) {
 		settle := func(class string, f func(*sched.Task)) {
 			require.NoError(t, rt.Submit(sched.WithClass(t.Context(), class), f))

@@ -361,7 +361,9 @@ func TestSameWorkerKeepsAPulledIteratorAlive(t *testing.T) {
 						for _, ok := next(); ok; _, ok = next() {
 							assert.NoError(t, sched.Sleep(task.Context(), time.Microsecond))
 							sched.Yield()
-							assert.Equal(t, home, task.Worker())
+							// Not Equal, which takes a mutex: a task that blocks there loses its worker.
+							worker := task.Worker()
+							assert.True(t, worker == home, "moved from %d to %d", home, worker)
 						}
 						if ended.Add(1) == tasks {
 							stop.Store(true)
@@ -383,7 +385,7 @@ func pinnedOrNotWith(t *testing.T, workers int, opt sched.Option, test func(*tes
 type referee struct {
 	sched.Class
 	running, finished atomic.Int64
-	offWorker         atomic.Bool // a task has lost its worker, as one may that blocks in an assertion's mutex
+	offWorker         atomic.Bool // a task has lost its worker, as any may that is held up at a Go mutex on a busy machine
 }
 
 func (r *referee) watch(t *rapid.T, task *sched.Task, home int) {

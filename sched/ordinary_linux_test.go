@@ -47,7 +47,7 @@ func TestAProgramWithDefaultSettings(t *testing.T) {
 	for mode, want := range map[string]string{"Main": "(chan send) at main.go:", "Main, suspended": "main.go:"} {
 		t.Run("reports a deadlock under "+mode, func(t *testing.T) {
 			t.Parallel()
-			cmd := command(t, mode, "--stuck-after=20ms")
+			cmd := command(t, mode, "--stuck-after=1ms")
 			lines := bufio.NewScanner(must(cmd.StderrPipe()))
 			require.NoError(t, cmd.Start())
 			defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()

@@ -13,7 +13,7 @@ func (t *fakeThread) Delay() int64 {
 	return t.delay
 }
 
-func TestOnlyTheDelayInsideAStretchIsLeftOut(t *testing.T) {
+func TestOnlyTheDelayInsideAnIntervalIsLeftOut(t *testing.T) {
 	const us = 1000
 	var (
 		now    int64
